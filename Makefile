@@ -1,0 +1,54 @@
+# Every target sets up what it needs. Only Python 3.11 or later and make are assumed.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+UV := UV_NATIVE_TLS=1 $(BIN)/uv
+BASE := $(VENV)/.base
+DEV := $(VENV)/.dev
+TRAIN := $(VENV)/.train
+
+.DEFAULT_GOAL := help
+.PHONY: help run test test-install lint lock
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+run: $(BASE) ## Watch a simulated hospital being rescheduled
+	@$(BIN)/slotwise demo
+
+test: $(DEV) ## Run the tests that need no server and no PyTorch
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-install: $(DEV) ## Install from a wheel and from git, and use each outside the checkout
+	$(BIN)/pytest -q tests/install
+
+lint: $(DEV) $(TRAIN) ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+COMPILE = $(UV) pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+lock: $(BIN)/uv ## Bring the lock files in requirements/ in line with pyproject.toml
+	$(COMPILE) --extra train --group dev -o requirements/all.txt
+	$(COMPILE) --group dev -c requirements/all.txt -o requirements/dev.txt
+	$(COMPILE) -c requirements/all.txt -o requirements/base.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Slotwise needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q uv==0.13.15
+
+$(BASE): requirements/base.txt pyproject.toml | $(BIN)/uv
+	$(UV) pip install -q -p $(VENV) -r $< -e .
+	@touch $@
+
+$(DEV): requirements/dev.txt $(BASE)
+	$(UV) pip install -q -p $(VENV) -r $<
+	@touch $@
+
+$(TRAIN): requirements/all.txt $(BASE)
+	$(UV) pip install -q -p $(VENV) -r $<
+	@touch $@
+
+include $(wildcard make/*.mk)
