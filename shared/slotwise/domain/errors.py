@@ -1,5 +1,23 @@
 """Errors that name a cause which the user can act on."""
 
+from pydantic import ValidationError
+
 
 class InputError(ValueError):
     """Bad input from a user. The command line prints it and exits with 2."""
+
+
+class Rejected(Exception):
+    """A well-formed event breaks a rule. The text is the reason given to its sender."""
+
+
+def causes(error: ValidationError) -> list[tuple[str, str]]:
+    """Each faulty field with its cause. The value is left out, as it may be health data."""
+    return [
+        (".".join(str(part) for part in fault["loc"]), fault["msg"].removeprefix("Value error, "))
+        for fault in error.errors(include_input=False, include_url=False)
+    ]
+
+
+def describe(error: ValidationError) -> str:
+    return "; ".join(f"{field}: {cause}" if field else cause for field, cause in causes(error))

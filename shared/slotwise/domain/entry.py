@@ -1,0 +1,102 @@
+"""Where one case stands: its booking, its open offer and what it has been through."""
+
+import datetime as dt
+from typing import Literal
+
+from slotwise.domain.records import ListedCase
+from slotwise.domain.values import Record
+from slotwise.domain.vocabulary import Cause, Rule
+
+Status = Literal["waiting", "offered", "booked", "review"]
+Review = Literal["declines", "silence"]
+Outcome = Literal["completed", "withdrawn"]
+OverrideReason = Literal[
+    "imported", "clinical_need", "patient_request", "theatre_use", "correction", "other"
+]
+
+
+class Placement(Record):
+    block_id: str
+    date: dt.date
+    # Minutes since 1970 UTC; see `ListSettings.local`. Null without a block start or a duration.
+    start_minute: int | None = None
+
+
+class Booking(Record):
+    """An accepted offer or a recorded override: exactly one of `offer_id` and `override` is set."""
+
+    place: Placement
+    revision: int
+    offer_id: str | None = None
+    override: OverrideReason | None = None
+
+
+class Offer(Record):
+    place: Placement
+    revision: int
+    offer_id: str
+    made_at: dt.datetime
+    expires_at: dt.datetime
+    # The other cases whose offers commit together with this one, or not at all.
+    partners: tuple[str, ...] = ()
+    # Set while the patient has agreed and a partner has yet to.
+    accepted: bool = False
+
+
+class Entry(Record):
+    case: ListedCase
+    booking: Booking | None = None
+    offer: Offer | None = None
+    cause: Cause = Cause.LISTED
+    unplaced: Rule | None = None
+    review: Review | None = None
+    # The case that this one follows: `case.after`, until that case leaves the list.
+    leader: str | None = None
+    declined: tuple[dt.date, ...] = ()
+    declines: int = 0
+    silences: int = 0
+    offers: int = 0
+    postponements: int = 0
+    refused_postponement: bool = False
+    # The revision at which the case last became more pressing.
+    escalated_at: int = 0
+    guaranteed_by: dt.date | None = None
+    # The patient's record was merged with another, and no coordinator has looked yet.
+    merged: bool = False
+    # The id of the input behind the latest event about this case.
+    last_input: str = ""
+
+    @property
+    def case_id(self) -> str:
+        return self.case.case_id
+
+    @property
+    def place(self) -> Placement | None:
+        """Where the case will be if its open offer is accepted."""
+        held = self.offer or self.booking
+        return held.place if held else None
+
+    @property
+    def due(self) -> dt.date:
+        return min(self.case.due, self.guaranteed_by or self.case.due)
+
+    @property
+    def status(self) -> Status:
+        if self.booking:
+            return "booked"
+        if self.offer:
+            return "offered"
+        return "review" if self.review else "waiting"
+
+    @property
+    def wants_earlier(self) -> bool:
+        """The case has become more pressing since its date was chosen."""
+        held = self.offer or self.booking
+        return held is not None and held.revision < self.escalated_at
+
+
+class ClosedCase(Record):
+    case: ListedCase
+    outcome: Outcome
+    on: dt.date
+    booking: Booking | None = None

@@ -1,0 +1,53 @@
+"""How a case's record and due date follow from what is reported about it."""
+
+import datetime as dt
+from collections.abc import Mapping
+from typing import Any
+
+from slotwise.domain.records import Case, ListedCase
+from slotwise.domain.settings import ListSettings
+
+
+def admit(case: Case, settings: ListSettings, today: dt.date, serial: int) -> ListedCase:
+    listed = case.listed or today
+    target_due = None if case.due else listed + settings.target(case.urgency)
+    fields = {name: getattr(case, name) for name in Case.model_fields}
+    fields.update(listed=listed, due=case.due or target_due, target_due=target_due, serial=serial)
+    return with_clock_stops(ListedCase(**fields), settings)
+
+
+def amend(
+    case: ListedCase, changes: Mapping[str, Any], settings: ListSettings, today: dt.date
+) -> ListedCase:
+    """Apply changed fields. A null `due` goes back to the target; a null `listed` is ignored."""
+    listed = changes.get("listed") or case.listed
+    urgency = changes.get("urgency", case.urgency)
+    due, target_due = case.due, case.target_due
+    if changes.get("due"):
+        due, target_due = changes["due"], None
+    else:
+        if target_due is not None:
+            target_due += listed - case.listed
+        elif "due" in changes:
+            target_due = listed + settings.target(case.urgency)
+        if urgency > case.urgency and (sooner := today + settings.target(urgency)) < (
+            target_due or due
+        ):
+            target_due = sooner
+    update = {**changes, "listed": listed, "due": due, "target_due": target_due}
+    amended = with_clock_stops(case.model_copy(update=update), settings)
+    return case if amended == case else amended.model_copy(update={"revision": case.revision + 1})
+
+
+def with_clock_stops(case: ListedCase, settings: ListSettings) -> ListedCase:
+    """Put a target's due date back by the days for which the patient is unavailable."""
+    due = case.target_due
+    if due is None:
+        return case
+    if settings.unavailability_stops_clock:
+        # Days away before the clock began, at listing or at a rise in urgency, stop nothing.
+        began = max(case.listed, due - settings.target(case.urgency))
+        for first, last in case.unavailable:
+            if first <= due and last > began:
+                due += last - max(first - dt.timedelta(days=1), began)
+    return case if due == case.due else case.model_copy(update={"due": due})

@@ -1,0 +1,77 @@
+"""The paper's measures of a schedule: KL divergence, V_P and AWT (equations 11 to 13)."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Sequence
+from math import log2
+from statistics import fmean
+
+from slotwise.domain.schedule import Schedule
+from slotwise.domain.values import Record
+
+# Where blocks in cases and in minutes are mixed and no case has a length, one counts as this.
+_NOMINAL_MINUTES = 60
+
+
+class Metrics(Record):
+    """Of bookings and open offers in the horizon. A case with both counts once, at its offer."""
+
+    kl: float
+    v_p: float
+    awt_severe: float | None
+    awt_other: float | None
+
+
+def _targeted(loads: Sequence[float], targets: Sequence[float]) -> list[tuple[float, float]]:
+    # Both measures divide by the target, so a day without one is left out.
+    return [(load, target) for load, target in zip(loads, targets, strict=True) if target > 0]
+
+
+def kl_divergence_bits(loads: Sequence[float], targets: Sequence[float]) -> float:
+    days = _targeted(loads, targets)
+    all_load, all_target = sum(load for load, _ in days), sum(target for _, target in days)
+    terms = (
+        load / all_load * log2(load / all_load / (target / all_target))
+        for load, target in days
+        if load > 0
+    )
+    return max(0.0, float(sum(terms)))
+
+
+def target_violation(loads: Sequence[float], targets: Sequence[float]) -> float:
+    days = _targeted(loads, targets)
+    return fmean(abs(load - target) / target for load, target in days) if days else 0.0
+
+
+def measure(schedule: Schedule) -> Metrics:
+    blocks = {block.block_id: block for block in schedule.horizon_blocks()}
+    placed = [
+        (entry.case, blocks[place.block_id])
+        for entry in schedule.entries.values()
+        if (place := entry.place) and place.block_id in blocks
+    ]
+    scale = {"cases": 1.0, "minutes": 1.0}
+    if len({block.unit for block in blocks.values()}) > 1:
+        lengths = [case.minutes for case, _ in placed if case.minutes]
+        scale["cases"] = fmean(lengths or [_NOMINAL_MINUTES])
+
+    targets: Counter[tuple[dt.date, str]] = Counter()
+    loads: Counter[tuple[dt.date, str]] = Counter()
+    waits: dict[bool, list[int]] = {True: [], False: []}
+    for block in blocks.values():
+        targets[block.date, block.unit] += block.aim
+    for case, block in placed:
+        loads[block.date, block.unit] += block.size_of(case)
+        waits[schedule.settings.is_severe(case)].append((block.date - schedule.today).days)
+
+    dates = sorted({date for date, _ in targets})
+    daily_loads, daily_targets = (
+        [sum(counts[date, unit] * factor for unit, factor in scale.items()) for date in dates]
+        for counts in (loads, targets)
+    )
+    return Metrics(
+        kl=kl_divergence_bits(daily_loads, daily_targets),
+        v_p=target_violation(daily_loads, daily_targets),
+        awt_severe=fmean(waits[True]) if waits[True] else None,
+        awt_other=fmean(waits[False]) if waits[False] else None,
+    )

@@ -1,0 +1,113 @@
+"""One list's live horizon: its blocks, its open cases and the indexes over them."""
+
+import datetime as dt
+from collections.abc import Iterator
+
+from slotwise.domain.entry import Entry
+from slotwise.domain.history import DayHistory
+from slotwise.domain.ledger import Ledger, hold_of
+from slotwise.domain.records import Block, SurgeonDay
+from slotwise.domain.settings import ListSettings
+
+
+class Schedule:
+    """Holds whatever it is given; `rules` says what may be given.
+
+    Change it only through its methods. Its dicts and sets have no reliable order, as they may
+    have been loaded from a store: sort before acting on them.
+    """
+
+    def __init__(self, settings: ListSettings, today: dt.date) -> None:
+        self.settings = settings
+        self.today = today
+        self.created_on = today
+        self.history: dict[dt.date, DayHistory] = {}
+        self.blocks: dict[str, Block] = {}
+        self.surgeon_minutes: dict[tuple[str, dt.date], int] = {}
+        self.entries: dict[str, Entry] = {}
+        self.ledger = Ledger(settings, self.surgeon_minutes)
+        # Case ids: with no booking, offer or review; with an open offer; with `wants_earlier`.
+        self.waiting: set[str] = set()
+        self.offered: set[str] = set()
+        self.escalated: set[str] = set()
+        self.followers: dict[str, str] = {}
+        self._blocks_by_date: dict[dt.date, list[Block]] = {}
+
+    @property
+    def last_date(self) -> dt.date:
+        return self.today + dt.timedelta(days=self.settings.horizon_days)
+
+    def blocks_on(self, date: dt.date) -> list[Block]:
+        """In order of start, then id."""
+        return self._blocks_by_date.get(date, [])
+
+    def horizon_blocks(self) -> list[Block]:
+        dates = sorted(date for date in self._blocks_by_date if self.today < date <= self.last_date)
+        return [block for date in dates for block in self._blocks_by_date[date]]
+
+    def cases_in(self, block_id: str) -> list[str]:
+        """The cases booked in or offered this block."""
+        return sorted({hold.case_id for hold in self.ledger.load(block_id).holds})
+
+    def chain(self, case_id: str) -> tuple[Entry, ...]:
+        """The case with all that are linked to it, in operating order. Usually it is alone."""
+        entry = self.entries[case_id]
+        while entry.leader in self.entries and entry.leader != case_id:
+            entry = self.entries[entry.leader]
+        return tuple(self._from(entry))
+
+    def _from(self, head: Entry) -> Iterator[Entry]:
+        entry = head
+        yield entry
+        while (follower := self.followers.get(entry.case_id)) not in (None, head.case_id):
+            entry = self.entries[follower or ""]
+            yield entry
+
+    def configure(self, settings: ListSettings) -> None:
+        self.settings = self.ledger.settings = settings
+
+    def put_entry(self, entry: Entry) -> None:
+        case_id = entry.case_id
+        self.drop_entry(case_id)
+        self.entries[case_id] = entry
+        for held, is_offer in ((entry.booking, False), (entry.offer, True)):
+            if held:
+                block = self.blocks.get(held.place.block_id)
+                self.ledger.add(hold_of(entry.case, held.place, block, is_offer=is_offer))
+        if entry.status == "waiting":
+            self.waiting.add(case_id)
+        if entry.offer:
+            self.offered.add(case_id)
+        if entry.wants_earlier:
+            self.escalated.add(case_id)
+        if entry.leader:
+            self.followers[entry.leader] = case_id
+
+    def drop_entry(self, case_id: str) -> None:
+        if (entry := self.entries.pop(case_id, None)) is None:
+            return
+        self.ledger.release([case_id])
+        for index in (self.waiting, self.offered, self.escalated):
+            index.discard(case_id)
+        if entry.leader and self.followers.get(entry.leader) == case_id:
+            del self.followers[entry.leader]
+
+    def put_block(self, block: Block) -> None:
+        self.drop_block(block.block_id)
+        self.blocks[block.block_id] = block
+        same_day = self._blocks_by_date.setdefault(block.date, [])
+        same_day.append(block)
+        same_day.sort(key=lambda other: (other.start or dt.time(), other.block_id))
+        # Holds name the block's room and surgeon, which may just have changed.
+        for case_id in self.cases_in(block.block_id):
+            self.put_entry(self.entries[case_id])
+
+    def drop_block(self, block_id: str) -> None:
+        if (block := self.blocks.pop(block_id, None)) is None:
+            return
+        self._blocks_by_date[block.date].remove(block)
+        if not self._blocks_by_date[block.date]:
+            del self._blocks_by_date[block.date]
+
+    def put_surgeon_day(self, day: SurgeonDay) -> None:
+        self.surgeon_minutes[day.surgeon, day.date] = day.minutes

@@ -1,0 +1,150 @@
+"""The kinds of value that records are made of, each with its limits."""
+
+import datetime as dt
+import re
+from typing import Annotated, Literal, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+)
+
+# Wide enough for any list, and narrow enough that adding a target or a horizon cannot overflow.
+FIRST_YEAR, LAST_YEAR = 1900, 2200
+LIST_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+MAX_UNAVAILABLE_SPANS = 400
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+_CLOCK_TIME = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+
+
+class Record(BaseModel):
+    """An immutable value. Unknown fields are refused, so a typo or a name is never stored."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+def _name(text: str) -> str:
+    if text != text.strip() or _CONTROL.search(text):
+        raise ValueError("must not hold control characters, nor begin or end with a space")
+    return text
+
+
+def _check_year(day: dt.date) -> None:
+    if not FIRST_YEAR <= day.year <= LAST_YEAR:
+        raise ValueError(f"the year must be from {FIRST_YEAR} to {LAST_YEAR}")
+
+
+def parse_date(value: object) -> dt.date:
+    if isinstance(value, str) and _ISO_DATE.fullmatch(value):
+        value = dt.date.fromisoformat(value)
+    if not isinstance(value, dt.date) or isinstance(value, dt.datetime):
+        raise ValueError("must be a date such as 2027-01-31")
+    _check_year(value)
+    return value
+
+
+def parse_instant(value: object) -> dt.datetime:
+    if isinstance(value, str):
+        try:
+            value = dt.datetime.fromisoformat(value.upper())
+        except ValueError:
+            value = None
+    if not isinstance(value, dt.datetime) or value.tzinfo is None:
+        raise ValueError("must be a time with its offset, such as 2027-01-31T08:00:00Z")
+    _check_year(value)
+    return value.astimezone(dt.UTC)
+
+
+def _clock_time(value: object) -> dt.time:
+    if isinstance(value, dt.time) and value.tzinfo is None:
+        value = value.isoformat()
+    if isinstance(value, str) and (match := _CLOCK_TIME.fullmatch(value)):
+        return dt.time(int(match[1]), int(match[2]))
+    raise ValueError("must be a time of day such as 08:30")
+
+
+def _span(value: object) -> tuple[dt.date, dt.date]:
+    if isinstance(value, str):
+        value = tuple(value.split("/", 1))
+    ends = value if isinstance(value, tuple) else (value,)
+    try:
+        first, last = parse_date(ends[0]), parse_date(ends[-1])
+    except ValueError:
+        raise ValueError("must be a date or a range, such as 2027-01-04/2027-01-08") from None
+    if last < first:
+        raise ValueError("the range ends before it begins")
+    return first, last
+
+
+def format_span(span: tuple[dt.date, dt.date]) -> str:
+    first, last = span
+    return first.isoformat() if first == last else f"{first}/{last}"
+
+
+def merge_spans(spans: tuple[tuple[dt.date, dt.date], ...]) -> tuple[tuple[dt.date, dt.date], ...]:
+    """The same days as sorted ranges that neither overlap nor touch."""
+    merged: list[tuple[dt.date, dt.date]] = []
+    for first, last in sorted(spans):
+        if merged and (first - merged[-1][1]).days <= 1:
+            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
+        else:
+            merged.append((first, last))
+    return tuple(merged)
+
+
+WeekdayName = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+WEEKDAYS: tuple[WeekdayName, ...] = get_args(WeekdayName)
+_FULL_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+def _weekday(value: object) -> str:
+    if isinstance(value, str) and len(value) >= 2:
+        for short, full in zip(WEEKDAYS, _FULL_WEEKDAYS, strict=True):
+            if full.startswith(value.lower()):
+                return short
+    # Numbers are refused: some systems count from Sunday and some from Monday.
+    raise ValueError("must be a weekday's name, such as mon or Monday")
+
+
+def _none_as_empty(value: object) -> object:
+    return () if value is None else value
+
+
+Name = Annotated[str, Field(min_length=1, max_length=128), AfterValidator(_name)]
+ListId = Annotated[str, Field(pattern=LIST_ID_PATTERN)]
+Date = Annotated[dt.date, BeforeValidator(parse_date)]
+Instant = Annotated[dt.datetime, BeforeValidator(parse_instant)]
+ClockTime = Annotated[
+    dt.time,
+    PlainValidator(_clock_time),
+    PlainSerializer(lambda time: time.strftime("%H:%M"), when_used="json"),
+    WithJsonSchema({"type": "string", "examples": ["08:30"]}),
+]
+Span = Annotated[
+    tuple[dt.date, dt.date],
+    PlainValidator(_span),
+    PlainSerializer(format_span),
+    WithJsonSchema({"type": "string", "examples": ["2027-01-04", "2027-01-04/2027-01-08"]}),
+]
+Spans = Annotated[
+    tuple[Span, ...],
+    Field(max_length=MAX_UNAVAILABLE_SPANS),
+    BeforeValidator(_none_as_empty),
+    AfterValidator(merge_spans),
+]
+Weekdays = Annotated[
+    tuple[Annotated[WeekdayName, BeforeValidator(_weekday)], ...],
+    Field(max_length=7),
+    BeforeValidator(_none_as_empty),
+]
+Urgency = Annotated[int, Field(strict=True, ge=1, le=3, description="3 is the most urgent.")]
+Flag = Annotated[int, Field(strict=True, ge=0, le=1)]
+CaseMinutes = Annotated[int, Field(strict=True, ge=1, le=1440)]

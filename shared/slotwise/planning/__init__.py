@@ -1,0 +1,1 @@
+"""Planners: a problem in, a draft with its decision record out."""

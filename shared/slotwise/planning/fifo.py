@@ -1,0 +1,30 @@
+"""First listed, first free place: the paper's baseline. It never moves a booking to gain a day."""
+
+from slotwise.domain.decision import Choice
+from slotwise.planning.planner import Plan, Problem
+from slotwise.planning.sketch import Sketch, chains_of
+
+_CHOICE = Choice(decided_by="fifo")
+
+
+class Fifo:
+    name = "fifo"
+
+    def plan(self, problem: Problem) -> Plan:
+        schedule = problem.schedule
+        sketch = Sketch(schedule)
+        blocks = sketch.open_blocks()
+        for chain in chains_of(schedule, schedule.waiting if blocks else ()):
+            # A follower joins its booked leader where it can, before both are moved.
+            if (booking := chain[0].booking) and sketch.place_first(
+                chain, [schedule.blocks[booking.place.block_id]]
+            ):
+                continue
+            block = sketch.place_first(chain, blocks)
+            if block and not sketch.ledger.has_room(block, minutes=0):
+                blocks = [other for other in blocks if other is not block]
+        return Plan(sketch.places, dict.fromkeys(sketch.places, _CHOICE))
+
+
+def create() -> Fifo:
+    return Fifo()

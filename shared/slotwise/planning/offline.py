@@ -1,0 +1,45 @@
+"""A schedule made straight from records, for planning a list once with no services running."""
+
+import datetime as dt
+from collections.abc import Iterable, Sequence
+
+from slotwise.domain import health, rules
+from slotwise.domain.entry import Booking, Entry
+from slotwise.domain.records import Block, Case, SurgeonDay
+from slotwise.domain.schedule import Schedule
+from slotwise.domain.settings import ListSettings
+from slotwise.domain.vocabulary import Rule
+from slotwise.planning.sketch import chains_of
+
+
+def build_schedule(
+    settings: ListSettings,
+    today: dt.date,
+    cases: Sequence[Case],
+    blocks: Iterable[Block],
+    surgeon_days: Iterable[SurgeonDay] = (),
+) -> tuple[Schedule, dict[str, Rule]]:
+    """The schedule, and by case the existing bookings that break a rule and were not kept."""
+    schedule = Schedule(settings, today)
+    for block in blocks:
+        schedule.put_block(block)
+    for day in surgeon_days:
+        schedule.put_surgeon_day(day)
+    for serial, case in enumerate(cases):
+        listed = health.admit(case, settings, today, serial)
+        schedule.put_entry(Entry(case=listed, leader=case.after))
+
+    refused = {}
+    chains = chains_of(schedule, [case.case_id for case in cases if case.booked_block])
+    # Fixed starts leave no choice of time, and pins have first claim on a crowded block.
+    chains.sort(key=lambda chain: (not chain[0].case.booked_start, not chain[0].case.pinned))
+    for entry in (entry for chain in chains for entry in chain):
+        if block_id := entry.case.booked_block:
+            start = entry.case.booked_start
+            place = rules.seat_override(schedule, schedule.ledger, entry, block_id, start)
+            if isinstance(place, Rule):
+                refused[entry.case_id] = place
+            else:
+                booking = Booking(place=place, revision=1, override="imported")
+                schedule.put_entry(entry.model_copy(update={"booking": booking}))
+    return schedule, refused
