@@ -1,0 +1,44 @@
+"""The options by which any command that reads spreadsheets is told how to."""
+
+import argparse
+from pathlib import Path
+from typing import get_args
+
+from pydantic import ValidationError
+
+from slotwise.domain.errors import InputError, describe
+from slotwise.formats.files import read_mapping
+from slotwise.formats.tables.mapping import FIELDS, DateOrder, Mapping, UrgencyScale
+
+
+def add_mapping_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "reading your files",
+        "A FIELD is one of the cases', unless it is written as blocks.FIELD or surgeons.FIELD.",
+    ).add_argument
+    add("--mapping", type=Path, metavar="FILE", help="the options below, saved as TOML or JSON")
+    add("--column", action="append", default=[], metavar="FIELD=HEADING", help="where a field is")
+    add("--default", action="append", default=[], metavar="FIELD=VALUE", help="for empty cells")
+    add("--date-order", choices=get_args(DateOrder), help="for dates such as 03/04/2027")
+    add("--urgency-scale", choices=get_args(UrgencyScale), help="what a priority of 1 means")
+    add("--sheet", metavar="NAME", help="the workbook's sheet that holds the cases")
+    add("--encoding", metavar="NAME", help="of CSV that is not Unicode or Windows-1252")
+
+
+def mapping_from(args: argparse.Namespace) -> Mapping:
+    """The saved mapping, with the other options laid over it."""
+    mapping = (read_mapping(args.mapping) if args.mapping else Mapping()).model_dump()
+    for name in ("date_order", "urgency_scale", "encoding"):
+        mapping[name] = getattr(args, name) or mapping[name]
+    mapping["cases"]["sheet"] = args.sheet or mapping["cases"]["sheet"]
+    for option, pairs in (("column", args.column), ("default", args.default)):
+        for pair in pairs:
+            target, equals, value = pair.partition("=")
+            kind, _, field = target.strip().rpartition(".")
+            if not equals or (kind and kind not in FIELDS):
+                raise InputError(f"--{option} {pair}: write FIELD=..., or blocks.FIELD=...")
+            mapping[kind or "cases"][f"{option}s"][field] = value.strip()
+    try:
+        return Mapping.model_validate(mapping)
+    except ValidationError as error:
+        raise InputError(describe(error)) from None

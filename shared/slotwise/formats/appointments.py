@@ -1,0 +1,34 @@
+"""A case's place as the outside world sees it: a room and real instants."""
+
+import datetime as dt
+from typing import NamedTuple
+
+from slotwise.domain.entry import Placement
+from slotwise.domain.records import Block, Case
+from slotwise.domain.settings import ListSettings
+
+
+class Appointment(NamedTuple):
+    case: Case
+    block_id: str
+    date: dt.date
+    # In the list's time zone. Null unless the case has minutes and the block a start.
+    start: dt.datetime | None
+    end: dt.datetime | None
+    room: str | None
+    surgeon: str | None
+    # False for an offer or a plan.
+    booked: bool
+
+
+def appointment_of(
+    settings: ListSettings, case: Case, place: Placement, block: Block | None, *, booked: bool
+) -> Appointment:
+    start = end = None
+    if place.start_minute is not None:
+        start = settings.local(place.start_minute)
+        end = settings.local(place.start_minute + (case.minutes or 0))
+    room, surgeon = (block.room, block.surgeon) if block else (None, None)
+    return Appointment(
+        case, place.block_id, place.date, start, end, room, case.surgeon or surgeon, booked
+    )

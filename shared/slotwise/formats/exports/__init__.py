@@ -1,0 +1,1 @@
+"""A schedule as CSV, xlsx or iCalendar."""

@@ -1,0 +1,50 @@
+"""Appointments as iCalendar (RFC 5545)."""
+
+import datetime as dt
+import uuid
+from collections.abc import Iterable
+
+from icalendar import Calendar, Event
+
+from slotwise.formats.appointments import Appointment
+
+
+def to_ical(name: str, appointments: Iterable[Appointment], stamp: dt.datetime) -> bytes:
+    """An event keeps its id when its case moves, so that importing again moves it too."""
+    calendar = Calendar()
+    calendar.add("prodid", "-//Slotwise//Schedule//EN")
+    calendar.add("version", "2.0")
+    calendar.add("x-wr-calname", name)
+    years = set()
+    for appointment in appointments:
+        calendar.add_component(_event(name, appointment, stamp))
+        years.add(appointment.date.year)
+    if years:
+        calendar.add_missing_timezones(dt.date(min(years) - 1, 1, 1), dt.date(max(years) + 2, 1, 1))
+    return calendar.to_ical()
+
+
+def _event(name: str, appointment: Appointment, stamp: dt.datetime) -> Event:
+    case = appointment.case
+    kind = "booking" if appointment.booked else "offer"
+    event = Event()
+    event.add("uid", str(uuid.uuid5(uuid.NAMESPACE_URL, f"slotwise:{name}/{kind}/{case.case_id}")))
+    event.add("dtstamp", stamp)
+    event.add("summary", f"Case {case.case_id}")
+    event.add("status", "CONFIRMED" if appointment.booked else "TENTATIVE")
+    if appointment.start:
+        # A local time names the first of two equal times as clocks go back; UTC names either.
+        start = appointment.start
+        event.add("dtstart", start.astimezone(dt.UTC) if start.fold else start)
+        event.add("duration", dt.timedelta(minutes=case.minutes or 0))
+    else:
+        event.add("dtstart", appointment.date)
+    if appointment.room:
+        event.add("location", appointment.room)
+    details = {
+        "Block": appointment.block_id,
+        "Surgeon": appointment.surgeon,
+        "Specialty": case.specialty,
+    }
+    event.add("description", "\n".join(f"{k}: {v}" for k, v in details.items() if v))
+    return event

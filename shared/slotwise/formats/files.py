@@ -1,0 +1,52 @@
+"""A waiting list and its mapping, read from files on disk."""
+
+import json
+import sys
+import tomllib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from slotwise.domain.errors import InputError, describe
+from slotwise.formats.tables.faults import TableError
+from slotwise.formats.tables.mapping import Kind, Mapping
+from slotwise.formats.tables.reader import WaitingList, read_tables
+from slotwise.formats.tables.sheets import MAX_FILE_BYTES
+from slotwise.formats.tables.table import Source
+
+
+def source_of(path: Path) -> Source:
+    """The file, or standard input for `-`. One byte over the limit is enough to refuse it."""
+    if str(path) == "-":
+        return Source("standard input", sys.stdin.buffer.read(MAX_FILE_BYTES + 1))
+    try:
+        with path.open("rb") as file:
+            return Source(str(path), file.read(MAX_FILE_BYTES + 1))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_list(
+    cases: Path, blocks: Path | None, surgeons: Path | None = None, mapping: Mapping | None = None
+) -> WaitingList:
+    """Raises `TableError`, an `InputError`, with every fault by file, row and column."""
+    paths: dict[Kind, Path | None] = {"cases": cases, "blocks": blocks, "surgeons": surgeons}
+    sources = {kind: source_of(path) for kind, path in paths.items() if path}
+    waiting_list = read_tables(sources, mapping or Mapping())
+    if faults := waiting_list.faults:
+        raise TableError(faults)
+    return waiting_list
+
+
+def read_mapping(path: Path) -> Mapping:
+    """From JSON, as the API gives it, or else from TOML."""
+    data = source_of(path).data
+    try:
+        text = data.decode("utf-8-sig")
+        return Mapping.model_validate(
+            json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+        )
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe(error)}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None

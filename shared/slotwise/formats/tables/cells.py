@@ -1,0 +1,163 @@
+"""The value of one cell, by the field that its column holds."""
+
+import re
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+
+from slotwise.domain.values import WEEKDAYS
+from slotwise.formats.tables import dates
+from slotwise.formats.tables.faults import Unreadable, quoted
+from slotwise.formats.tables.headings import counts_hours, key
+from slotwise.formats.tables.mapping import DateOrder, Mapping, UrgencyScale
+from slotwise.formats.urgency import urgency_of
+
+DATE_FIELDS = ("listed", "earliest", "due", "date", "booked_date")
+# How the sheet readers pass on a formula whose result was never saved.
+UNCALCULATED = "#UNCALCULATED!"
+
+_NOTHING = {"na", "n/a", "n.a.", "null", "none", "nan", "nat", "nil", "\\n", "-", "--", "–", "—"}
+_SHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]{3,12}!|#+)")
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
+_NUMBER = re.compile(r"\+?\d{1,9}([.,]\d{1,20})?([eE]\+?0?\d)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,' ’])\d{3}(?:(?!\1)[.,]0+)?")
+_HOURS_MINUTES = re.compile(
+    r"(?:([\d.,]+) ?(?:hours?|hrs?|h)\.? ?)?(?:([\d.,]+) ?(?:minutes?|mins?|m|')?\.?)?"
+)
+_CLOCK_DURATION = re.compile(r"(\d{1,3}):([0-5]\d)(?::00)?")
+_YES = {"1", "true", "t", "yes", "y", "x", "✓", "✔", "wahr", "ja", "vrai", "oui"}
+_NO = {"0", "false", "f", "no", "n", "falsch", "nein", "faux", "non"}
+_FLAG_WORDS = {
+    "complexity": {"complex": 1, "high": 1, "simple": 0, "low": 0},
+    "completeness": {"complete": 1, "incomplete": 0},
+    "pinned": {"pinned": 1},
+}
+_SCALES: dict[UrgencyScale, dict[int, int]] = {
+    "3-highest": {1: 1, 2: 2, 3: 3},
+    "1-highest": {1: 3, 2: 2, 3: 1},
+    "nhs": {1: 3, 2: 3, 3: 2, 4: 1},
+}
+
+
+def is_empty(field: str, text: str) -> bool:
+    # These could be an id, or a surgeon's initials.
+    if field in ("case_id", "block_id") or (field == "surgeon" and text in ("NA", "Nan", "Nat")):
+        return not text
+    return not text or text.lower() in _NOTHING
+
+
+def _number(text: str) -> Fraction:
+    if found := _THOUSANDS.fullmatch(text):
+        if found[1] in ".," and text.endswith(f"{found[1]}000"):
+            whole = text[:-4]
+            raise Unreadable(f"{quoted(text)} could be {whole} or {whole}000; write which")
+        return Fraction(text[: found.end(1) + 3].replace(found[1], ""))
+    if not _NUMBER.fullmatch(text):
+        raise Unreadable(f"{quoted(text)} is not a number of zero or more")
+    return Fraction(text.replace(",", "."))
+
+
+def _count(text: str) -> int:
+    if (number := _number(text)).denominator != 1:
+        raise Unreadable(f"{quoted(text)} is not a whole number")
+    return int(number)
+
+
+def _minutes(text: str, *, bare_is_hours: bool) -> int:
+    if found := _CLOCK_DURATION.fullmatch(text):
+        return int(found[1]) * 60 + int(found[2])
+    if _NUMBER.fullmatch(text) or _THOUSANDS.fullmatch(text):
+        hours, minutes = (text, None) if bare_is_hours else (None, text)
+    elif found := _HOURS_MINUTES.fullmatch(text.lower()):
+        hours, minutes = found.groups()
+    else:
+        raise Unreadable(f"{quoted(text)} is not a duration, such as 90, 1:30 or 1.5 h")
+    if hours and not _NUMBER.fullmatch(hours):
+        raise Unreadable(f"{quoted(text)} is not a number of hours")
+    return round(Fraction((hours or "0").replace(",", ".")) * 60) + _count(minutes or "0")
+
+
+def _flag(field: str, text: str) -> int | bool:
+    word = re.sub(r"[.,]0+$", "", text.lower())
+    value = 1 if word in _YES else 0 if word in _NO else _FLAG_WORDS[field].get(word)
+    if value is None:
+        raise Unreadable(f"{quoted(text)} must be 1 or 0, or yes or no")
+    return bool(value) if field == "pinned" else value
+
+
+def _urgency(text: str, heading: str, mapping: Mapping) -> int:
+    if urgency := urgency_of(text, mapping.urgency_labels):
+        return urgency
+    if _NUMBER.fullmatch(text):
+        scale = mapping.urgency_scale if heading else None
+        if scale is None and key(heading) not in ("urgency", "urgency13", ""):
+            raise Unreadable(
+                "a bare number is ambiguous here: most hospitals' 1 is the most urgent, and our 3 "
+                "is. Set the scale (--urgency-scale, or urgency_scale in the mapping) to "
+                "1-highest, 3-highest or nhs",
+                "urgency_scale",
+            )
+        levels = _SCALES[scale or "3-highest"]
+        if (number := _count(text)) not in levels:
+            raise Unreadable(f"{quoted(text)} must be from 1 to {len(levels)}")
+        return levels[number]
+    # As in "Cat 1 - Urgent" or "P2 (within a month)": all the labels in it must agree.
+    parts = re.split(r" [-–] |[:(),/]", text[:100])
+    meanings = {urgency_of(part, mapping.urgency_labels) for part in parts} - {None}
+    if len(meanings) == 1 and (urgency := urgency_of(parts[0], mapping.urgency_labels)):
+        return urgency
+    raise Unreadable(
+        f"{quoted(text)} is not an urgency: use 1 to 3, P1 to P4, Cat 1 to Cat 3, urgent, soon or "
+        "routine, or add it to urgency_labels in the mapping",
+        "urgency_labels",
+    )
+
+
+def _weekdays(text: str) -> tuple[str, ...]:
+    days: list[str] = []
+    for word in re.split(r"[\s,;/|&]+", re.sub(r" ?[-–] ?| to ", "-", text.lower())):
+        ends = [
+            next((i for i, day in enumerate(WEEKDAYS) if end[:3] in (day, day[:2])), None)
+            for end in word.split("-", 1)
+        ]
+        first, last = ends[0], ends[-1]
+        if first is not None and last is not None:
+            days += [WEEKDAYS[(first + step) % 7] for step in range((last - first) % 7 + 1)]
+        elif word not in ("", "and", "or", "any"):
+            raise Unreadable(f"{quoted(word)} is not a weekday's name, such as mon or Monday")
+    return tuple(dict.fromkeys(days))
+
+
+def _name(text: str) -> str:
+    if _ROUNDED_ID.fullmatch(text):
+        raise Unreadable(f"a spreadsheet has rounded {quoted(text)}; format the column as text")
+    return " ".join(text.split())
+
+
+def reader_of(
+    field: str, heading: str, mapping: Mapping, orders: tuple[DateOrder, ...]
+) -> Callable[[str], object]:
+    """Reads a cell that is not empty. A default has no heading, and is on our own scales."""
+    readers: dict[str, Callable[[str], object]] = {
+        **dict.fromkeys(DATE_FIELDS, partial(dates.read_date, orders=orders)),
+        **dict.fromkeys(("start", "booked_start"), dates.read_time),
+        **dict.fromkeys(("cases", "target"), _count),
+        **dict.fromkeys(_FLAG_WORDS, partial(_flag, field)),
+        "end": lambda text: dates.read_time("00:00" if text == "24:00" else text),
+        "minutes": partial(_minutes, bare_is_hours=counts_hours(heading)),
+        "urgency": partial(_urgency, heading=heading, mapping=mapping),
+        "unavailable": partial(dates.read_spans, orders=orders),
+        "preferred": _weekdays,
+    }
+    read_value = readers.get(field, _name)
+
+    def read(text: str) -> object:
+        if text == UNCALCULATED:
+            raise Unreadable("the formula has no saved result; open the workbook and save it")
+        if _SHEET_ERROR.fullmatch(text):
+            raise Unreadable(f"the cell holds the spreadsheet error {text}")
+        if "\ufffd" in text:
+            raise Unreadable(f"{quoted(text)} lost a character in an earlier conversion")
+        return read_value(text)
+
+    return read

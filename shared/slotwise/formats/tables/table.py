@@ -1,0 +1,233 @@
+"""Finds the table in a file, and reads its cells by field."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple
+
+from slotwise.formats.tables import cells, dates, headings
+from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question, Unreadable, quoted
+from slotwise.formats.tables.mapping import FIELDS, Kind, Mapping
+from slotwise.formats.tables.sheets import Row, Sheet, filled_rows, sheets_of
+
+_MAX_TITLE_ROWS = 50
+_REQUIRED: dict[Kind, tuple[str, ...]] = {
+    "cases": ("case_id", "urgency"),
+    "blocks": ("date",),
+    "surgeons": ("surgeon", "date", "minutes"),
+}
+_TOTAL = re.compile(r"(grand |sub ?)?totals?\b[\s:\d]*|sum|summe|gesamt", re.IGNORECASE)
+_FOOTNOTE = re.compile(
+    r"# |\(?\d+ (rows?|records?|cases?)\b|end of report|page \d|"
+    r"(printed|generated|exported|source|notes?)[ :]",
+    re.IGNORECASE,
+)
+
+
+class Source(NamedTuple):
+    name: str
+    data: bytes
+
+
+@dataclass
+class Table:
+    file: str
+    kind: Kind
+    header_row: int | None = None
+    headings: list[str] = field(default_factory=list)
+    # Each field's column.
+    columns: dict[str, int] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    notes: list[Fault] = field(default_factory=list)
+    # False once a fault has kept any row from being read.
+    whole: bool = True
+
+    @property
+    def unread(self) -> list[int]:
+        read = set(self.columns.values())
+        return [i for i, heading in enumerate(self.headings) if heading and i not in read]
+
+    def heading(self, name: str | None) -> str | None:
+        """How the file itself calls a field."""
+        if name not in self.columns:
+            return name
+        return " ".join(self.headings[self.columns[name]].split())
+
+    def cell(self, row: list[str], name: str) -> str:
+        column = self.columns.get(name, len(row))
+        return row[column] if column < len(row) else ""
+
+    def fault(
+        self, row: int | None, name: str | None, cause: str, ask: Question | None = None
+    ) -> None:
+        if len(self.faults) < MAX_FAULTS:
+            self.faults.append(Fault(self.file, row, self.heading(name), cause, ask))
+
+    def note(self, row: int | None, name: str | None, text: str) -> None:
+        if len(self.notes) < MAX_FAULTS:
+            self.notes.append(Fault(self.file, row, self.heading(name), text))
+
+
+class _Header(NamedTuple):
+    sheet: Sheet
+    number: int
+    headings: list[str]
+    columns: dict[str, list[int]]
+
+
+def _headers(sheet: Sheet, kind: Kind, mapping: Mapping, errors: list[Unreadable]) -> list[_Header]:
+    found = []
+    try:
+        for number, row in islice(filled_rows(sheet), _MAX_TITLE_ROWS):
+            found.append(_Header(sheet, number, row, headings.match(kind, row, mapping.of(kind))))
+    except Unreadable as error:
+        errors.append(error)
+    return found
+
+
+def _find_header(data: bytes, kind: Kind, mapping: Mapping) -> _Header:
+    """The row, under whichever separator or on whichever sheet, that names most of our fields."""
+    sheets = sheets_of(data, mapping.encoding)
+    names = [sheet.name for sheet in sheets if sheet.name]
+    wanted = mapping.of(kind).sheet
+    named = [s for s in sheets if s.name and headings.key(s.name) == headings.key(wanted or kind)]
+    if wanted and names and not named:
+        raise Unreadable(f"there is no sheet {quoted(wanted)}, only {', '.join(names)}", "sheet")
+
+    def merit(header: _Header) -> tuple[int, int, int]:
+        required = sum(name in header.columns for name in _REQUIRED[kind])
+        return required, len(header.columns), 0 if header.columns else len(header.headings)
+
+    errors: list[Unreadable] = []
+    found = (_headers(sheet, kind, mapping, errors) for sheet in named or sheets)
+    best = sorted((max(rows, key=merit) for rows in found if rows), key=merit, reverse=True)
+    if errors and not (best and best[0].columns):
+        raise errors[0]
+    if not best:
+        raise Unreadable("the file is empty; it needs at least a row of headings")
+    needed = set(_REQUIRED[kind]) - mapping.of(kind).defaults.keys()
+    if kind == "blocks":
+        needed |= best[0].columns.keys()
+    rivals = [h.sheet.name for h in best if h.sheet.name and needed <= h.columns.keys()]
+    if len(rivals) > 1:
+        raise Unreadable(
+            f"the sheets {', '.join(map(quoted, rivals))} could each hold the {kind}; choose one "
+            f"(--sheet, or {kind}.sheet in the mapping)",
+            "sheet",
+        )
+    return best[0]
+
+
+def open_table(source: Source, kind: Kind, mapping: Mapping, *, keep_patient: bool) -> Table:
+    table = Table(source.name, kind)
+    try:
+        header = _find_header(source.data, kind, mapping)
+        table.header_row, table.headings = header.number, header.headings
+        _choose_columns(table, header.columns, mapping, keep_patient)
+        table.rows = list(_body(table, header))
+    except Unreadable as error:
+        table.fault(error.row, None, str(error), error.ask)
+        table.whole = False
+    return table
+
+
+def _choose_columns(
+    table: Table, found: dict[str, list[int]], mapping: Mapping, keep_patient: bool
+) -> None:
+    own, row = mapping.of(table.kind), table.header_row
+    if not keep_patient and (numbers := found.pop("patient", None)):
+        # Nothing is stored, so the patient's number may stand in for a missing case id.
+        found.setdefault("case_id", numbers)
+    if "booked_block" in found or "booked_date" not in found:
+        # A room by itself is no booking.
+        found.pop("booked_room", None)
+    table.columns = {name: columns[0] for name, columns in found.items()}
+    for name, columns in found.items():
+        if len(columns) > 1 and name != "patient":
+            rivals = " and ".join(quoted(table.headings[column]) for column in columns)
+            cause = f"{rivals} could each be `{name}`; rename one, or choose in the mapping"
+            table.fault(row, name, cause, "columns")
+    listing = ", ".join(quoted(heading) for heading in table.headings[:30] if heading)
+    for name, heading in own.columns.items():
+        if heading and name not in found and name not in ("patient", "booked_room"):
+            cause = f"the mapping's heading {quoted(heading)} is not among {listing}"
+            table.fault(row, name, cause, "columns")
+    for name in _REQUIRED[table.kind]:
+        if name not in found and name not in own.defaults and not own.columns.get(name):
+            cause = f"there is no such column among {listing}; name it, or give a default"
+            table.fault(row, name, f"{cause} (--column, --default or the mapping)", "columns")
+    absent = [name for name in FIELDS[table.kind] if name not in found]
+    unread = [
+        quoted(heading) + (f" (is it `{name}`?)" if name else "")
+        for heading in (table.headings[column] for column in table.unread)
+        for name in [headings.resembles(heading, absent)]
+    ]
+    if unread:
+        table.note(None, None, f"columns not read: {', '.join(unread)}")
+
+
+def _body(table: Table, header: _Header) -> Iterator[Row]:
+    width = len(header.headings)
+    for number, row in filled_rows(header.sheet):
+        if number <= header.number or row == header.headings:
+            continue
+        first = next(filter(None, row))
+        if _TOTAL.fullmatch(first) or (row == [first] and _FOOTNOTE.match(first)):
+            table.note(number, None, "skipped as a total or a footnote")
+        elif len(row) > width and header.sheet.name is None:
+            cause = f"the row has {len(row)} cells under {width} headings; quote any separator"
+            table.fault(number, None, cause)
+            table.whole = False
+        else:
+            yield number, row
+
+
+def values_of(table: Table, mapping: Mapping) -> Iterator[tuple[Row, dict[str, Any], bool]]:
+    """Each row, its values by field, and whether all could be read. Faults go to the table."""
+    defaults = {name: str(value) for name, value in mapping.of(table.kind).defaults.items()}
+    dated = [name for name in (*cells.DATE_FIELDS, "unavailable") if name in table.columns]
+    written = {table.cell(row, name) for _, row in table.rows for name in dated}
+    orders = (mapping.date_order,) if mapping.date_order else dates.possible_orders(written)
+
+    fallback, broken = {}, set()
+    for name, text in defaults.items():
+        try:
+            fallback[name] = cells.reader_of(name, "", mapping, orders)(text)
+        except Unreadable as error:
+            table.fault(None, name, f"in the default, {error}", error.ask)
+            broken.add(name)
+    readers: dict[str, Callable[[str], object]] = {
+        name: cells.reader_of(name, table.headings[column], mapping, orders)
+        for name, column in table.columns.items()
+    }
+    # Most columns repeat a few values, and a question need be asked only once.
+    known: dict[tuple[str, str], object] = {}
+    asked: set[object] = set()
+    for number, row in table.rows:
+        values, sound = dict(fallback), not broken
+        for name, read in readers.items():
+            text = table.cell(row, name)
+            if (value := known.get((name, text))) is None:
+                if cells.is_empty(name, text):
+                    continue
+                try:
+                    value = known[name, text] = read(text)
+                except Unreadable as error:
+                    question = (error.ask, text) if error.ask == "urgency_labels" else error.ask
+                    if error.ask is None or question not in asked:
+                        table.fault(number, name, str(error), error.ask)
+                    asked.add(question)
+                    sound = False
+                    continue
+            values[name] = value
+        for name in _REQUIRED[table.kind]:
+            if name not in values and cells.is_empty(name, table.cell(row, name)):
+                sound = False
+                if name in readers and name not in broken:
+                    table.fault(number, name, "a value is required")
+        yield (number, row), values, sound
+        if len(table.faults) >= MAX_FAULTS:
+            table.whole = False
+            return

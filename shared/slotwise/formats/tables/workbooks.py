@@ -1,0 +1,155 @@
+"""The sheets of an xlsx workbook as rows of text, in bounded memory."""
+
+import datetime as dt
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import repeat
+from typing import Any
+
+import openpyxl
+from openpyxl.utils.cell import range_boundaries
+
+from slotwise.formats.tables.cells import UNCALCULATED
+from slotwise.formats.tables.faults import Unreadable
+from slotwise.formats.tables.sheets import MAX_COLUMNS, Row
+
+MAX_UNPACKED_BYTES = 160 * 2**20
+MAX_SHEETS = 100
+# Worksheets are streamed a row at a time, but the other parts are held whole.
+_MAX_STRINGS_BYTES = 32 * 2**20
+_MAX_OTHER_BYTES = 8 * 2**20
+_LAST_ROW = 2**20
+_CHUNK_BYTES = 2**20
+
+_NO_RESULT = re.compile(rb"(?:</f>|<f [^<>]*/>)(?:<v ?/>|<v></v>)?</c>")
+_MERGED = re.compile(rb'<mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
+_ROW_OR_MERGE = re.compile(rb"[<:](?:row|mergeCell|hyperlink|cfRule|dataValidation)\b")
+
+
+@contextmanager
+def _opening() -> Iterator[None]:
+    try:
+        yield
+    except Unreadable:
+        raise
+    # A damaged workbook surfaces as almost any error of zipfile, the XML parser or openpyxl.
+    except Exception as error:
+        cause = f"this is not an xlsx workbook, or it is damaged ({type(error).__name__})"
+        raise Unreadable(cause) from None
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """Stated sizes can be trusted: zipfile reads no more than them."""
+    parts = [part for part in archive.infolist() if "/media/" not in part.filename]
+    strings = sum(part.file_size for part in parts if "sharedStrings" in part.filename)
+    other = sum(
+        part.file_size
+        for part in parts
+        if re.search(r"(styles|workbook|Types\]|theme\d*|core|custom)\.xml$|\.rels$", part.filename)
+    )
+    if (
+        sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES
+        or strings > _MAX_STRINGS_BYTES
+        or other > _MAX_OTHER_BYTES
+    ):
+        raise Unreadable("the workbook is too large once unpacked; save the one sheet as CSV")
+
+
+def _load(data: bytes, *, results: bool) -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        return openpyxl.load_workbook(
+            io.BytesIO(data), read_only=True, data_only=results, keep_links=False
+        )
+
+
+def worksheets(data: bytes) -> list[tuple[str, Callable[[], Iterator[Row]]]]:
+    # openpyxl warns of features that it would drop on saving, and we never save.
+    warnings.filterwarnings("ignore", module="openpyxl")
+    with _opening():
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        _check_size(archive)
+        sheets = [s for s in _load(data, results=True).worksheets if s.sheet_state == "visible"]
+        if len(sheets) > MAX_SHEETS:
+            raise Unreadable(f"the workbook has more than {MAX_SHEETS} sheets")
+        return [(s.title, partial(_rows, data, s, *_survey(archive, s))) for s in sheets]
+
+
+def _survey(archive: zipfile.ZipFile, sheet: Any) -> tuple[bool, dict[int, list[tuple[int, int]]]]:
+    """What streaming hides: whether a formula lacks its result, and cells merged downwards.
+
+    The latter are, by their first row, each one's column and last row.
+    """
+    uncalculated, tail, rows = False, b"", 0
+    merged: dict[int, list[tuple[int, int]]] = {}
+    with archive.open(sheet._worksheet_path) as part:
+        while chunk := part.read(_CHUNK_BYTES):
+            rows += chunk.count(b"<row")
+            if rows > _LAST_ROW or (len(chunk) == _CHUNK_BYTES and not _ROW_OR_MERGE.search(chunk)):
+                raise Unreadable("a sheet has too many rows, or a row that is too large")
+            text, tail = tail + chunk, chunk[-100:]
+            uncalculated = uncalculated or (b"<f" in text and bool(_NO_RESULT.search(text)))
+            for cells in _MERGED.findall(text):
+                column, first, _, last = range_boundaries(cells.decode())
+                if column and first and last and last > first:
+                    merged.setdefault(first, []).append((column - 1, last))
+    return uncalculated, merged
+
+
+def _rows(
+    data: bytes, sheet: Any, uncalculated: bool, merged: dict[int, list[tuple[int, int]]]
+) -> Iterator[Row]:
+    with _opening():
+        formulas = _cells(_load(data, results=False)[sheet.title]) if uncalculated else repeat(())
+        carried: dict[int, tuple[int, str]] = {}
+        for number, (row, twins) in enumerate(zip(_cells(sheet), formulas, strict=False), start=1):
+            if number > _LAST_ROW:
+                raise Unreadable("a sheet has too many rows")
+            if any(cell.value is not None for cell in row[MAX_COLUMNS:]):
+                raise Unreadable(f"the table has more than {MAX_COLUMNS} columns", row=number)
+            texts = [_text(cell) for cell in row[:MAX_COLUMNS]]
+            for column, (cell, twin) in enumerate(zip(row[:MAX_COLUMNS], twins, strict=False)):
+                if twin.data_type == "f" and cell.value is None and cell.data_type != "str":
+                    texts[column] = UNCALCULATED
+            if any(texts):
+                for column, (last, text) in carried.items():
+                    if number <= last:
+                        texts += [""] * (column + 1 - len(texts))
+                        texts[column] = text
+            for column, last in merged.get(number, ()):
+                if column < len(texts):
+                    carried[column] = (last, texts[column])
+            yield number, texts if any(texts) else []
+
+
+def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
+    # Some programs state the wrong size, which would cut the table short.
+    sheet.reset_dimensions()
+    rows: Iterator[tuple[Any, ...]] = sheet.iter_rows()
+    return rows
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, dt.datetime):
+        value += dt.timedelta(seconds=30)
+        return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+    if isinstance(value, dt.time):
+        value = dt.timedelta(hours=value.hour, minutes=value.minute, seconds=value.second)
+    if isinstance(value, dt.timedelta):
+        return "{:02}:{:02}".format(*divmod(round(value.total_seconds() / 60), 60))
+    if isinstance(value, float):
+        if abs(value - round(value)) > 1e-9:
+            # Never three decimals, which would look like thousands.
+            return re.sub(r"\.\d{3}$", r"\g<0>0", repr(value))
+        value = round(value)
+    if type(value) is int and set(cell.number_format) == {"0"}:
+        # An id shown as 00123 is stored as 123.
+        return str(value).zfill(len(cell.number_format))
+    return str(value)
