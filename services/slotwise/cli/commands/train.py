@@ -1,0 +1,93 @@
+"""Train a set of agents with MAPPO.
+
+Writes NAME.safetensors and its learning curves into the output directory, and prints the scores.
+"""
+
+import argparse
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from slotwise.domain.errors import InputError
+from slotwise.marl.board import PAPER_TARGET
+from slotwise.marl.extra import require_torch
+from slotwise.marl.recipe import MODULES, Recipe, recipe_named
+from slotwise.marl.recipes import paper
+from slotwise.marl.rules import SCALE_FREE_RULES
+from slotwise.marl.weights import SUFFIX
+
+_CHECKPOINT_EVERY = 20
+_RULES = ("observation", "reward", "window", "alpha")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "name", nargs="?", default="paper", choices=MODULES, help="the set (default: paper)"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="(default: 0)")
+    parser.add_argument("--iterations", type=int, help="batches to learn from (default: the set's)")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("out/weights"),
+        metavar="DIR",
+        help="(default: out/weights)",
+    )
+    parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in DIR")
+    game = parser.add_argument_group("the paper's game")
+    styles = ("paper", "scale-free")
+    game.add_argument("--observation", choices=styles, help="(default: scale-free)")
+    game.add_argument("--reward", choices=styles, help="(default: scale-free)")
+    game.add_argument("--window", type=int, choices=(3, 5, 7), help="days in view (default: 5)")
+    game.add_argument("--alpha", type=float, help="of the paper's reward (default: 2)")
+    game.add_argument(
+        "--targets",
+        type=int,
+        nargs="+",
+        metavar="N",
+        help="places each day (default: 3 2 2 2 1 1 1)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    require_torch()
+    if not 0 <= args.seed < 2**63:
+        raise InputError("--seed must be a whole number from 0 to 2^63 - 1")
+    recipe = _recipe(args)
+
+    from slotwise.marl.training.checkpoints import resume, save_checkpoint
+    from slotwise.marl.training.reports import run_with_progress, write_curves
+    from slotwise.marl.training.trainer import Trainer
+
+    trainer = Trainer(recipe, args.seed)
+    checkpoint = args.out / f"{recipe.name}.checkpoint"
+    if args.resume:
+        resume(trainer, checkpoint)
+    # Saving now finds an unwritable directory before the work, not after it.
+    save_checkpoint(trainer, checkpoint)
+    for done in run_with_progress(trainer, f"Training {recipe.name}"):
+        if done % _CHECKPOINT_EVERY == 0:
+            save_checkpoint(trainer, checkpoint)
+
+    weights, path = trainer.weights(), args.out / f"{recipe.name}{SUFFIX}"
+    weights.save(path)
+    write_curves(trainer.curves, path.with_suffix(".csv"), path.with_suffix(".png"))
+    checkpoint.unlink()
+    seconds = round(sum(point["cpu_seconds"] for point in trainer.curves), 1)
+    summary = {"weights": str(path), "label": weights.label, "seed": args.seed}
+    print(json.dumps({**summary, "cpu_seconds": seconds, "scores": weights.scores}, indent=2))
+    return 0
+
+
+def _recipe(args: argparse.Namespace) -> Recipe:
+    rules = {name: value for name in _RULES if (value := getattr(args, name)) is not None}
+    if args.name == "paper":
+        target = args.targets or PAPER_TARGET
+        recipe = paper.recipe(replace(SCALE_FREE_RULES, **rules), target)
+    elif rules or args.targets:
+        raise InputError(f"the options of the paper's game do not apply to {args.name!r}")
+    else:
+        recipe = recipe_named(args.name)
+    if args.iterations is None:
+        return recipe
+    return replace(recipe, training=replace(recipe.training, iterations=args.iterations))

@@ -1,0 +1,159 @@
+"""The game behind PettingZoo's parallel API."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from slotwise.domain.errors import InputError
+from slotwise.marl import health
+from slotwise.marl.board import PAPER_PATIENTS, PAPER_TARGET, Board, paper_board
+from slotwise.marl.game import Game
+from slotwise.marl.observations import UNSEEN, feature_names
+from slotwise.marl.protocol import Floats
+from slotwise.marl.rules import ACTIONS, STAY, Rules
+
+Observations = dict[str, Floats]
+Infos = dict[str, dict[str, int]]
+
+
+class SchedulingEnv(ParallelEnv):  # type: ignore[misc]
+    """Patients `agent_0`, `agent_1`... bid for days. Actions are 0 forward, 1 back and 2 stay.
+
+    Besides `patients` and the daily `target`, every field of `slotwise.marl.rules.Rules` is a
+    setting. `reset` takes the options
+
+    - `board`: a `Board` of one game, to be played in place of a random one;
+    - `frozen`: the agents who accepted their day. They keep it, and the others start again;
+    - `shift`: the target of a new last day. The horizon moves on, and day 0's patients leave.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"name": "slotwise_v0", "render_modes": ["ansi"]}
+
+    def __init__(
+        self,
+        patients: int = PAPER_PATIENTS,
+        target: Sequence[int] = PAPER_TARGET,
+        render_mode: str | None = None,
+        **rules: Any,
+    ) -> None:
+        if patients < 1:
+            raise InputError("patients must be at least 1")
+        if len(target) == 0 or any(places < 0 or places != int(places) for places in target):
+            raise InputError("target must give a whole number of places, 0 or more, for each day")
+        if render_mode not in (None, "ansi"):
+            raise InputError("render_mode must be 'ansi' or None")
+        self.rules = Rules(**rules)
+        self.target = tuple(int(places) for places in target)
+        self.render_mode = render_mode
+        self.possible_agents = [f"agent_{seat}" for seat in range(patients)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._rng = np.random.default_rng()
+        self._game: Game | None = None
+
+        shape = (len(feature_names(self.rules, len(target))),)
+        high = max(patients, len(target), 3) if self.rules.observation == "paper" else 1
+        self.observation_spaces = {agent: spaces.Box(UNSEEN, high, shape) for agent in self._seats}
+        self.action_spaces = {agent: spaces.Discrete(len(ACTIONS)) for agent in self._seats}
+        self.state_space = spaces.Box(
+            0, high if high > 1 else np.inf, (4 * patients + len(target),)
+        )
+
+    @property
+    def game(self) -> Game:
+        if self._game is None:
+            raise RuntimeError("call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Box:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        board = self._board(options or {})
+        self._game = Game(board, self.rules, self._rng)
+        self.agents = [agent for agent, seat in self._seats.items() if not board.frozen[0, seat]]
+        return self._observations(), self._infos()
+
+    def step(
+        self, actions: Mapping[str, int]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """An agent that is given no action stays."""
+        chosen = np.full(self.game.day.shape, STAY)
+        for agent, action in actions.items():
+            if agent not in self._seats or action not in range(len(ACTIONS)):
+                raise InputError(f"no such agent or action: {agent!r}, {action!r}")
+            chosen[0, self._seats[agent]] = action
+        outcome = self.game.step(chosen)
+        result = (
+            self._observations(),
+            {agent: float(outcome.reward[0, self._seats[agent]]) for agent in self.agents},
+            dict.fromkeys(self.agents, bool(outcome.terminated[0])),
+            dict.fromkeys(self.agents, bool(outcome.truncated[0])),
+            self._infos(),
+        )
+        if self.game.finished[0]:
+            self.agents = []
+        return result
+
+    def state(self) -> Floats:
+        """Every agent's urgency, completeness, complexity and day, then every day's load."""
+        position = self.game.position
+        category = position.category[0]
+        traits = (health.URGENCY, health.COMPLETENESS, health.COMPLEXITY)
+        agents = np.stack([*(trait[category] for trait in traits), position.day[0]], axis=1)
+        return np.concatenate([agents.ravel(), position.loads[0]], dtype=np.float32)
+
+    def render(self) -> str | None:
+        """One line for each day: its load, its target, and each bidder's number and k."""
+        if self.render_mode is None:
+            return None
+        board, position = self.game.board, self.game.position
+        k = health.K[position.category[0]]
+        lines = []
+        for day in range(board.days):
+            seats = np.flatnonzero((position.day[0] == day) & (board.size[0] > 0))
+            bidders = "".join(f" {seat}(k={k[seat]})" for seat in seats)
+            lines.append(f"day {day}: {position.loads[0, day]}/{board.target[0, day]}{bidders}")
+        return "\n".join(lines)
+
+    def _board(self, options: Mapping[str, Any]) -> Board:
+        patients = len(self._seats)
+        if "board" in options:
+            board: Board = options["board"]
+            if (board.games, board.agents, board.days) != (1, patients, len(self.target)):
+                raise InputError(
+                    f"board must be one game of {patients} over {len(self.target)} days"
+                )
+            return board
+        if "frozen" not in options and "shift" not in options:
+            return paper_board(self._rng, 1, patients, self.target)
+
+        board = replace(self.game.board, day=self.game.day, category=self.game.position.category)
+        if "frozen" in options:
+            if unknown := set(options["frozen"]) - set(self._seats):
+                raise InputError(f"no such agents: {sorted(unknown)}")
+            accepted = np.array([[agent in options["frozen"] for agent in self._seats]])
+            board = board.rescheduled(board.day, accepted, self._rng)
+        return board.shifted(board.day, options["shift"]) if "shift" in options else board
+
+    def _observations(self) -> Observations:
+        features = np.ascontiguousarray(self.game.observe().features[0])
+        return {agent: features[self._seats[agent]] for agent in self.agents}
+
+    def _infos(self) -> Infos:
+        day, category = self.game.day[0].tolist(), self.game.position.category[0].tolist()
+        return {
+            agent: {"day": day[self._seats[agent]], "category": category[self._seats[agent]]}
+            for agent in self.agents
+        }

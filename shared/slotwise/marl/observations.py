@@ -1,0 +1,111 @@
+"""What an agent sees: the paper's observation, and ours, which is free of scale."""
+
+import numpy as np
+
+from slotwise.marl import forecast, health
+from slotwise.marl.position import Position
+from slotwise.marl.protocol import Floats
+from slotwise.marl.rules import Rules
+
+UNSEEN = -1.0
+
+_PER_SLOT = ("fits", "spare", "free_share", "days_away")
+_OWN = (
+    "weight",
+    "severe",
+    "wait",
+    "nearness",
+    "days_to_due",
+    "queue_share",
+    "room_share_before",
+    "room_share_up_to",
+    "room_before",
+    "room_up_to",
+    "after_horizon",
+    "has_home",
+    "days_to_home",
+    "inflow",
+    "inflow_above",
+    "room_after_inflow",
+    "room_after_inflow_above",
+)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+def feature_names(rules: Rules, days: int) -> tuple[str, ...]:
+    if rules.observation == "paper":
+        loads = (f"load_{day}" for day in range(days))
+        return ("urgency", "completeness", "complexity", "day", *loads)
+    reach = rules.window // 2
+    slots = (f"{name}{slot:+d}" for name in _PER_SLOT for slot in range(-reach, reach + 1))
+    return (*slots, *_OWN, *_WEEKDAYS)
+
+
+def paper_observation(position: Position) -> Floats:
+    """[u, c, d, day, the load of each day], with -1 for the days outside the window."""
+    board, category = position.board, position.category.ravel()
+    agent = np.arange(category.size)
+    seen = np.full((category.size, 4 + board.days), UNSEEN, np.float32)
+    seen[:, 0] = health.URGENCY[category]
+    seen[:, 1] = health.COMPLETENESS[category]
+    seen[:, 2] = health.COMPLEXITY[category]
+    seen[:, 3] = position.day.ravel()
+    seen[agent, 4 + position.window] = position.loads[agent // board.agents, position.window]
+    return seen.reshape(board.games, board.agents, -1)
+
+
+def scale_free_observation(position: Position) -> Floats:
+    """Shares, and amounts in multiples of the agent's own size, all between -1 and 1."""
+    board, room = position.board, position.room
+    width, agents = position.window.shape
+    day, category = position.day.ravel(), position.category.ravel()
+    game = np.arange(agents) // board.agents
+
+    # One row for each feature keeps every write contiguous.
+    seen = np.zeros((len(_PER_SLOT) * width + len(_OWN) + len(_WEEKDAYS), agents), np.float32)
+    fits, spare, free_share, days_away = seen[: len(_PER_SLOT) * width].reshape(-1, width, agents)
+    own = dict(zip(_OWN, seen[len(_PER_SLOT) * width :], strict=False))
+
+    fits[:] = room.by_rank >= 0
+    spare[:] = (room.by_all + 0.5) / 3
+    free = (board.target - position.loads) / np.maximum(board.target, 1)
+    if board.open_ended:
+        free[:, -1] = 1
+    free_share[:] = free.astype(np.float32).ravel()[game * board.days + position.window]
+    waits = position.waits
+    wait = waits[position.own_slot]
+    days_away[:] = waits - wait
+    days_away /= 4
+
+    weights = health.WEIGHT[board.priority]
+    own["weight"][:] = (np.log(weights) / np.log(9))[category]
+    own["severe"][:] = health.SEVERE[board.priority][category]
+    own["wait"][:] = wait / board.days
+    own["nearness"][:] = 2 / (2 + wait)
+    own["days_to_due"][:] = 1 if board.due is None else (board.due.ravel() - wait + 0.5) / 7
+
+    queue = position.queues[0]
+    room_left = position.room_left
+    all_room = np.maximum(room_left.sum(axis=1), 1)[game]
+    before = queue.room_before(day)
+    up_to = before + room_left[game, day]
+    own["queue_share"][:] = (queue.demand_ahead + board.size.ravel() / 2) / all_room
+    own["room_share_before"][:] = before / all_room
+    own["room_share_up_to"][:] = up_to / all_room
+    own["room_before"][:], own["room_up_to"][:] = (position.room_in_turn() + 0.5) / 2
+
+    if board.open_ended:
+        own["after_horizon"][:] = day == board.days - 1
+    if board.home is not None:
+        home = board.home.ravel()
+        own["has_home"][:] = home >= 0
+        own["days_to_home"][:] = np.where(home >= 0, home - wait, 0) / board.days
+    if board.inflow is not None:
+        outlook = forecast.outlook(position, board.inflow)
+        own["inflow"][:], own["inflow_above"][:] = outlook.share_of_room / 1.5
+        own["room_after_inflow"][:], own["room_after_inflow_above"][:] = outlook.spare
+
+    weekday = (day if board.weekday is None else day + board.weekday[game]) % 7
+    seen[weekday - len(_WEEKDAYS), np.arange(agents)] = 1
+    np.clip(seen, -1, 1, out=seen)
+    return seen.T.reshape(board.games, board.agents, -1)

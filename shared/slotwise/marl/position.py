@@ -1,0 +1,114 @@
+"""Where the agents stand in a batch of games, and what follows from that alone."""
+
+from functools import reduce
+
+import numpy as np
+
+from slotwise.marl.board import Board, Quota
+from slotwise.marl.health import WEIGHT
+from slotwise.marl.protocol import Floats, Ints
+from slotwise.marl.queues import BOUNDLESS, Queue, Room
+
+# A day past due costs as much as a day's wait at this weight.
+LATE_WEIGHT = 3
+
+
+class Position:
+    """Each agent walks a ring of the days that it can use, so closed days are never in its way."""
+
+    def __init__(self, board: Board, window: int) -> None:
+        self.board = board
+        self._offsets = np.arange(window)[:, None] - window // 2
+        self.own_slot = window // 2
+        open_room = board.target if board.booked is None else board.target - board.booked
+        days = Quota(np.zeros_like(board.size), board.size, open_room[:, None])
+        self.allowances = [_for_players(board, quota) for quota in (days, *board.quotas)]
+        # [game, day]: what bookings and frozen agents leave of the targets.
+        self.room_left: Ints = self.allowances[0].room[:, 0] % BOUNDLESS
+        self._ring: Ints | None = None
+        self._ring_length: Ints | int = board.days
+        self._index = board.day.ravel()
+        if board.usable is not None:
+            usable = board.usable.reshape(-1, board.days)
+            if not usable[np.arange(len(usable)), self._index].all():
+                raise ValueError("an agent starts on a day that it cannot use")
+            self._ring = np.nonzero(usable)[1]
+            self._ring_length = length = usable.sum(axis=1)
+            self._ring_start = np.cumsum(length) - length
+            self._index = (usable & (np.arange(board.days) < self._index[:, None])).sum(axis=1)
+        self._set_health(board.category)
+        self.move(np.zeros_like(board.day))
+
+    def move(self, steps: Ints) -> None:
+        """Take each agent so many days round its ring."""
+        self._index = (self._index + steps.ravel()) % self._ring_length
+        seen = (self._index + self._offsets) % self._ring_length
+        # [slot, flattened agent]: the days in each agent's window, its own in the middle.
+        self.window: Ints = seen if self._ring is None else self._ring[self._ring_start + seen]
+        self.day: Ints = self.window[self.own_slot].reshape(steps.shape)
+        self.loads = self.board.loads(self.day)
+        self._room: Room | None = None
+
+    def change_health(self, category: Ints) -> None:
+        if (category != self.category).any():
+            self._set_health(category)
+
+    @property
+    def queues(self) -> list[Queue]:
+        """The queue for the days' targets, then one for each quota."""
+        if not self._queues:
+            claim = self.claim()
+            rank = claim.max() - claim
+            self._queues = [Queue(quota, rank) for quota in self.allowances]
+        return self._queues
+
+    @property
+    def room(self) -> Room:
+        """[slot, flattened agent]: the room in the window, by the tightest allowance."""
+        if self._room is None:
+            rooms = [queue.room(self.day.ravel(), self.window) for queue in self.queues]
+            self._room = Room(
+                reduce(np.minimum, (room.by_rank for room in rooms)),
+                reduce(np.minimum, (room.by_all for room in rooms)),
+            )
+        return self._room
+
+    @property
+    def waits(self) -> Ints:
+        """[slot, flattened agent]: the wait on each day of the window."""
+        if self.board.home is None:
+            return self.window
+        home = self.board.home.ravel()
+        return np.where((self.window == self.board.days - 1) & (home >= 0), home, self.window)
+
+    def room_by_day(self) -> Floats:
+        """[day, flattened agent]: each real day's room, once those who outrank have theirs."""
+        days = np.arange(self.board.days - self.board.open_ended)[:, None]
+        return self.queues[0].room_by_day(self.day.ravel(), days)
+
+    def room_in_turn(self) -> Floats:
+        return reduce(np.minimum, (queue.room_in_turn(self.day.ravel()) for queue in self.queues))
+
+    def claim(self) -> Ints:
+        """[game, agent]: what one more day's wait would cost. The higher claim goes first."""
+        due = self.board.due
+        return self.weight if due is None else self.weight + LATE_WEIGHT * (due <= 0)
+
+    def _set_health(self, category: Ints) -> None:
+        self.category = category
+        self.weight: Ints = WEIGHT[self.board.priority][category]
+        self._queues: list[Queue] = []
+        self._room = None
+
+
+def _for_players(board: Board, quota: Quota) -> Quota:
+    """The quota once the frozen agents have had their share."""
+    room = quota.room.astype(np.int64)
+    game, agent = np.nonzero(board.frozen)
+    np.subtract.at(
+        room, (game, quota.group[game, agent], board.day[game, agent]), quota.size[game, agent]
+    )
+    np.maximum(room, 0, out=room)
+    if board.open_ended:
+        room[..., -1] = BOUNDLESS
+    return Quota(quota.group, quota.size * ~board.frozen, room)

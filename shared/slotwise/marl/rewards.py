@@ -1,0 +1,101 @@
+"""What an agent wants: the paper's reward (its equations 7 to 9), and ours."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from slotwise.marl import forecast
+from slotwise.marl.board import Board
+from slotwise.marl.health import SEVERE
+from slotwise.marl.position import LATE_WEIGHT, Position
+from slotwise.marl.protocol import Bools, Floats, Ints
+from slotwise.marl.rules import Rules
+
+_BASIC_REWARD = 1.0
+_HORIZON_SHARE = 0.05  # β₁
+_DISCREPANCY_SHARE = 0.5  # β₂
+_UNDER_FILLED = 0.5
+_OVER_FILLED = -0.1
+_SEVERE_PER_DAY = -0.2
+_LAST_STEP_PER_PLACE = -0.5
+
+
+@lru_cache(maxsize=32)
+def levy_density(alpha: float, distances: int) -> Floats:
+    """The symmetric Lévy-stable density at 0, 1, 2... Tabulated, as SciPy integrates each value."""
+    from scipy.stats import levy_stable
+
+    return np.asarray(levy_stable.pdf(np.arange(distances), alpha, 0.0))
+
+
+def paper_reward(position: Position, rules: Rules, last_step: Bools) -> Floats:
+    board, day = position.board, position.day
+    apart = np.abs(np.arange(board.days)[:, None] - np.arange(board.days))
+    apart = np.minimum(apart, board.days - apart)
+    density = levy_density(rules.alpha, board.days // 2 + 1)[apart]
+    weights = density * ((apart <= rules.window // 2) + _HORIZON_SHARE)
+
+    excess = position.loads - board.target
+    by_day = (
+        -(np.abs(excess) @ weights) * _DISCREPANCY_SHARE * _BASIC_REWARD
+        + _UNDER_FILLED * (excess < 0)
+        + _OVER_FILLED * (excess > 0)
+        + _LAST_STEP_PER_PLACE * np.abs(excess) * last_step[:, None]
+    )
+    severe = SEVERE[board.priority][position.category]
+    reward: Floats = np.take_along_axis(by_day, day, axis=1) + _SEVERE_PER_DAY * (day - 1) * severe
+    return reward
+
+
+# Our costs are in horizons of waiting. The first four are in days, and are scaled to that.
+_MOVE_DAYS = 0.14  # without it agents never settle, as each fills the place that another just left
+_CROWDED_DAYS = 0.7
+_NO_DATE_DAYS = 2
+_NEW_DATE_DAYS = 2
+_OUT_OF_TURN = 0.7
+_DISPLACED = 0.3
+
+
+def move_cost(board: Board) -> float:
+    return _MOVE_DAYS / board.days
+
+
+def place_cost(position: Position) -> Floats:
+    """What it would cost each agent if the game ended now. Our reward is the fall in this cost.
+
+    Waiting for the whole horizon costs 1, and a place that the agent cannot keep costs more.
+    """
+    board, shape = position.board, position.day.shape
+    by_rank, by_all = (room[position.own_slot].reshape(shape) for room in position.room)
+    displaced = by_rank < 0
+    if board.open_ended:
+        days = _days_on_a_list(position, displaced)
+        cost: Floats = days / board.days + _DISPLACED * displaced
+        return cost
+
+    # Where everyone can use every day, a place that those of higher rank will need is as good as
+    # lost already. Charging for it now stops agents from chasing places that are only just free.
+    in_turn = position.room_in_turn()[1].reshape(shape) if board.usable is None else by_rank
+    days = _wait(position, position.day) + _CROWDED_DAYS * (by_all < 0)
+    cost = days / board.days + _OUT_OF_TURN * (in_turn < 0) + _DISPLACED * displaced
+    return cost
+
+
+def _days_on_a_list(position: Position, displaced: Bools) -> Floats:
+    """The agent's own wait, and the wait that it causes those who have yet to be listed."""
+    board = position.board
+    home = np.full(displaced.shape, -1) if board.home is None else board.home
+    placed = ~displaced & (position.day < board.days - 1)
+    day = np.where(placed, position.day, np.where(home >= 0, home, board.days - 1))
+    days = _wait(position, day)
+    days += np.where(home >= 0, _NEW_DATE_DAYS * placed, _NO_DATE_DAYS * ~placed) / position.weight
+    if board.arrivals is not None:
+        days += forecast.delay_to_others(position, board.arrivals, day) / position.weight
+    return days
+
+
+def _wait(position: Position, day: Ints) -> Floats:
+    """In days, those past due counting for more."""
+    due = position.board.due
+    late = 0 if due is None else np.maximum(day - np.maximum(due, 0), 0)
+    return day + LATE_WEIGHT * late / position.weight

@@ -1,0 +1,1 @@
+"""MAPPO in PyTorch. Only this package needs the extra `train`."""
