@@ -1,0 +1,45 @@
+"""Who is likely to be listed in the days to come, going by the list's own history."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+import numpy as np
+
+from slotwise.domain.schedule import Schedule
+from slotwise.marl.protocol import Floats
+
+_REMEMBERED_DAYS = 56
+# With less than this, a single import would pass for a steady stream.
+_LEAST_DAYS = 3
+_LEAST_CASES = 15
+
+
+@dataclass(frozen=True)
+class Inflow:
+    """Daily means, by category."""
+
+    cases: Floats
+    minutes: Floats
+
+    def daily_load(self, turnover_minutes: int | None) -> Floats:
+        """In minutes with this turnover, or in cases if there is none."""
+        if turnover_minutes is None:
+            return self.cases
+        return self.minutes + turnover_minutes * self.cases
+
+
+def inflow_of(schedule: Schedule) -> Inflow | None:
+    """None unless the list has a steady stream of arrivals."""
+    days = min(_REMEMBERED_DAYS, (schedule.today - schedule.created_on).days)
+    dates = (schedule.today - dt.timedelta(days=ago) for ago in range(days))
+    records = [day for date in dates if (day := schedule.history.get(date)) and any(day.arrivals)]
+    if len(records) < _LEAST_DAYS:
+        return None
+    cases = np.array([day.arrivals for day in records], float)
+    minutes = np.array([day.arrival_minutes for day in records], float)
+    # Nor is a bulk import on a later day part of the stream.
+    listed = cases.sum(axis=1)
+    share = np.minimum(1, 4 * np.median(listed) / listed)
+    if share @ listed < _LEAST_CASES:
+        return None
+    return Inflow(share @ cases / days, share @ minutes / days)

@@ -1,0 +1,56 @@
+"""The cases that get an agent. Linked cases share one."""
+
+import datetime as dt
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from slotwise.domain import rules
+from slotwise.domain.schedule import Schedule
+from slotwise.marl.position import LATE_WEIGHT
+from slotwise.planning.sketch import Chain, chains_of
+
+
+@dataclass(frozen=True)
+class Player:
+    chain: Chain
+    category: int  # that of the heaviest member
+    weight: int
+    due: dt.date
+    home: dt.date | None  # the date that it holds, and keeps unless it finds an earlier one
+    minutes: int  # with the turnovers inside the chain
+
+
+def players_of(schedule: Schedule, case_ids: Iterable[str]) -> list[Player]:
+    """Those of these cases that may be moved, in the order in which the game ranks them."""
+    players = [
+        _player(schedule, chain)
+        for chain in chains_of(schedule, case_ids)
+        if not any(rules.cannot_move(schedule, entry) for entry in chain)
+    ]
+    first, after_last = first_date(schedule), schedule.last_date + dt.timedelta(days=1)
+
+    def rank(player: Player) -> tuple[int, dt.date]:
+        claim = player.weight + LATE_WEIGHT * (player.due <= first)
+        return -claim, min(player.due, after_last)
+
+    return sorted(players, key=rank)
+
+
+def first_date(schedule: Schedule) -> dt.date:
+    """The game's day 0: the first date that may be offered."""
+    return schedule.today + dt.timedelta(days=max(1, schedule.settings.min_notice_days))
+
+
+def _player(schedule: Schedule, chain: Chain) -> Player:
+    settings = schedule.settings
+    heaviest = max((entry.case for entry in chain), key=settings.weight)
+    dates = [entry.place.date for entry in chain if entry.place]
+    minutes = sum(entry.case.minutes or 0 for entry in chain)
+    return Player(
+        chain,
+        heaviest.category,
+        settings.weight(heaviest),
+        due=min(entry.due for entry in chain),
+        home=min(dates) if len(dates) == len(chain) else None,
+        minutes=minutes + settings.turnover_minutes * (len(chain) - 1),
+    )
