@@ -29,9 +29,13 @@ def players_of(schedule: Schedule, case_ids: Iterable[str]) -> list[Player]:
     ]
     first, after_last = first_date(schedule), schedule.last_date + dt.timedelta(days=1)
 
-    def rank(player: Player) -> tuple[int, dt.date]:
+    def rank(player: Player) -> tuple[int, dt.date, dt.date, int]:
         claim = player.weight + LATE_WEIGHT * (player.due <= first)
-        return -claim, min(player.due, after_last)
+        listed = min(entry.case.listed for entry in player.chain)
+        # Of those listed on one day, short cases go first, which treats more patients sooner.
+        # Where a due date is at stake the long ones do, as they are the hardest to fit.
+        length = -player.minutes if player.due < after_last else player.minutes
+        return -claim, min(player.due, after_last), listed, length
 
     return sorted(players, key=rank)
 
