@@ -53,6 +53,8 @@ class Entry(Record):
     # The case that this one follows: `case.after`, until that case leaves the list.
     leader: str | None = None
     declined: tuple[dt.date, ...] = ()
+    # Drafted dates that a coordinator turned down.
+    vetoed: tuple[dt.date, ...] = ()
     declines: int = 0
     silences: int = 0
     offers: int = 0
@@ -65,6 +67,8 @@ class Entry(Record):
     merged: bool = False
     # The id of the input behind the latest event about this case.
     last_input: str = ""
+    # Of the event that last made the case need a date; its offer and booking carry it on.
+    correlation_id: str = ""
 
     @property
     def case_id(self) -> str:

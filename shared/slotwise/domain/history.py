@@ -8,6 +8,16 @@ from slotwise.domain.values import Record
 HISTORY_DAYS = 120
 
 
+class Edit(Record):
+    """A coordinator's change to a planner's choice: evidence of what they prefer."""
+
+    on: dt.date
+    category: int
+    proposed: dt.date
+    # Null if they only turned the proposed date down.
+    chosen: dt.date | None
+
+
 class DayHistory(Record):
     """A date with no record had no activity.
 

@@ -19,6 +19,7 @@ from slotwise.domain.values import (
 )
 
 CATEGORIES = 12
+MAX_LINKED_CASES = 20
 # A block may pool several rooms' time, so it can be longer than a day.
 MAX_BLOCK_MINUTES = 10_080
 

@@ -44,6 +44,8 @@ def cannot_offer(schedule: Schedule, entry: Entry, date: dt.date) -> Rule | None
         return rule
     if date in entry.declined:
         return Rule.DECLINED
+    if date in entry.vetoed:
+        return Rule.VETOED
     if entry.booking and date > entry.booking.place.date and not may_postpone(schedule, entry):
         return Rule.POSTPONEMENTS
     return None

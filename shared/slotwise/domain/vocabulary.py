@@ -25,6 +25,7 @@ class Rule(StrEnum):
     EARLIEST = "earliest"
     UNAVAILABLE = "unavailable"
     DECLINED = "declined"
+    VETOED = "vetoed"
     POSTPONEMENTS = "postponements"
     FULL = "full"
     SURGEON_MINUTES = "surgeon_minutes"
@@ -61,6 +62,7 @@ _RULE_TEXT = {
     Rule.EARLIEST: "the theatre time is before the case's earliest date",
     Rule.UNAVAILABLE: "the patient is unavailable",
     Rule.DECLINED: "the patient has declined the date",
+    Rule.VETOED: "a coordinator has turned the date down",
     Rule.POSTPONEMENTS: "the patient may not be postponed again",
     Rule.FULL: "the theatre time is full",
     Rule.SURGEON_MINUTES: "the surgeon has too few minutes left",

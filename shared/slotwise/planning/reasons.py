@@ -75,4 +75,5 @@ class Reasons:
             case.earliest,
             case.unavailable,
             entry.declined,
+            entry.vetoed,
         )

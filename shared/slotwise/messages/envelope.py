@@ -1,0 +1,177 @@
+"""The envelope around every message, and its form on the wire."""
+
+import datetime as dt
+import pkgutil
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+from importlib import import_module
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import orjson
+from pydantic import BaseModel, Field, ValidationError
+
+from slotwise.domain.errors import describe
+from slotwise.domain.values import Instant, ListId, Record
+
+SCHEMA_VERSION = 1
+# Below Kafka's default limit of 1 MB, with room for its own framing.
+MAX_MESSAGE_BYTES = 900_000
+CLOCK_SOURCE = "/slotwise/clock"
+
+EventId = Annotated[str, Field(min_length=1, max_length=256)]
+
+
+class Topic(StrEnum):
+    HOSPITAL = "hospital.events"
+    INPUTS = "schedule.inputs"
+    EVENTS = "schedule.events"
+    EXPLANATIONS = "explanations"
+    SNAPSHOTS = "snapshots"
+    DEAD_LETTERS = "dead-letters"
+
+
+_payloads: dict[str, type["Payload"]] = {}
+
+
+class Payload(Record):
+    """The `data` of one type of message. Any module of this package may define more."""
+
+    TYPE: ClassVar[str]
+    # Whether a field left out means "unchanged", and so must stay left out.
+    PARTIAL: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "TYPE" in vars(cls) and _payloads.setdefault(cls.TYPE, cls) is not cls:
+            raise TypeError(f"two payloads are called {cls.TYPE}")
+
+    def to_json(self) -> bytes:
+        return self.__pydantic_serializer__.to_json(self, exclude_unset=self.PARTIAL)
+
+    def given(self) -> dict[str, Any]:
+        """The fields that the sender set."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+
+@cache
+def payload_types() -> Mapping[str, type[Payload]]:
+    for module in pkgutil.iter_modules(import_module("slotwise.messages").__path__):
+        import_module(f"slotwise.messages.{module.name}")
+    return _payloads
+
+
+class Origin(NamedTuple):
+    """Which output of which input a fold's message is. A replay gives the same one."""
+
+    epoch: int
+    offset: int
+    ordinal: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Message:
+    list_id: str
+    data: Payload
+    id: str
+    source: str
+    time: dt.datetime | None = None
+    actor: str = ""
+    correlation_id: str = ""
+    # The id of the event from outside that this message stems from.
+    causation_id: str = ""
+    origin: Origin | None = None
+    # The key under which a waiting caller will look for the result.
+    receipt: str = ""
+    # More of the same batch follows, so replanning should wait for it.
+    more: bool = False
+
+
+class Undecodable(ValueError):
+    """Not a message that this release can read. The text names the cause, never the content."""
+
+
+class CloudEvent(BaseModel):
+    """The attributes on the wire. Other extensions are allowed, and dropped."""
+
+    specversion: Literal["1.0"]
+    id: EventId
+    source: str = Field(min_length=1, max_length=256)
+    type: str = Field(max_length=128)
+    subject: ListId = Field(description="The list. It is also the Kafka key.")
+    data: dict[str, Any]
+    time: Instant | None = None
+    schemaversion: Literal[1] = 1
+    actor: str = Field("", max_length=256)
+    correlationid: str = Field("", max_length=256)
+    causationid: str = Field("", max_length=256)
+    origin: str = Field("", pattern=r"^([0-9]{1,19}-[0-9]{1,19}-[0-9]{1,9})?$")
+    receipt: str = Field("", max_length=128)
+    more: bool = False
+
+
+def encode(message: Message) -> bytes:
+    optional = {
+        "time": message.time,
+        "actor": message.actor,
+        "correlationid": message.correlation_id,
+        "causationid": message.causation_id,
+        "origin": message.origin and "-".join(map(str, message.origin)),
+        "receipt": message.receipt,
+        "more": message.more,
+    }
+    return orjson.dumps(
+        {
+            "specversion": "1.0",
+            "id": message.id,
+            "source": message.source,
+            "type": message.data.TYPE,
+            "subject": message.list_id,
+            "schemaversion": SCHEMA_VERSION,
+            **{name: value for name, value in optional.items() if value},
+            "data": orjson.Fragment(message.data.to_json()),
+        }
+    )
+
+
+def decode(raw: bytes) -> Message:
+    return _open(_envelope(raw))
+
+
+def decode_if(raw: bytes, wanted: Container[str] | None) -> Message | None:
+    """As `decode`, but a known type that is not wanted is passed over with its data unread."""
+    event = _envelope(raw)
+    if wanted is not None and event.type not in wanted and event.type in payload_types():
+        return None
+    return _open(event)
+
+
+def _envelope(raw: bytes) -> CloudEvent:
+    try:
+        return CloudEvent.model_validate_json(raw)
+    except ValidationError as error:
+        raise Undecodable(describe(error)) from None
+
+
+def _open(event: CloudEvent) -> Message:
+    payload = payload_types().get(event.type)
+    if payload is None:
+        raise Undecodable("type: not a known type of event")
+    try:
+        data = payload.model_validate(event.data)
+    except ValidationError as error:
+        raise Undecodable(f"data: {describe(error)}") from None
+    return Message(
+        list_id=event.subject,
+        data=data,
+        id=event.id,
+        source=event.source,
+        time=event.time,
+        actor=event.actor,
+        correlation_id=event.correlationid,
+        causation_id=event.causationid,
+        origin=Origin(*map(int, event.origin.split("-"))) if event.origin else None,
+        receipt=event.receipt,
+        more=event.more,
+    )

@@ -1,0 +1,150 @@
+"""`schedule.events`: what consent has decided."""
+
+import datetime as dt
+from typing import Literal
+
+from slotwise.domain.decision import Decision, Move
+from slotwise.domain.entry import Booking, Entry, Offer, Placement
+from slotwise.domain.history import Edit
+from slotwise.domain.records import Block
+from slotwise.domain.settings import Priority
+from slotwise.domain.vocabulary import Cause
+from slotwise.messages.envelope import Payload
+
+EventStatus = Literal["applied", "duplicate", "rejected"]
+
+
+class EventSettled(Payload):
+    """The outcome of one event from outside. The envelope says who sent it."""
+
+    TYPE = "event.settled"
+
+    event_id: str
+    event_type: str
+    status: EventStatus
+    reason: str | None = None
+    case_id: str | None = None
+
+
+class ReplanRequested(Payload):
+    TYPE = "replan.requested"
+
+    number: int
+
+
+class DraftEdited(Edit, Payload):
+    TYPE = "draft.edited"
+
+
+class CaseEvent(Payload):
+    """Carries the case as it stands after the event, so that no reader needs the horizon."""
+
+    entry: Entry
+    today: dt.date
+    timezone: str
+    priority: Priority
+
+
+class CaseUpdated(CaseEvent):
+    """The case was listed, or its record or standing changed."""
+
+    TYPE = "case.updated"
+
+
+class CaseUnplaced(CaseEvent):
+    """No date could be found; `entry.unplaced` says why."""
+
+    TYPE = "case.unplaced"
+
+    decision: Decision
+
+
+class CaseReferred(CaseEvent):
+    """Planning stops until a person reviews the case; `entry.review` says why."""
+
+    TYPE = "case.referred"
+
+
+class CaseLeft(CaseEvent):
+    """The case is off the list. `entry.booking` is the booking that it had."""
+
+    TYPE = "case.left"
+
+    outcome: Literal["completed", "withdrawn"]
+
+
+class CaseForgotten(Payload):
+    """The case was erased: readers must drop all that they hold about it."""
+
+    TYPE = "case.forgotten"
+
+    case_id: str
+
+
+class MoveDrafted(CaseEvent):
+    """A move waits for a coordinator's approval."""
+
+    TYPE = "move.drafted"
+
+    draft_id: str
+    move: Move
+
+
+class MoveDropped(CaseEvent):
+    """A drafted move no longer waits, and was not offered."""
+
+    TYPE = "move.dropped"
+
+
+class OfferMade(CaseEvent):
+    TYPE = "offer.made"
+
+    offer: Offer
+    block: Block
+    draft_id: str
+    decision: Decision
+    # The types of the events that the plan answered.
+    triggers: tuple[str, ...]
+
+
+class OfferAgreed(CaseEvent):
+    """The patient accepted, and the booking waits for the offer's partners to accept theirs."""
+
+    TYPE = "offer.agreed"
+
+
+class OfferClosed(CaseEvent):
+    """The offer ended without a booking."""
+
+    TYPE = "offer.closed"
+
+    offer: Offer
+    cause: Cause
+
+
+class BookingMade(CaseEvent):
+    TYPE = "booking.made"
+
+    booking: Booking
+    block: Block
+    previous: Placement | None
+
+
+class BookingRetimed(CaseEvent):
+    """The block and date stand; the start, the room or the length has changed."""
+
+    TYPE = "booking.retimed"
+
+    booking: Booking
+    block: Block
+    previous: Placement
+    cause: Cause
+
+
+class BookingReleased(CaseEvent):
+    """The case has lost its booking, and stays listed."""
+
+    TYPE = "booking.released"
+
+    booking: Booking
+    cause: Cause

@@ -1,0 +1,1 @@
+"""What runs the handlers: the contracts that they meet, and the two runtimes."""

@@ -1,0 +1,23 @@
+"""Settings from `SLOTWISE_*` variables. Each service declares its own."""
+
+from typing import Self
+
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from slotwise.domain.errors import InputError, causes
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SLOTWISE_", env_ignore_empty=True, frozen=True)
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            faults = (
+                f"SLOTWISE_{field.upper()}: {cause}" if field else cause
+                for field, cause in causes(error)
+            )
+            raise InputError("; ".join(faults)) from None

@@ -1,0 +1,52 @@
+"""The two kinds of handler that a service can have. Both runtimes run both."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from slotwise.messages.envelope import Message, Payload, Topic
+from slotwise.runtime.ports import Outgoing
+from slotwise.runtime.tables import Tables
+
+
+class Emit(NamedTuple):
+    topic: Topic
+    data: Payload
+    # By default an output carries its input's.
+    correlation_id: str = ""
+
+
+class ListState(Tables):
+    def handle(self, message: Message) -> Sequence[Emit]:
+        """Apply one message. The same records and message must always give the same result.
+
+        So: no clock, no randomness, no I/O, and no reliance on the order of a set or a table.
+        """
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Deterministic, with state for each list. Each input has its effect exactly once."""
+
+    name: str
+    topic: Topic
+    create: Callable[[], ListState]
+    # The types of message that it handles; None for all.
+    types: frozenset[str] | None = None
+
+
+@dataclass(frozen=True)
+class Worker:
+    """Free to be slow or random, and run off any event loop. It sees each input at least once.
+
+    Raising `Unavailable` has the message tried again.
+    """
+
+    name: str
+    topic: Topic
+    handle: Callable[[Message], Sequence[Outgoing]]
+    types: frozenset[str] | None = None
+
+
+Consumer = Fold | Worker

@@ -1,0 +1,155 @@
+"""The live horizon as it is stored. Consent writes it; policy and the gateway read it."""
+
+import datetime as dt
+
+from slotwise.domain.decision import Move
+from slotwise.domain.entry import ClosedCase, Entry
+from slotwise.domain.history import DayHistory, Edit
+from slotwise.domain.records import Block, SurgeonDay
+from slotwise.domain.schedule import Schedule
+from slotwise.domain.settings import ListSettings
+from slotwise.domain.values import Record
+from slotwise.messages.events import EventSettled, EventStatus
+from slotwise.runtime.ports import Changes, StateReader
+from slotwise.runtime.replicas import Replicas
+from slotwise.runtime.tables import Tables
+
+HORIZON_FOLD = "consent"
+CLOSED_CASES_KEPT = 20_000
+REJECTIONS_KEPT = 10_000
+EDITS_KEPT = 5000
+
+_NEVER = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+
+
+class Head(Record):
+    settings: ListSettings = ListSettings()
+    created_on: dt.date = _NEVER.date()
+
+
+class Clock(Record):
+    now: dt.datetime = _NEVER
+    today: dt.date = _NEVER.date()
+
+
+class Replanning(Record):
+    """Changes that call for a plan are counted, and a request is numbered by the last it covers."""
+
+    wanted: int = 0
+    requested: int = 0
+    answered: int = 0
+    # Every change up to this one has been planned for.
+    settled: int = 0
+    outstanding_since: dt.datetime | None = None
+    # Types of event: those since the request, and those that the request is for.
+    triggers: tuple[str, ...] = ()
+    requested_for: tuple[str, ...] = ()
+    # The draft whose parts are arriving, and whether any of its moves was out of date.
+    run: str = ""
+    next_part: int = 0
+    stale: bool = False
+    stale_drafts: int = 0
+
+
+class HeldRoom(Record):
+    by_block: dict[str, int] = {}
+
+
+class PendingGroup(Record):
+    """Moves that wait for approval, stored under the first one's case."""
+
+    moves: tuple[Move, ...]
+    # The first and the latest draft to hold these same moves, and their position in the latest.
+    since: int
+    draft: int
+    position: tuple[int, int]
+
+
+class Receipt(Record):
+    """An event's result, for a caller who waits. It is final once `settled` reaches `replan`."""
+
+    status: EventStatus
+    reason: str | None
+    replan: int
+    # Of a duplicate: why the original was rejected, if it was.
+    first_refusal: str | None = None
+
+
+def draft_id(number: int) -> str:
+    return f"draft-{number}"
+
+
+def surgeon_day_key(day: SurgeonDay) -> str:
+    return f"{day.date}/{day.surgeon}"
+
+
+class Horizon(Tables):
+    """The stored records, and the `Schedule` that indexes them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.head = self.cell("head", Head())
+        self.clock = self.cell("clock", Clock())
+        self.replanning = self.cell("replanning", Replanning())
+        self.held = self.cell("held", HeldRoom())
+        self.blocks = self.table("block", Block)
+        self.surgeon_days = self.table("surgeon", SurgeonDay)
+        self.entries = self.table("case", Entry)
+        self.history = self.table("history", DayHistory)
+        self.pending = self.table("pending", PendingGroup)
+        self.closed = self.recent("closed", ClosedCase, CLOSED_CASES_KEPT)
+        self.rejections = self.recent("rejection", EventSettled, REJECTIONS_KEPT)
+        self.edits = self.recent("edit", Edit, EDITS_KEPT)
+        self.schedule = Schedule(self.head.value.settings, self.clock.value.today)
+        self._changed_cases: set[str] | None = None
+
+    @property
+    def exists(self) -> bool:
+        return self.head.is_set
+
+    def pending_groups(self) -> list[PendingGroup]:
+        return sorted(self.pending.values(), key=lambda group: (group.draft, group.position))
+
+    def take_changed_cases(self) -> frozenset[str] | None:
+        """For `Problem.changed`: the cases that `load` has touched since the last call."""
+        changed, self._changed_cases = self._changed_cases, set()
+        return None if changed is None else frozenset(changed)
+
+    def load(self, records: Changes) -> None:
+        super().load(records)
+        schedule, head, today = self.schedule, self.head.value, self.clock.value.today
+        rows: dict[str, list[str]] = {"block": [], "surgeon": [], "history": [], "case": []}
+        for key in records:
+            table, _, row = key.partition("/")
+            if table in rows:
+                rows[table].append(row)
+
+        if rows["block"] or rows["surgeon"] or "head/" in records or today != schedule.today:
+            self._changed_cases = None
+        elif self._changed_cases is not None:
+            self._changed_cases.update(rows["case"])
+
+        schedule.configure(head.settings)
+        schedule.today, schedule.created_on = today, head.created_on
+        for case_id in rows["case"]:
+            schedule.drop_entry(case_id)
+        for block_id in rows["block"]:
+            if block := self.blocks.get(block_id):
+                schedule.put_block(block)
+            else:
+                schedule.drop_block(block_id)
+        for row in rows["surgeon"]:
+            if day := self.surgeon_days.get(row):
+                schedule.put_surgeon_day(day)
+            else:
+                date, _, surgeon = row.partition("/")
+                schedule.surgeon_minutes.pop((surgeon, dt.date.fromisoformat(date)), None)
+        if rows["history"]:
+            schedule.history = {day.date: day for day in self.history.values()}
+        for case_id in rows["case"]:
+            if entry := self.entries.get(case_id):
+                schedule.put_entry(entry)
+
+
+def horizons(store: StateReader) -> Replicas[Horizon]:
+    return Replicas(store, HORIZON_FOLD, Horizon)

@@ -1,0 +1,63 @@
+"""Read-only copies of a fold's state, kept current by fetching only what changed."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from slotwise.runtime.ports import Checkpoint, StateReader, Unavailable
+from slotwise.runtime.tables import Tables
+
+S = TypeVar("S", bound=Tables)
+
+_CATCH_UP_SECONDS = 5.0
+
+
+@dataclass
+class _Replica(Generic[S]):
+    state: S
+    checkpoint: Checkpoint | None = None
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
+class Replicas(Generic[S]):
+    def __init__(self, store: StateReader, fold: str, create: Callable[[], S]) -> None:
+        self._store = store
+        self._fold = fold
+        self._create = create
+        self._replicas: dict[str, _Replica[S]] = {}
+
+    def list_ids(self) -> list[str]:
+        return self._store.lists(self._fold)
+
+    @contextmanager
+    def open(self, list_id: str, at_least: Checkpoint | None = None) -> Iterator[S]:
+        """The list's state, up to date and held still. It is empty if the list is unknown.
+
+        An event can be seen before the store has it: `at_least` waits for the store to catch up.
+        """
+        replica = self._replicas.get(list_id) or _Replica(self._create())
+        with replica.lock:
+            deadline = time.monotonic() + _CATCH_UP_SECONDS
+            self._refresh(list_id, replica)
+            while at_least and (replica.checkpoint is None or replica.checkpoint < at_least):
+                if time.monotonic() > deadline:
+                    raise Unavailable(f"the {self._fold} service's state is behind its events")
+                time.sleep(0.002)
+                self._refresh(list_id, replica)
+            # Unknown lists are not kept, so that asking for them cannot fill the memory.
+            if replica.checkpoint:
+                self._replicas.setdefault(list_id, replica)
+            yield replica.state
+
+    def _refresh(self, list_id: str, replica: _Replica[S]) -> None:
+        delta = self._store.read(self._fold, list_id, replica.checkpoint)
+        # A store that lost writes is behind us for a while, and what we hold is still true.
+        if delta is None or (replica.checkpoint and delta.checkpoint <= replica.checkpoint):
+            return
+        if delta.whole:
+            replica.state = self._create()
+        replica.state.load(delta.records)
+        replica.checkpoint = delta.checkpoint

@@ -1,0 +1,167 @@
+"""A fold's state for one list, as records that know which of them changed."""
+
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping, MutableMapping
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel
+
+from slotwise.runtime.ports import Changes
+
+T = TypeVar("T", bound=BaseModel)
+
+
+def _dump(value: BaseModel) -> bytes:
+    return value.__pydantic_serializer__.to_json(value)
+
+
+class Table(MutableMapping[str, T]):
+    """Immutable records by id. Its order differs after a reload: sort before acting on it."""
+
+    def __init__(self, model: type[T]) -> None:
+        self._model = model
+        self._rows: dict[str, T] = {}
+        self.changed: set[str] = set()
+
+    def __getitem__(self, key: str) -> T:
+        return self._rows[key]
+
+    def __setitem__(self, key: str, value: T) -> None:
+        self._rows[key] = value
+        self.changed.add(key)
+
+    def __delitem__(self, key: str) -> None:
+        del self._rows[key]
+        self.changed.add(key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def load(self, key: str, raw: bytes | None) -> None:
+        if raw is None:
+            self._rows.pop(key, None)
+        else:
+            self._rows[key] = self._model.model_validate_json(raw)
+
+    def dump(self, key: str) -> bytes | None:
+        return _dump(self._rows[key]) if key in self._rows else None
+
+
+class Recent(MutableMapping[str, T]):
+    """The last `limit` records written, oldest first. They stay serialised, to save memory."""
+
+    def __init__(self, model: type[T], limit: int) -> None:
+        self._model = model
+        self._limit = limit
+        # Each row is the JSON array `[sequence number, record]`.
+        self._rows: OrderedDict[str, bytes] = OrderedDict()
+        self._in_order = True
+        self.changed: set[str] = set()
+
+    @staticmethod
+    def record_of(row: bytes) -> bytes:
+        """The record's JSON, from a row as the store holds it."""
+        return row[row.index(b",") + 1 : -1]
+
+    @staticmethod
+    def _sequence(row: bytes) -> int:
+        return int(row[1 : row.index(b",")])
+
+    def _ordered(self) -> OrderedDict[str, bytes]:
+        if not self._in_order:
+            self._rows = OrderedDict(sorted(self._rows.items(), key=lambda r: self._sequence(r[1])))
+            self._in_order = True
+        return self._rows
+
+    def __getitem__(self, key: str) -> T:
+        return self._model.model_validate_json(self.record_of(self._rows[key]))
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._rows
+
+    def __setitem__(self, key: str, value: T) -> None:
+        rows = self._ordered()
+        sequence = self._sequence(next(reversed(rows.values()))) + 1 if rows else 0
+        rows[key] = b"[%d,%b]" % (sequence, _dump(value))
+        rows.move_to_end(key)
+        self.changed.add(key)
+        while len(rows) > self._limit:
+            self.changed.add(rows.popitem(last=False)[0])
+
+    def __delitem__(self, key: str) -> None:
+        del self._rows[key]
+        self.changed.add(key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ordered())
+
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self._ordered())
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def load(self, key: str, raw: bytes | None) -> None:
+        if raw is None:
+            self._rows.pop(key, None)
+        else:
+            self._rows[key] = raw
+            self._in_order = False
+
+    def dump(self, key: str) -> bytes | None:
+        return self._rows.get(key)
+
+
+class Cell(Generic[T]):
+    """A table of one record, stored under the key `name/`."""
+
+    def __init__(self, table: Table[T], default: T) -> None:
+        self._table = table
+        self._default = default
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self._table)
+
+    @property
+    def value(self) -> T:
+        return self._table.get("", self._default)
+
+    def update(self, **fields: Any) -> None:
+        self._table[""] = self.value.model_copy(update=fields)
+
+
+class Tables:
+    """Declare tables in `__init__`. Override `load` to rebuild any index over them."""
+
+    def __init__(self) -> None:
+        self._tables: dict[str, Table[Any] | Recent[Any]] = {}
+
+    def table(self, name: str, model: type[T]) -> Table[T]:
+        self._tables[name] = table = Table(model)
+        return table
+
+    def recent(self, name: str, model: type[T], limit: int) -> Recent[T]:
+        self._tables[name] = table = Recent(model, limit)
+        return table
+
+    def cell(self, name: str, default: T) -> Cell[T]:
+        return Cell(self.table(name, type(default)), default)
+
+    def load(self, records: Changes) -> None:
+        """Take in saved records. Those of tables that were not declared are passed over."""
+        for key, raw in records.items():
+            name, _, row = key.partition("/")
+            if (table := self._tables.get(name)) is not None:
+                table.load(row, raw)
+
+    def take_changes(self) -> Mapping[str, bytes | None]:
+        changes = {}
+        for name, table in self._tables.items():
+            for row in table.changed:
+                changes[f"{name}/{row}"] = table.dump(row)
+            table.changed.clear()
+        return changes
