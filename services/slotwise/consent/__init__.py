@@ -1,0 +1,1 @@
+"""The consent service: the only writer of offers and bookings."""

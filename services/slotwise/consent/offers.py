@@ -1,0 +1,169 @@
+"""An offer's life: made, then accepted, declined, expired or taken back."""
+
+import datetime as dt
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any
+
+from slotwise.consent.desk import Desk
+from slotwise.domain import rules
+from slotwise.domain.decision import Move
+from slotwise.domain.entry import Booking, Entry, Offer
+from slotwise.domain.errors import Rejected
+from slotwise.domain.vocabulary import Cause
+from slotwise.messages import events
+from slotwise.messages.hospital import OfferAccepted, OfferDeclined
+
+
+def make_offers(desk: Desk, moves: Sequence[Move], draft_id: str) -> bool:
+    """Offer a group of moves if every one of them still holds, else none."""
+    schedule = desk.schedule
+    places = {move.case_id: move.to for move in moves}
+    if not all(is_current(desk, move) for move in moves):
+        return False
+    if rules.check_offers(schedule, schedule.ledger, places):
+        return False
+    for move in moves:
+        close_offer(desk, move.case_id, Cause.HEALTH_CHANGED)
+        entry = schedule.entries[move.case_id]
+        seed = f"{desk.message.list_id} {desk.message.id} {desk.now} {move.case_id}"
+        offer = Offer(
+            place=move.to,
+            revision=move.revision,
+            offer_id=f"o-{blake2b(seed.encode(), digest_size=8).hexdigest()}",
+            made_at=desk.now,
+            expires_at=min(
+                desk.now + dt.timedelta(hours=schedule.settings.offer_hours),
+                schedule.settings.instant(move.to.date),
+            ),
+            partners=tuple(case_id for case_id in places if case_id != move.case_id),
+        )
+        fields: dict[str, Any] = {}
+        if entry.booking and not entry.wants_earlier:
+            fields = {"cause": Cause.REPLANNED, "correlation_id": desk.message.correlation_id}
+        desk.announce(
+            events.OfferMade,
+            desk.update(
+                move.case_id, offer=offer, offers=entry.offers + 1, unplaced=None, **fields
+            ),
+            offer=offer,
+            block=schedule.blocks[move.to.block_id],
+            draft_id=draft_id,
+            decision=move.decision,
+            triggers=desk.horizon.replanning.value.requested_for,
+        )
+    return True
+
+
+def is_current(desk: Desk, move: Move) -> bool:
+    entry = desk.schedule.entries.get(move.case_id)
+    return (
+        entry is not None
+        and entry.case.revision == move.revision
+        and (entry.booking.place if entry.booking else None) == move.booked
+    )
+
+
+def accept(desk: Desk, answer: OfferAccepted) -> str | None:
+    entry, offer = _open_offer(desk, answer)
+    if offer.accepted:
+        raise Rejected("this offer has been accepted already")
+    if not entry.booking:
+        desk.count("accepts")
+    entries = desk.schedule.entries
+    if not all((other := entries[case_id].offer) and other.accepted for case_id in offer.partners):
+        agreed = offer.model_copy(update={"accepted": True})
+        desk.announce(events.OfferAgreed, desk.update(entry.case_id, offer=agreed, silences=0))
+        return "the booking waits for other patients' answers, as their moves depend on each other"
+    for case_id in sorted((entry.case_id, *offer.partners)):
+        if made := entries[case_id].offer:
+            booking = Booking(place=made.place, revision=made.revision, offer_id=made.offer_id)
+            book(desk, case_id, booking)
+    # A new booking can be moved where an offer could not, which may help whoever still waits.
+    desk.needs_replan |= bool(desk.schedule.waiting or desk.schedule.escalated)
+    return None
+
+
+def book(desk: Desk, case_id: str, booking: Booking, **fields: Any) -> None:
+    entry = desk.schedule.entries[case_id]
+    previous = entry.booking.place if entry.booking else None
+    if previous:
+        desk.needs_replan = True
+        fields["postponements"] = entry.postponements + (booking.place.date > previous.date)
+    entry = desk.update(case_id, booking=booking, offer=None, unplaced=None, silences=0, **fields)
+    block = desk.schedule.blocks[booking.place.block_id]
+    desk.announce(events.BookingMade, entry, booking=booking, block=block, previous=previous)
+
+
+def decline(desk: Desk, answer: OfferDeclined) -> None:
+    entry, offer = _open_offer(desk, answer)
+    settings = desk.schedule.settings
+    notice_days = (offer.place.date - settings.date_of(offer.made_at)).days
+    # Keeping the date that one has is no refusal of treatment.
+    counts = not entry.booking and notice_days >= settings.reasonable_notice_days
+    declines = entry.declines + counts
+    declined = (*entry.declined, offer.place.date)
+    _refuse(desk, entry, offer, Cause.DECLINED, declined=declined, declines=declines, silences=0)
+    _close_partners(desk, offer)
+    if counts and settings.max_declines is not None and declines >= settings.max_declines:
+        desk.announce(events.CaseReferred, desk.update(entry.case_id, review="declines"))
+
+
+def expire(desk: Desk) -> None:
+    entries, limit, now = desk.schedule.entries, desk.schedule.settings.max_expiries, desk.now
+    due = [
+        (entries[case_id], offer)
+        for case_id in desk.schedule.offered
+        if (offer := entries[case_id].offer) and offer.expires_at <= now
+    ]
+    due.sort(key=lambda pair: pair[0].case_id)
+    for entry, offer in due:
+        if not offer.accepted:
+            _refuse(desk, entry, offer, Cause.EXPIRED, silences=entry.silences + 1)
+            if limit is not None and entry.silences + 1 >= limit:
+                desk.announce(events.CaseReferred, desk.update(entry.case_id, review="silence"))
+    for entry, offer in due:
+        # One who has accepted waits for the partners' answers, but only until the date begins.
+        if not offer.accepted or offer.place.date <= desk.schedule.today:
+            _close(desk, entry.case_id, Cause.PARTNER_CHANGED)
+            _close_partners(desk, offer)
+
+
+def close_offer(desk: Desk, case_id: str, cause: Cause) -> None:
+    """Take back the case's offer, if it has one, and the offers that depend on it."""
+    if offer := desk.schedule.entries[case_id].offer:
+        _close(desk, case_id, cause)
+        _close_partners(desk, offer)
+
+
+def _open_offer(desk: Desk, answer: OfferAccepted | OfferDeclined) -> tuple[Entry, Offer]:
+    entry = desk.open_case(answer.case_id)
+    if entry.offer and entry.offer.offer_id == answer.offer_id:
+        return entry, entry.offer
+    if entry.booking and entry.booking.offer_id == answer.offer_id:
+        raise Rejected("this offer has been accepted already")
+    raise Rejected("this offer is not open: it has expired, been answered or been taken back")
+
+
+def _refuse(desk: Desk, entry: Entry, offer: Offer, cause: Cause, **fields: Any) -> None:
+    if not entry.booking:
+        desk.count("declines")
+    elif offer.place.date >= entry.booking.place.date:
+        # Whoever would not give way once is not asked again.
+        fields["refused_postponement"] = True
+    _close(desk, entry.case_id, cause, **fields)
+
+
+def _close_partners(desk: Desk, offer: Offer) -> None:
+    for case_id in offer.partners:
+        _close(desk, case_id, Cause.PARTNER_CHANGED)
+
+
+def _close(desk: Desk, case_id: str, cause: Cause, **fields: Any) -> None:
+    if offer := desk.schedule.entries[case_id].offer:
+        correlation_id = desk.message.correlation_id
+        entry = desk.update(
+            case_id, offer=None, cause=cause, correlation_id=correlation_id, **fields
+        )
+        desk.announce(events.OfferClosed, entry, offer=offer, cause=cause)
+        desk.needs_replan = True

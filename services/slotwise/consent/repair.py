@@ -1,0 +1,179 @@
+"""After a change of facts, keeps every booking and offer that the rules still allow."""
+
+import datetime as dt
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from slotwise.consent.desk import Desk
+from slotwise.consent.offers import close_offer
+from slotwise.domain import rules
+from slotwise.domain.entry import Entry, Placement
+from slotwise.domain.ledger import Ledger, hold_of
+from slotwise.domain.schedule import Schedule
+from slotwise.domain.vocabulary import Cause, Rule
+from slotwise.messages import events
+
+_HOSPITAL_CAUSES = {
+    Cause.BLOCK_CANCELLED,
+    Cause.BLOCK_CHANGED,
+    Cause.SURGEON_CHANGED,
+    Cause.SETTINGS_CHANGED,
+    Cause.HOSPITAL_CANCELLED,
+}
+
+
+def repair(
+    desk: Desk,
+    case_ids: Collection[str],
+    cause: Cause,
+    *,
+    starts: Mapping[str, int] | None = None,
+    retell: bool = False,
+) -> None:
+    """Check these cases' places again. A booking keeps its start if it can, else its block.
+
+    `starts` gives starts to prefer to the booked ones. With `retell`, bookings that stand are
+    announced all the same, because their room or length has changed.
+    """
+    schedule = desk.schedule
+    entries = _most_pressing_first(schedule, case_ids)
+    if not any(entry.place for entry in entries):
+        return
+    groups = _offer_groups(schedule, entries)
+    ledger = schedule.ledger.copy()
+    ledger.release(entry.case_id for entry in entries)
+    for member in (member for group in groups for member in group):
+        for hold in ledger.holds_of(member):
+            if hold.is_offer:
+                ledger.remove(hold)
+
+    booked = [entry for entry in entries if entry.booking]
+    places, ledger = _reseat(schedule, ledger, booked, starts or {})
+    broken = []
+    for group in groups:
+        if breach := rules.check_places(schedule, ledger, group):
+            broken.append(breach.case_id)
+        else:
+            for member, place in group.items():
+                case, block = schedule.entries[member].case, schedule.blocks[place.block_id]
+                ledger.add(hold_of(case, place, block, is_offer=True))
+
+    def cause_for(case_id: str) -> Cause:
+        return cause if case_id in case_ids else Cause.PARTNER_CHANGED
+
+    for case_id in broken:
+        close_offer(desk, case_id, cause_for(case_id))
+    for entry in booked:
+        case_id, old = entry.case_id, entry.booking
+        if case_id not in places:
+            release(desk, case_id, cause_for(case_id))
+        elif old and (places[case_id] != old.place or (retell and case_id in case_ids)):
+            booking = old.model_copy(update={"place": places[case_id]})
+            desk.announce(
+                events.BookingRetimed,
+                desk.update(case_id, booking=booking),
+                booking=booking,
+                block=schedule.blocks[booking.place.block_id],
+                previous=old.place,
+                cause=cause_for(case_id),
+            )
+
+
+def release(desk: Desk, case_id: str, cause: Cause, **fields: Any) -> None:
+    """Take a case's booking away. It stays listed."""
+    entry = desk.schedule.entries[case_id]
+    if (booking := entry.booking) is None:
+        return
+    if cause in _HOSPITAL_CAUSES:
+        fields["postponements"] = entry.postponements + 1
+        if (days := desk.schedule.settings.rebook_guarantee_days) is not None:
+            promised = booking.place.date + dt.timedelta(days=days)
+            fields["guaranteed_by"] = min(promised, entry.guaranteed_by or promised)
+    correlation_id = desk.message.correlation_id
+    entry = desk.update(case_id, booking=None, cause=cause, correlation_id=correlation_id, **fields)
+    desk.announce(events.BookingReleased, entry, booking=booking, cause=cause)
+    desk.needs_replan = True
+
+
+def _most_pressing_first(schedule: Schedule, case_ids: Iterable[str]) -> list[Entry]:
+    """The cases with those linked to them, each leader before its follower."""
+    chains = {(chain := schedule.chain(case_id))[0].case_id: chain for case_id in case_ids}
+    ranked = sorted(
+        chains.values(),
+        key=lambda chain: min(
+            (not e.case.pinned, -schedule.settings.weight(e.case), e.case.turn) for e in chain
+        ),
+    )
+    return [entry for chain in ranked for entry in chain]
+
+
+def _offer_groups(schedule: Schedule, entries: Sequence[Entry]) -> list[dict[str, Placement]]:
+    """These cases' offers, and the moves around them, which count double and so crowd them."""
+    around = {
+        rival.case_id
+        for entry in entries
+        for hold in schedule.ledger.holds_of(entry.case_id)
+        for rival in schedule.ledger.rivals(hold)
+    }
+    moving = [
+        entry
+        for entry in (schedule.entries[case_id] for case_id in sorted(around))
+        if entry.offer and (entry.booking or entry.offer.partners)
+    ]
+    groups = {}
+    for entry in (*entries, *moving):
+        if entry.offer:
+            members = sorted((entry.case_id, *entry.offer.partners))
+            groups[members[0]] = {m: o.place for m in members if (o := schedule.entries[m].offer)}
+    return sorted(groups.values(), key=lambda group: len(group) > 1)
+
+
+def _reseat(
+    schedule: Schedule, ledger: Ledger, booked: Sequence[Entry], starts: Mapping[str, int]
+) -> tuple[dict[str, Placement], Ledger]:
+    def seat_all(
+        entries: Sequence[Entry], keep_starts: bool
+    ) -> tuple[dict[str, Placement], Ledger]:
+        scratch = ledger.copy()
+        places: dict[str, Placement] = {}
+        for keep_start in (True, False) if keep_starts else (False,):
+            for entry in entries:
+                if entry.booking and entry.case_id not in places:
+                    start = starts.get(entry.case_id, entry.booking.place.start_minute)
+                    _seat(schedule, scratch, places, entry, start if keep_start else None)
+        return places, scratch
+
+    def kept(places: Mapping[str, Placement]) -> list[bool]:
+        return [entry.case_id in places for entry in booked]
+
+    gentle = seat_all(booked, keep_starts=True)
+    if all(kept(gentle[0])):
+        return gentle
+    # Someone must go. Keeping start times is no reason for that to be a more pressing case.
+    packed = seat_all(booked, keep_starts=False)
+    if kept(packed[0]) <= kept(gentle[0]):
+        return gentle
+    gentle = seat_all([entry for entry in booked if entry.case_id in packed[0]], keep_starts=True)
+    return gentle if kept(gentle[0]) == kept(packed[0]) else packed
+
+
+def _seat(
+    schedule: Schedule,
+    ledger: Ledger,
+    places: dict[str, Placement],
+    entry: Entry,
+    at_minute: int | None,
+) -> None:
+    booked = entry.booking.place if entry.booking else None
+    block = schedule.blocks.get(booked.block_id) if booked else None
+    if not booked or not block or block.date != booked.date:
+        return
+    if entry.leader:
+        ahead = places.get(entry.leader)
+        if ahead is None or ahead.block_id != block.block_id:
+            return
+        at_minute = rules.start_behind(schedule, schedule.entries[entry.leader].case, ahead)
+    place = rules.seat(ledger, entry.case, block, at_minute)
+    if not isinstance(place, Rule):
+        places[entry.case_id] = place
+        ledger.add(hold_of(entry.case, place, block, is_offer=False))

@@ -1,0 +1,90 @@
+"""Asks for plans, one at a time, and takes in the drafts that answer."""
+
+import datetime as dt
+
+from slotwise.consent import approval, offers
+from slotwise.consent.desk import Desk
+from slotwise.domain.decision import Unplaced
+from slotwise.messages import events
+from slotwise.messages.inputs import DraftProposed
+from slotwise.runtime.horizon import draft_id
+
+REPLAN_TIMEOUT = dt.timedelta(seconds=60)
+# Under a steady stream every draft may have a stale move. Callers wait for this many at most.
+_STALE_DRAFTS_AWAITED = 3
+
+
+def note_change(desk: Desk, event_type: str) -> None:
+    state = desk.horizon.replanning.value
+    triggers = tuple(sorted({*state.triggers, event_type}))
+    desk.horizon.replanning.update(wanted=state.wanted + 1, triggers=triggers)
+
+
+def request_if_due(desk: Desk) -> None:
+    """Changes made while a request is outstanding are coalesced into the next one."""
+    replanning = desk.horizon.replanning
+    state = replanning.value
+    if state.outstanding_since is None:
+        if state.wanted == state.requested:
+            return
+        number, triggers = state.wanted, state.triggers
+    elif desk.now - state.outstanding_since >= REPLAN_TIMEOUT:
+        number, triggers = state.wanted + 1, tuple(sorted({*state.triggers, *state.requested_for}))
+    else:
+        return
+    replanning.update(
+        wanted=number,
+        requested=number,
+        outstanding_since=desk.now,
+        triggers=(),
+        requested_for=triggers,
+    )
+    desk.emit(events.ReplanRequested(number=number))
+
+
+def receive(desk: Desk, proposed: DraftProposed) -> None:
+    """Each move is checked by itself, so a draft that comes late is still of use."""
+    horizon, draft = desk.horizon, proposed.draft
+    state = horizon.replanning.value
+    continues = (proposed.run, proposed.part) == (state.run, state.next_part)
+    begins = proposed.part == 0 and proposed.run != state.run
+    if not state.answered < proposed.number <= state.requested or not (begins or continues):
+        return
+
+    stale = continues and state.stale
+    for index, moves in enumerate(draft.groups):
+        if desk.schedule.settings.approval == "manual":
+            stale |= not approval.hold(desk, moves, proposed.number, (proposed.part, index))
+        else:
+            stale |= not offers.make_offers(desk, moves, draft_id(proposed.number))
+    if proposed.is_last:
+        approval.drop_superseded(desk, proposed.number)
+    for unplaced in draft.unplaced:
+        _leave_unplaced(desk, unplaced)
+    held = draft.held if begins else horizon.held.value.by_block | draft.held
+    if held != horizon.held.value.by_block:
+        horizon.held.update(by_block=held)
+
+    horizon.replanning.update(run=proposed.run, next_part=proposed.part + 1, stale=stale)
+    if proposed.is_last:
+        _finish(desk, proposed.number)
+
+
+def _leave_unplaced(desk: Desk, unplaced: Unplaced) -> None:
+    entry = desk.schedule.entries.get(unplaced.case_id)
+    if entry and entry.status == "waiting" and entry.case.revision == unplaced.revision:
+        entry = desk.update(entry.case_id, unplaced=unplaced.reason)
+        desk.announce(events.CaseUnplaced, entry, decision=unplaced.decision)
+
+
+def _finish(desk: Desk, number: int) -> None:
+    replanning = desk.horizon.replanning
+    state = replanning.value
+    # Whatever made a move stale has itself asked for another plan.
+    again = state.stale and state.wanted > number and state.stale_drafts < _STALE_DRAFTS_AWAITED
+    replanning.update(
+        answered=number,
+        settled=state.settled if again else number,
+        stale_drafts=state.stale_drafts + 1 if again else 0,
+        outstanding_since=None if number == state.requested else state.outstanding_since,
+    )

@@ -1,0 +1,70 @@
+"""Changes to what a list can be booked into: blocks, surgeons' days and settings."""
+
+from slotwise.consent import clock
+from slotwise.consent.desk import Desk
+from slotwise.consent.repair import repair
+from slotwise.domain.errors import Rejected
+from slotwise.domain.records import Block, SurgeonDay
+from slotwise.domain.vocabulary import Cause
+from slotwise.messages.hospital import BlockCancelled, BlockSet, SurgeonSet
+from slotwise.messages.inputs import ListRecorded
+from slotwise.runtime.horizon import surgeon_day_key
+
+MAX_BLOCKS = 100_000
+
+
+def configure(desk: Desk, recorded: ListRecorded) -> None:
+    horizon, schedule = desk.horizon, desk.schedule
+    old, new = schedule.settings, recorded.settings
+    if not horizon.exists:
+        schedule.today = schedule.created_on = new.date_of(recorded.now)
+        horizon.head.update(settings=new, created_on=schedule.today)
+        horizon.clock.update(now=recorded.now, today=schedule.today)
+        schedule.configure(new)
+        return
+    if new == old:
+        return
+    horizon.head.update(settings=new)
+    schedule.configure(new)
+    desk.needs_replan = True
+    if new.timezone != old.timezone or new.turnover_minutes > old.turnover_minutes:
+        # Patients were told a time on the wall clock, whatever zone the list was said to be in.
+        starts = {
+            case_id: new.minute((told := old.local(minute)).date(), told.time())
+            for case_id, entry in schedule.entries.items()
+            if entry.booking and (minute := entry.booking.place.start_minute) is not None
+        }
+        repair(desk, set(schedule.entries), Cause.SETTINGS_CHANGED, starts=starts)
+        clock.advance(desk, desk.now)
+
+
+def set_block(desk: Desk, event: BlockSet) -> None:
+    schedule, block = desk.schedule, Block(**dict(event))
+    old = schedule.blocks.get(block.block_id)
+    if block == old:
+        return
+    if old is None and len(schedule.blocks) >= MAX_BLOCKS:
+        raise Rejected(f"a list holds at most {MAX_BLOCKS:,} blocks")
+    desk.horizon.blocks[block.block_id] = block
+    schedule.put_block(block)
+    if old:
+        cases = schedule.cases_in(block.block_id)
+        repair(desk, cases, Cause.BLOCK_CHANGED, retell=block.room != old.room)
+    desk.needs_replan = True
+
+
+def cancel_block(desk: Desk, event: BlockCancelled) -> None:
+    if desk.horizon.blocks.pop(event.block_id, None) is None:
+        raise Rejected("there is no such block")
+    desk.schedule.drop_block(event.block_id)
+    repair(desk, desk.schedule.cases_in(event.block_id), Cause.BLOCK_CANCELLED)
+    desk.needs_replan = True
+
+
+def set_surgeon_day(desk: Desk, event: SurgeonSet) -> None:
+    day = SurgeonDay(**dict(event))
+    desk.horizon.surgeon_days[surgeon_day_key(day)] = day
+    desk.schedule.put_surgeon_day(day)
+    holds = desk.schedule.ledger.surgeon_load(day.surgeon, day.date).holds
+    repair(desk, {hold.case_id for hold in holds}, Cause.SURGEON_CHANGED)
+    desk.needs_replan = True

@@ -1,0 +1,1 @@
+"""The patient service: health records, and the door through which every event enters."""

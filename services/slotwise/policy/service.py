@@ -1,0 +1,79 @@
+"""Answers each replan request with a draft."""
+
+import uuid
+from collections.abc import Callable, Sequence
+
+from slotwise.domain.decision import Draft
+from slotwise.domain.settings import PlannerName
+from slotwise.messages.envelope import Message, Topic
+from slotwise.messages.events import ReplanRequested
+from slotwise.messages.inputs import DraftProposed
+from slotwise.planning.drafting import make_draft
+from slotwise.planning.planner import Planner, Problem, create_planner
+from slotwise.policy.parts import split
+from slotwise.runtime.folding import report_fault
+from slotwise.runtime.handlers import Worker
+from slotwise.runtime.horizon import Horizon, horizons
+from slotwise.runtime.ports import Checkpoint, Outgoing, StateReader
+
+PlannerFactory = Callable[[PlannerName], Planner]
+
+
+class _Policy:
+    def __init__(self, store: StateReader, create: PlannerFactory) -> None:
+        self._horizons = horizons(store)
+        self._create = create
+        self._planners: dict[str, tuple[PlannerName, Planner]] = {}
+
+    def handle(self, message: Message) -> Sequence[Outgoing]:
+        request, origin = message.data, message.origin
+        if not isinstance(request, ReplanRequested) or origin is None:
+            return ()
+        with self._horizons.open(
+            message.list_id, Checkpoint(origin.epoch, origin.offset)
+        ) as horizon:
+            if request.number <= horizon.replanning.value.answered:
+                return ()
+            parts = split(self._draft(message.list_id, horizon))
+        run = uuid.uuid4().hex
+        return [
+            Outgoing.of(
+                Topic.INPUTS,
+                Message(
+                    list_id=message.list_id,
+                    data=DraftProposed(
+                        number=request.number,
+                        run=run,
+                        part=index,
+                        is_last=index == len(parts) - 1,
+                        draft=part,
+                    ),
+                    id=f"policy-{run}-{index}",
+                    source="/slotwise/policy",
+                    time=message.time,
+                    actor="policy",
+                    correlation_id=message.correlation_id,
+                ),
+            )
+            for index, part in enumerate(parts)
+        ]
+
+    def _draft(self, list_id: str, horizon: Horizon) -> Draft:
+        schedule, changed = horizon.schedule, horizon.take_changed_cases()
+        name = schedule.settings.planner
+        try:
+            cached_name, planner = self._planners.pop(list_id, (None, None))
+            if planner is None or cached_name != name:
+                planner, changed = self._create(name), None
+            draft = make_draft(planner, Problem(schedule, changed=changed))
+        except Exception as error:
+            # Patients still need dates. The decision record shows that the baseline chose them.
+            report_fault(f"planner {name}", error)
+            return make_draft(create_planner("fifo"), Problem(schedule))
+        self._planners[list_id] = name, planner
+        return draft
+
+
+def policy(store: StateReader, create: PlannerFactory = create_planner) -> Worker:
+    handle = _Policy(store, create).handle
+    return Worker("policy", Topic.EVENTS, handle, frozenset({ReplanRequested.TYPE}))
