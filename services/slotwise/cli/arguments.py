@@ -1,0 +1,25 @@
+"""Types for command-line arguments whose errors name the cause."""
+
+import argparse
+import datetime as dt
+from collections.abc import Callable
+
+from slotwise.domain.values import parse_instant
+
+
+def instant(text: str) -> dt.datetime:
+    """An ISO 8601 time. Without an offset it is UTC."""
+    try:
+        parsed = dt.datetime.fromisoformat(text)
+        return parse_instant(parsed if parsed.tzinfo else parsed.replace(tzinfo=dt.UTC))
+    except ValueError:
+        raise argparse.ArgumentTypeError("must be a time such as 2027-01-04T08:00:00Z") from None
+
+
+def between(low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= (value := float(text)) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low:g} to {high:g}")
+        return value
+
+    return number

@@ -1,0 +1,1 @@
+"""The gateway: the HTTP API, and everything else by which the outside reaches a list."""

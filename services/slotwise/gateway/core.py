@@ -1,0 +1,170 @@
+"""What every route works through: sending events to a list, and reading its state."""
+
+import asyncio
+import datetime as dt
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Literal, NamedTuple, TypeVar
+
+from fastapi import Depends, Path, Request
+
+from slotwise.domain.values import LIST_ID_PATTERN
+from slotwise.gateway import paths  # noqa: F401  Routes need its `id` convertor.
+from slotwise.gateway.problems import Problem
+from slotwise.messages.envelope import CLOCK_SOURCE, MAX_MESSAGE_BYTES, Message, Payload, Topic
+from slotwise.messages.hospital import ClockTicked
+from slotwise.runtime.horizon import HORIZON_FOLD, Horizon, Receipt, Replanning, horizons
+from slotwise.runtime.ports import Backend, Outgoing
+from slotwise.runtime.tables import Recent
+
+T = TypeVar("T")
+
+MAX_BATCH_EVENTS = 1000
+WAIT_SECONDS = 120.0
+_SOURCE = "/slotwise/gateway"
+
+
+class Event(NamedTuple):
+    id: str
+    data: Payload
+
+    @classmethod
+    def new(cls, data: Payload) -> "Event":
+        return cls(uuid.uuid4().hex, data)
+
+
+class StillPending(Problem):
+    def __init__(self) -> None:
+        super().__init__(504, "the events are stored and will be applied, but are not applied yet")
+
+
+class Gateway:
+    """Holds no state of its own beyond caches, so any number can serve the same lists."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        *,
+        admin_token: str,
+        secret_key: str,
+        manual_clock: dt.datetime | None = None,
+        exports_list_gauges: bool = True,
+    ) -> None:
+        if not admin_token or not secret_key:
+            raise ValueError("the gateway does not run without an admin token and a secret key")
+        self.backend = backend
+        self.admin_token = admin_token
+        self.secret_key = secret_key
+        self.manual_clock = manual_clock
+        self.exports_list_gauges = exports_list_gauges
+        self.horizons = horizons(backend)
+
+    def now(self) -> dt.datetime:
+        """The time at which a new list starts. A list's own time is `Horizon.clock`."""
+        return self.manual_clock or dt.datetime.now(dt.UTC)
+
+    @contextmanager
+    def horizon(self, list_id: str) -> Iterator[Horizon]:
+        """The list's state, locked: use it in a thread, briefly, and change nothing."""
+        with self.horizons.open(list_id) as horizon:
+            if not horizon.exists:
+                raise _no_such_list(list_id)
+            yield horizon
+
+    def has_list(self, list_id: str) -> bool:
+        return self.backend.get(HORIZON_FOLD, list_id, ["head/"])[0] is not None
+
+    def list_ids(self) -> list[str]:
+        return [list_id for list_id in self.horizons.list_ids() if self.has_list(list_id)]
+
+    async def require_list(self, list_id: str) -> None:
+        if not await asyncio.to_thread(self.has_list, list_id):
+            raise _no_such_list(list_id)
+
+    async def send(self, list_id: str, events: Sequence[Event], actor: str) -> None:
+        """Return once the events are durable."""
+        await asyncio.to_thread(self._publish, list_id, events, actor, None)
+
+    async def apply(
+        self,
+        list_id: str,
+        events: Sequence[Event],
+        actor: str,
+        until: Literal["applied", "replanned"] = "replanned",
+    ) -> list[Receipt]:
+        """Send at most `MAX_BATCH_EVENTS` events, and return each one's result."""
+        if not events:
+            return []
+        batch = uuid.uuid4().hex
+        keys = [f"receipt/{batch}-{index}" for index in range(len(events))]
+        await asyncio.to_thread(self._publish, list_id, events, actor, batch)
+
+        def read_receipts() -> list[Receipt] | None:
+            if self.backend.get(HORIZON_FOLD, list_id, keys[-1:])[0] is None:
+                return None
+            return [_receipt(row) for row in self.backend.get(HORIZON_FOLD, list_id, keys)]
+
+        receipts = await poll(read_receipts)
+
+        def is_replanned() -> bool | None:
+            (raw,) = self.backend.get(HORIZON_FOLD, list_id, ["replanning/"])
+            settled = Replanning.model_validate_json(raw).settled if raw else 0
+            return settled >= receipts[-1].replan or None
+
+        if until == "replanned":
+            await poll(is_replanned)
+        return receipts
+
+    def _publish(
+        self, list_id: str, events: Sequence[Event], actor: str, batch: str | None
+    ) -> None:
+        now, outgoing = self.now(), []
+        for index, event in enumerate(events):
+            sets_time = self.manual_clock and isinstance(event.data, ClockTicked)
+            message = Message(
+                list_id=list_id,
+                data=event.data,
+                id=event.id,
+                source=CLOCK_SOURCE if sets_time else _SOURCE,
+                time=now,
+                actor=actor,
+                correlation_id=event.id,
+                receipt=f"{batch}-{index}" if batch else "",
+                more=index < len(events) - 1,
+            )
+            outgoing.append(Outgoing.of(Topic.HOSPITAL, message))
+            if len(outgoing[-1].value) > MAX_MESSAGE_BYTES:
+                raise Problem(413, f"event {index} is larger than {MAX_MESSAGE_BYTES:,} bytes")
+        self.backend.publish(outgoing)
+
+
+async def poll(read: Callable[[], T | None], seconds: float = WAIT_SECONDS) -> T:
+    """Call `read` in a thread until it gives something. No thread is held between tries."""
+    started = time.monotonic()
+    while (result := await asyncio.to_thread(read)) is None:
+        waited = time.monotonic() - started
+        if waited > seconds:
+            raise StillPending
+        await asyncio.sleep(min(0.1, max(0.002, waited / 10)))
+    return result
+
+
+def _receipt(row: bytes | None) -> Receipt:
+    if row is None:
+        raise Problem(500, "an event of this batch has no result; see the dead letters")
+    return Receipt.model_validate_json(Recent.record_of(row))
+
+
+def _no_such_list(list_id: str) -> Problem:
+    return Problem(404, f"there is no list called {list_id}; PUT /v1/lists/{list_id} creates it")
+
+
+async def _gateway(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
+
+
+GatewayDep = Annotated[Gateway, Depends(_gateway)]
+ListPath = Annotated[str, Path(pattern=LIST_ID_PATTERN)]

@@ -1,0 +1,158 @@
+"""Posting events to a list, and finding out which were rejected."""
+
+import asyncio
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, FastAPI, Query, Request, Response
+from pydantic import BaseModel, ValidationError
+from pydantic.json_schema import models_json_schema
+
+from slotwise.domain.errors import causes
+from slotwise.gateway.auth import Reader, Reporter
+from slotwise.gateway.bodies import documented, read_json
+from slotwise.gateway.core import MAX_BATCH_EVENTS, Event, Gateway, GatewayDep, ListPath
+from slotwise.gateway.problems import Problem, malformed
+from slotwise.messages.envelope import EventId, payload_types
+from slotwise.messages.events import EventSettled, EventStatus
+from slotwise.messages.hospital import HospitalEvent
+
+router = APIRouter(prefix="/v1/lists/{list_id}", tags=["Events"])
+
+_TYPES = {
+    name: payload
+    for name, payload in sorted(payload_types().items())
+    if issubclass(payload, HospitalEvent)
+}
+_BATCH_SCHEMA = {
+    "type": "array",
+    "maxItems": MAX_BATCH_EVENTS,
+    "items": {
+        "oneOf": [
+            {
+                "title": name,
+                "type": "object",
+                "required": ["id", "type"],
+                "properties": {
+                    "id": {"type": "string", "minLength": 1, "maxLength": 256},
+                    "type": {"const": name},
+                    "data": {"$ref": f"#/components/schemas/{payload.__name__}"},
+                },
+            }
+            for name, payload in _TYPES.items()
+        ]
+    },
+}
+
+
+class _Posted(BaseModel):
+    """The short form, or a full CloudEvent. The gateway sets source, subject and actor itself."""
+
+    id: EventId
+    type: str
+    data: dict[str, Any] = {}
+    specversion: Literal["1.0"] = "1.0"
+    schemaversion: Literal[1] = 1
+
+
+class Result(BaseModel):
+    id: str
+    status: EventStatus
+    reason: str | None
+
+
+class Results(BaseModel):
+    results: list[Result]
+
+
+class Accepted(BaseModel):
+    accepted: int
+
+
+class Rejections(BaseModel):
+    rejections: list[EventSettled]
+
+
+def _parse(batch: object) -> list[Event]:
+    if not isinstance(batch, list):
+        raise Problem(422, "the body must be a JSON array of events")
+    if len(batch) > MAX_BATCH_EVENTS:
+        raise Problem(422, f"a batch holds at most {MAX_BATCH_EVENTS:,} events, not {len(batch):,}")
+    events: list[Event] = []
+    faults: list[tuple[str, str]] = []
+    for index, item in enumerate(batch):
+        where = f"[{index}]"
+        try:
+            if not isinstance(item, dict):
+                faults.append((where, "must be an object with `id`, `type` and `data`"))
+            elif payload := _TYPES.get((posted := _Posted.model_validate(item)).type):
+                where += ".data"
+                events.append(Event(posted.id, payload.model_validate(posted.data)))
+            else:
+                unknown = f"{posted.type[:64]!r} is not one of {', '.join(_TYPES)}"
+                faults.append((f"{where}.type", unknown))
+        except ValidationError as error:
+            faults += [(f"{where}.{field}".rstrip("."), cause) for field, cause in causes(error)]
+    if faults:
+        raise malformed(faults)
+    return events
+
+
+@router.post(
+    "/events",
+    openapi_extra=documented(_BATCH_SCHEMA),
+    responses={202: {"model": Accepted, "description": "The events are durable."}},
+)
+async def post_events(
+    list_id: ListPath,
+    request: Request,
+    response: Response,
+    gateway: GatewayDep,
+    caller: Reporter,
+    wait: Annotated[
+        bool, Query(description="Answer once the events and their replanning are applied.")
+    ] = False,
+) -> Results | Accepted:
+    """Apply a batch of events in order. If any is malformed, none is stored."""
+    await gateway.require_list(list_id)
+    events = await asyncio.to_thread(_parse, await read_json(request))
+    if not wait:
+        await gateway.send(list_id, events, caller.name)
+        response.status_code = 202
+        return Accepted(accepted=len(events))
+    receipts = await gateway.apply(list_id, events, caller.name)
+    return Results(
+        results=[
+            Result(id=event.id, status=receipt.status, reason=receipt.reason)
+            for event, receipt in zip(events, receipts, strict=True)
+        ]
+    )
+
+
+@router.get("/rejections")
+def read_rejections(
+    list_id: ListPath,
+    gateway: GatewayDep,
+    _: Reader,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+) -> Rejections:
+    """The events that broke a rule, latest first: for senders who did not wait."""
+    with gateway.horizon(list_id) as horizon:
+        keys = islice(reversed(horizon.rejections), limit)
+        return Rejections(rejections=[horizon.rejections[key] for key in keys])
+
+
+def install(app: FastAPI, _: Gateway) -> None:
+    """Add the events' schemas to OpenAPI, which cannot see a body that a route reads itself."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        _, schemas = models_json_schema(
+            [(payload, "validation") for payload in _TYPES.values()],
+            ref_template="#/components/schemas/{model}",
+        )
+        document["components"]["schemas"].update(schemas["$defs"])
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
