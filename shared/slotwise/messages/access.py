@@ -1,0 +1,79 @@
+"""Tokens, sessions and the audit trail's own entries.
+
+They travel on `schedule.events`, not on `hospital.events`, to which hospital systems may write.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from slotwise.domain.values import Instant, ListId, Record
+from slotwise.messages.envelope import Payload
+
+# The key of whatever is not about one list. No list can have this name.
+ACCESS_LIST = "slotwise.access"
+MAX_SCOPE_LISTS = 1000
+
+Role = Literal["viewer", "integration", "coordinator", "admin"]
+Scope = Annotated[
+    tuple[ListId, ...],
+    Field(min_length=1, max_length=MAX_SCOPE_LISTS),
+    AfterValidator(lambda lists: tuple(sorted(set(lists)))),
+]
+
+
+class Grant(Record):
+    role: Role
+    lists: Scope | None = Field(None, description="Null for every list, present and future.")
+
+
+class TokenCreated(Payload):
+    """Only the token's SHA-256 digest is ever logged or stored."""
+
+    TYPE = "token.created"
+
+    token_id: str
+    digest: str
+    name: str
+    grant: Grant
+    created_by: str
+    created_at: Instant
+    expires_at: Instant | None = None
+
+
+class TokenRevoked(Payload):
+    """The token stops working, and so do the sessions that were opened with it."""
+
+    TYPE = "token.revoked"
+
+    token_id: str
+
+
+class SessionStarted(Payload):
+    """A person signed in. Only the cookie's SHA-256 digest is ever logged or stored."""
+
+    TYPE = "session.started"
+
+    session_id: str
+    digest: str
+    actor: str
+    method: Literal["token", "link", "oidc"]
+    grants: tuple[Grant, ...]
+    expires_at: Instant
+    token_id: str | None = Field(None, description="The token that the session depends on.")
+
+
+class SessionEnded(Payload):
+    TYPE = "session.ended"
+
+    session_id: str
+
+
+class AccessNoted(Payload):
+    """Something for the audit trail that changes no list, such as an export."""
+
+    TYPE = "access.noted"
+
+    action: Literal["sign_in.refused", "link.issued", "audit.exported"]
+    case_id: str | None = None
+    detail: str | None = None
