@@ -1,0 +1,140 @@
+"""Chooses the cases that a search should touch. All others stay as they are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from slotwise.domain import rules
+from slotwise.domain.vocabulary import Rule
+from slotwise.planning.lookahead.prices import Prices
+from slotwise.planning.objective import Costs
+from slotwise.planning.sketch import Chain, Sketch, chains_of
+
+# A list this short is searched whole.
+_FEW = 12
+_MOST_GAINERS = 60
+_MOST_IN_THE_WAY = 40
+
+
+class Candidate(NamedTuple):
+    chain: Chain
+    # The cost of a new place in each block, and of the one that it has, or of none.
+    row: Costs
+    staying: float
+
+
+def candidate(prices: Prices, chain: Chain) -> Candidate:
+    if len(chain) == 1:
+        row, staying = prices.known(chain[0])
+    else:
+        rows, costs = zip(*(prices.known(entry) for entry in chain), strict=True)
+        row, staying = np.sum(rows, axis=0), sum(costs)
+    return Candidate(chain, row, staying)
+
+
+def join_linked(prices: Prices, sketch: Sketch) -> None:
+    """Place waiting cases whose chain is partly booked: beside the booking, or else all anew."""
+    schedule = sketch.schedule
+    linked = (c for c in schedule.waiting if schedule.entries[c].leader or c in schedule.followers)
+    for chain in chains_of(schedule, linked):
+        if any(entry.place for entry in chain):
+            row = candidate(prices, chain).row[: prices.nowhere]
+            cheapest = np.argsort(row, kind="stable")[: np.isfinite(row).sum()]
+            own = [schedule.blocks[b.place.block_id]] if (b := chain[0].booking) else []
+            sketch.place_first(chain, own + [prices.blocks[column] for column in cheapest])
+
+
+def choose(prices: Prices, sketch: Sketch) -> list[Candidate]:
+    """The waiting, the bookings that free room would suit, and those in an urgent case's way."""
+    schedule = sketch.schedule
+    waiting, placed = [], []
+    for chain in chains_of(schedule, schedule.entries):
+        if any(rules.cannot_move(schedule, entry) for entry in chain):
+            continue
+        places = [entry.place for entry in chain]
+        if not any(places):
+            waiting.append(candidate(prices, chain))
+        elif _is_in_one_run(prices, chain):
+            placed.append(candidate(prices, chain))
+    if len(placed) + len(waiting) <= _FEW or not placed:
+        return waiting + placed
+
+    room = _Room(prices, sketch)
+    escalated = [one for one in placed if any(entry.wants_earlier for entry in one.chain)]
+    chosen = {one.chain[0].case_id: one for one in waiting + escalated}
+    for one in _gainers(room, placed) + _in_the_way(prices, room, waiting + escalated, placed):
+        chosen.setdefault(one.chain[0].case_id, one)
+    return list(chosen.values())
+
+
+def _is_in_one_run(prices: Prices, chain: Chain) -> bool:
+    places = [entry.place for entry in chain]
+    if not all(place and place.block_id in prices.column for place in places):
+        return False
+    return all(
+        place and rules.follows(prices.schedule, leader.case, ahead, place)
+        for leader, ahead, place in zip(chain, places, places[1:], strict=False)
+    )
+
+
+class _Room:
+    """Finds the cheapest block that has room now. Cases that are alike share the answers."""
+
+    def __init__(self, prices: Prices, sketch: Sketch) -> None:
+        self._prices, self._sketch = prices, sketch
+        self._fits: dict[tuple[tuple[int | None, str | None], ...], dict[int, bool]] = {}
+        self._closed: dict[tuple[tuple[int | None, str | None], ...], Costs] = {}
+        full = [not sketch.ledger.has_room(block, minutes=0) for block in prices.blocks]
+        self._full = np.where([*full, True], np.inf, 0.0)
+
+    def best_cost(self, one: Candidate) -> float:
+        """Never more than the cost of staying."""
+        cases = [entry.case for entry in one.chain]
+        key = tuple((case.minutes, case.surgeon) for case in cases)
+        if key not in self._closed:
+            self._closed[key], self._fits[key] = self._full.copy(), {}
+        closed, fits = self._closed[key], self._fits[key]
+        row = one.row + closed
+        while row[column := int(row.argmin())] < one.staying:
+            if column not in fits:
+                fit = self._sketch.ledger.fit(cases, self._prices.blocks[column])
+                fits[column] = not isinstance(fit, Rule)
+            if fits[column]:
+                return float(row[column])
+            row[column] = closed[column] = np.inf
+        return one.staying
+
+
+def _gainers(room: _Room, placed: list[Candidate]) -> list[Candidate]:
+    gains = [(one.staying - room.best_cost(one), one) for one in placed]
+    ranked = sorted((pair for pair in gains if pair[0] > 0), key=lambda pair: -pair[0])
+    return [one for _, one in ranked[:_MOST_GAINERS]]
+
+
+def _in_the_way(
+    prices: Prices, room: _Room, needy: list[Candidate], placed: list[Candidate]
+) -> list[Candidate]:
+    """Bookings whose place is worth more to a needy case than moving them would cost."""
+    price = prices.objective.penalties.postponement
+    worth = np.zeros(prices.nowhere + 1)
+    surgeons: dict[str | None, Costs] = {}
+    for one in needy:
+        gain = room.best_cost(one) - one.row
+        if gain.max() > price:
+            np.maximum(worth, gain, out=worth)
+            surgeon = one.chain[0].case.surgeon
+            surgeons[surgeon] = np.maximum(surgeons.get(surgeon, gain), gain)
+    ranked = []
+    for index, one in enumerate(placed if surgeons else ()):
+        place = one.chain[0].place
+        column = prices.column[place.block_id] if place else prices.nowhere
+        if worth[column] <= price:
+            continue
+        # It has to go somewhere: to free room, or to the place that an escalated case gives up.
+        later = one.row[column:].min() - one.staying
+        elsewhere = room.best_cost(one._replace(staying=np.inf)) - one.staying
+        loss = elsewhere if elsewhere < np.inf else later + price
+        same_surgeon = one.chain[0].case.surgeon in surgeons
+        if worth[column] > min(loss, later + price):
+            ranked.append((not same_surgeon, loss - worth[column], index))
+    return [placed[index] for _, _, index in sorted(ranked)[:_MOST_IN_THE_WAY]]

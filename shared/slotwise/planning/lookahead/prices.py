@@ -1,0 +1,124 @@
+"""What each block would cost each case, with the rules that do not depend on other cases."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Hashable
+from itertools import accumulate
+
+import numpy as np
+
+from slotwise.domain import rules
+from slotwise.domain.entry import Entry
+from slotwise.domain.records import Case
+from slotwise.domain.schedule import Schedule
+from slotwise.planning.lookahead.forecast import Placeholder
+from slotwise.planning.objective import GRAIN, Costs, Objective, Penalties
+
+_MOST_CACHED = 20_000
+
+
+class Prices:
+    """Rows with a column for each block of the horizon, and a last one for having no place.
+
+    A barred column is infinite. They hold while the date, settings, blocks and surgeons' days do.
+    """
+
+    def __init__(self, schedule: Schedule, penalties: Penalties) -> None:
+        self.schedule = schedule
+        self.objective = Objective(schedule, penalties)
+        self.blocks = schedule.horizon_blocks()
+        self.column = {block.block_id: index for index, block in enumerate(self.blocks)}
+        self.nowhere = len(self.blocks)
+        days = [self.objective.day(block.date) for block in self.blocks]
+        self.days = np.array([*days, self.objective.unplaced_day], dtype=np.intp)
+        self._dates = sorted({block.date for block in self.blocks})
+        self._bars: dict[Hashable, Costs] = {}
+        self._known: dict[str, tuple[Entry, Costs, float]] = {}
+        self._lanes = self._share_out()
+
+    def row(self, entry: Entry) -> Costs:
+        """The cost of a new place in each block. A case that has a place cannot lose it."""
+        wait, overdue, preference, move = self.objective.terms(entry)
+        by_day = wait + overdue + preference + move + self._barred_days(entry)
+        row = by_day[self.days] + self._barred_blocks(entry.case)
+        row[self.nowhere] += np.inf if entry.place else self.objective.left_out(entry.case)
+        return row
+
+    def staying(self, entry: Entry) -> float:
+        """The cost of the place that the case has."""
+        return sum(self.objective.breakdown(entry, entry.place).values())
+
+    def known(self, entry: Entry) -> tuple[Costs, float]:
+        """`row` and `staying`, remembered for as long as the entry is the same."""
+        known = self._known.get(entry.case_id)
+        if known is None or known[0] is not entry:
+            if len(self._known) > 2 * len(self.schedule.entries):
+                self._known.clear()
+            known = self._known[entry.case_id] = entry, self.row(entry), self.staying(entry)
+        return known[1:]
+
+    def expected_case(self, placeholder: Placeholder) -> Case:
+        surgeon, specialty = next(lane for upto, lane in self._lanes if placeholder.lot <= upto)
+        return Case.model_construct(
+            case_id="", urgency=1, minutes=placeholder.minutes, surgeon=surgeon, specialty=specialty
+        )
+
+    def expected_row(self, placeholder: Placeholder) -> Costs:
+        objective, case = self.objective, self.expected_case(placeholder)
+        weight = round(placeholder.weight / GRAIN) * GRAIN
+        by_day = objective.wait(weight) + objective.overdue(weight, placeholder.due_day)
+        by_day[: placeholder.first_day] = np.inf
+        return by_day[self.days] + self._barred_blocks(case)
+
+    def _barred_days(self, entry: Entry) -> Costs:
+        # An open offer is only ever traded for an earlier one.
+        last_dates = [entry.offer.place.date - dt.timedelta(days=1)] if entry.offer else []
+        if entry.booking and not rules.may_postpone(self.schedule, entry):
+            last_dates.append(entry.booking.place.date)
+        latest = min(last_dates, default=None)
+        case = entry.case
+        key = "days", case.earliest, case.unavailable, entry.declined, entry.vetoed, latest
+        if (bars := self._bars.get(key)) is None:
+            bars = np.zeros(self.objective.unplaced_day + 1)
+            for date in self._dates:
+                if (latest and date > latest) or rules.cannot_offer(self.schedule, entry, date):
+                    bars[self.objective.day(date)] = np.inf
+            self._remember(key, bars)
+        return bars
+
+    def _barred_blocks(self, case: Case) -> Costs:
+        key = "blocks", case.surgeon, case.specialty, case.minutes
+        if (bars := self._bars.get(key)) is None:
+            bars = np.zeros(self.nowhere + 1)
+            limits = self.schedule.surgeon_minutes
+            for column, block in enumerate(self.blocks):
+                limit = limits.get((case.surgeon or block.surgeon or "", block.date))
+                if rules.mismatch(case, block) or (
+                    limit is not None and limit < (case.minutes or 1)
+                ):
+                    bars[column] = np.inf
+            self._remember(key, bars)
+        return bars
+
+    def _remember(self, key: Hashable, bars: Costs) -> None:
+        if len(self._bars) >= _MOST_CACHED:
+            self._bars.clear()
+        self._bars[key] = bars
+
+    def _share_out(self) -> list[tuple[float, tuple[str | None, str | None]]]:
+        """History does not say whose patients arrive, so they follow the theatre time."""
+        shares: Counter[tuple[str | None, str | None]] = Counter()
+        for block in self.blocks:
+            shares[block.surgeon, block.specialty] += block.minutes or 60 * (block.cases or 0)
+        if set(shares) <= {(None, None)}:
+            dates = set(self._dates)
+            limits = sorted(self.schedule.surgeon_minutes.items())
+            by_surgeon: Counter[tuple[str | None, str | None]] = Counter()
+            for (surgeon, date), minutes in limits:
+                by_surgeon[surgeon, None] += minutes if date in dates else 0
+            # Where the surgeons' limits cover little of the time, most work is somebody else's.
+            if 4 * by_surgeon.total() >= shares.total():
+                shares = by_surgeon
+        total = shares.total()
+        lanes = zip(accumulate(shares.values()), shares, strict=True)
+        return [*((upto / total, lane) for upto, lane in lanes if total), (1.0, (None, None))]
