@@ -1,0 +1,1 @@
+"""The paper's experiments, as `slotwise evaluate` runs them. None needs PyTorch."""
