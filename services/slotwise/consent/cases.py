@@ -31,8 +31,10 @@ def record(desk: Desk, recorded: CaseRecorded) -> None:
         _admit(desk, case)
 
     entry = desk.schedule.entries[case.case_id]
+    # A file imported again has another try at a booking that was refused the first time.
     never_placed = entry.place is None and entry.cause is Cause.LISTED
-    if case.booked_block and (recorded.books or never_placed):
+    retries = never_placed and recorded.event_type == hospital.CaseSet.TYPE
+    if case.booked_block and (recorded.books or retries):
         try:
             _override(desk, entry, case.booked_block, case.booked_start, "imported")
         except Rejected as refusal:
@@ -191,7 +193,10 @@ def cancel_booking(desk: Desk, event: hospital.BookingCancelled) -> None:
     # Whoever cancelled, the same date is not what they want next.
     date = entry.booking.place.date
     if event.by == "patient":
-        release(desk, entry.case_id, Cause.PATIENT_CANCELLED, declined=(*entry.declined, date))
+        cause, fields = Cause.PATIENT_CANCELLED, {"declined": (*entry.declined, date)}
     else:
-        release(desk, entry.case_id, Cause.HOSPITAL_CANCELLED, vetoed=(*entry.vetoed, date))
+        cause, fields = Cause.HOSPITAL_CANCELLED, {"vetoed": (*entry.vetoed, date)}
+    if entry.offer and entry.offer.place.date == date:
+        offers.close_offer(desk, entry.case_id, cause)
+    release(desk, entry.case_id, cause, **fields)
     _follow(desk, entry.case_id)

@@ -27,7 +27,7 @@ def configure(desk: Desk, recorded: ListRecorded) -> None:
     horizon.head.update(settings=new)
     schedule.configure(new)
     desk.needs_replan = True
-    if new.timezone != old.timezone or new.turnover_minutes > old.turnover_minutes:
+    if new.timezone != old.timezone or new.turnover_minutes != old.turnover_minutes:
         # Patients were told a time on the wall clock, whatever zone the list was said to be in.
         starts = {
             case_id: new.minute((told := old.local(minute)).date(), told.time())

@@ -31,8 +31,10 @@ class Rule(StrEnum):
     SURGEON_MINUTES = "surgeon_minutes"
     OVERLAP = "overlap"
     LINKED = "linked"
-    # No hard rule stands in the way of these two: they are the planner's choice.
+    # No hard rule stands in the way of these: they are the planner's choice.
     HELD = "held"
+    TARGET = "target"
+    PREFERENCE = "preference"
     PLANNER = "planner"
 
     @property
@@ -42,6 +44,10 @@ class Rule(StrEnum):
     @property
     def nearness(self) -> int:
         return _NEARNESS[self]
+
+    @property
+    def is_hard(self) -> bool:
+        return self.nearness < Rule.HELD.nearness
 
 
 _NEARNESS = {rule: index for index, rule in enumerate(Rule)}
@@ -69,6 +75,8 @@ _RULE_TEXT = {
     Rule.OVERLAP: "the room and the surgeon are not both free for long enough",
     Rule.LINKED: "it cannot be placed together with its linked case",
     Rule.HELD: "the free room is held for more urgent patients",
+    Rule.TARGET: "there is room, but only above the theatre time's target",
+    Rule.PREFERENCE: "there is room, but the patient prefers other weekdays",
     Rule.PLANNER: "there is room, but the planner did not choose it",
 }
 

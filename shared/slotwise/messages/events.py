@@ -24,6 +24,8 @@ class EventSettled(Payload):
     status: EventStatus
     reason: str | None = None
     case_id: str | None = None
+    # What else was acted on, for the audit trail. Never health data or a case id.
+    detail: str | None = None
 
 
 class ReplanRequested(Payload):
