@@ -4,7 +4,14 @@ import argparse
 import datetime as dt
 from collections.abc import Callable
 
-from slotwise.domain.values import parse_instant
+from slotwise.domain.values import parse_date, parse_instant
+
+
+def date(text: str) -> dt.date:
+    try:
+        return parse_date(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def instant(text: str) -> dt.datetime:

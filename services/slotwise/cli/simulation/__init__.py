@@ -1,0 +1,1 @@
+"""A simulated hospital that talks to the real services, for `replay` and `demo`."""
