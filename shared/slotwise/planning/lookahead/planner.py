@@ -82,12 +82,11 @@ def _without_needless_moves(
     """Nobody is asked to give up a place unless a patient who is on the list needs it."""
     schedule = objective.schedule
 
-    def loss(case_id: str) -> float:
-        entry = schedule.entries[case_id]
-        new, old = (objective.breakdown(entry, at) for at in (places[case_id], entry.place))
-        return sum(new.values()) - sum(old.values())
-
-    losers = [c for c in places if schedule.entries[c].place and loss(c) > 0]
+    losers = [
+        case_id
+        for case_id, place in places.items()
+        if (old := schedule.entries[case_id].place) and place.date >= old.date
+    ]
     if not losers:
         return places, held
     sketch = Sketch(schedule)

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections import Counter
 from collections.abc import Hashable
+from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
@@ -15,6 +16,13 @@ from slotwise.planning.lookahead.forecast import Placeholder
 from slotwise.planning.objective import GRAIN, Costs, Objective, Penalties
 
 _MOST_CACHED = 20_000
+
+
+@lru_cache(maxsize=4096)
+def _stand_in(minutes: int, surgeon: str | None, specialty: str | None) -> Case:
+    return Case.model_construct(
+        case_id="", urgency=1, minutes=minutes, surgeon=surgeon, specialty=specialty
+    )
 
 
 class Prices:
@@ -58,10 +66,8 @@ class Prices:
         return known[1:]
 
     def expected_case(self, placeholder: Placeholder) -> Case:
-        surgeon, specialty = next(lane for upto, lane in self._lanes if placeholder.lot <= upto)
-        return Case.model_construct(
-            case_id="", urgency=1, minutes=placeholder.minutes, surgeon=surgeon, specialty=specialty
-        )
+        lane = next(lane for upto, lane in self._lanes if placeholder.lot <= upto)
+        return _stand_in(placeholder.minutes, *lane)
 
     def expected_row(self, placeholder: Placeholder) -> Costs:
         objective, case = self.objective, self.expected_case(placeholder)

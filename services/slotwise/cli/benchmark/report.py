@@ -1,0 +1,165 @@
+"""A comparison as one page that stands alone, with its plots and its figures beside it."""
+
+import io
+import json
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from slotwise.cli.benchmark.comparison import COLUMNS, Column, Results, cell, summarise, values
+from slotwise.cli.benchmark.measures import estimate
+
+FORMAT = 1
+# Okabe and Ito's, which colour-blind readers can tell apart.
+_COLOURS = {
+    "fifo": "#999999",
+    "reserve": "#E69F00",
+    "mappo": "#CC79A7",
+    "lookahead": "#0072B2",
+    "hindsight": "#009E73",
+}
+_PLOTTED = (
+    "wait_to_hindsight",
+    "severe_wait",
+    "past_due_percent",
+    "longest_wait",
+    "postponed_per_100",
+    "offers_per_patient",
+    "places_used_percent",
+    "median_notice_days",
+)
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Slotwise simulation</title>
+<style>
+  body { font: 16px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
+  table { border-collapse: collapse; font-variant-numeric: tabular-nums; width: 100% }
+  th, td { padding: .3rem .8rem; border-bottom: 1px solid #ddd; text-align: right }
+  tr > :first-child { text-align: left; font-weight: normal }
+  img { width: 100% }
+</style>
+<main>
+<h1>Planners on the same patients</h1>
+<ul>{% for fact in facts %}<li>{{ fact }}</li>{% endfor %}</ul>
+<table>
+<caption>Means over the seeds, with 95% confidence intervals</caption>
+<tr><td></td>{% for name in names %}<th scope="col">{{ name }}</th>{% endfor %}</tr>
+{% for title, cells in rows %}
+<tr><th scope="row">{{ title }}</th>{% for text in cells %}<td>{{ text }}</td>{% endfor %}</tr>
+{% endfor %}
+</table>
+{% for title, picture in pictures %}
+<h2>{{ title }}</h2>
+<img alt="{{ title }}" src="data:image/png;base64,{{ picture }}">
+{% endfor %}
+<h2>Reading it</h2>
+<ul>
+<li>A wait runs from arrival on the list, or from the day before the case's earliest date, to the
+operation. A patient who never got a date counts until the day after the last block.</li>
+<li>Weighted wait adds the patient's weight for each day waited. Severe wait counts the days waited
+while severe. Notice is the time from accepting the final date to the operation.</li>
+<li>Hindsight knows every arrival, decline and change of health in advance, and minimises weighted
+wait plus 3 for each day past due. Where time is counted in minutes it may split a case and ignores
+start times, so it is a bound that no real plan need reach.</li>
+</ul>
+</main>
+</html>
+"""
+
+
+def figures(results: Results, seeds: Sequence[int], facts: Sequence[str]) -> dict[str, Any]:
+    """For JSON: each contender's means and margins, and every seed's measures."""
+    return {
+        "format": FORMAT,
+        "scenario": list(facts),
+        "summary": {
+            name: {key: value and value._asdict() for key, value in row.items()}
+            for name, row in summarise(results).items()
+        },
+        "seeds": {
+            str(seed): {name: asdict(runs[index]) for name, runs in results.items()}
+            for index, seed in enumerate(seeds)
+        },
+    }
+
+
+def write(folder: Path, results: Results, seeds: Sequence[int], facts: Sequence[str]) -> Path:
+    pictures = {"measures.png": _png(_measures(results)), "waits.png": _png(_waits(results))}
+    titles = ("Each measure, with a dot for each seed", "Who waits")
+    summary = summarise(results)
+    page = jinja2.Template(_PAGE, autoescape=True).render(
+        facts=facts,
+        names=list(results),
+        rows=[(c.title, [cell(row[c.key], c) for row in summary.values()]) for c in COLUMNS],
+        pictures=zip(titles, (b64encode(png).decode() for png in pictures.values()), strict=True),
+    )
+    for name, png in pictures.items():
+        (folder / name).write_bytes(png)
+    (folder / "results.json").write_text(json.dumps(figures(results, seeds, facts), indent=1))
+    (folder / "report.html").write_text(page, encoding="utf-8")
+    return folder / "report.html"
+
+
+def _png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=130)
+    return buffer.getvalue()
+
+
+def _measures(results: Results) -> Figure:
+    figure = Figure(figsize=(11, 5), layout="constrained")
+    columns = {column.key: column for column in COLUMNS}
+    for axes, key in zip(figure.subplots(2, 4, sharey=True).flat, _PLOTTED, strict=True):
+        _dots(axes, results, columns[key])
+    return figure
+
+
+def _dots(axes: Axes, results: Results, column: Column) -> None:
+    for row, name in enumerate(results):
+        if found := values(results, name, column):
+            mean, margin = estimate(found)
+            colour = _COLOURS[name]
+            axes.scatter(found, [row + 0.22] * len(found), s=9, color=colour, alpha=0.45, lw=0)
+            axes.errorbar(mean, row, xerr=margin, fmt="o", color=colour, capsize=3)
+    axes.set_yticks(range(len(results)), list(results))
+    axes.set_ylim(len(results) - 0.4, -0.6)
+    axes.set_title(column.title, fontsize=10, loc="left")
+    axes.ticklabel_format(axis="x", useOffset=False)
+    axes.grid(axis="x", color="#e6e6e6")
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _waits(results: Results) -> Figure:
+    figure = Figure(figsize=(11, 3.6), layout="constrained")
+    axes = figure.subplots()
+    weights = sorted({w for runs in results.values() for run in runs for w in run.wait_by_weight})
+    width = 0.8 / len(results)
+    for index, (name, runs) in enumerate(results.items()):
+        found = [
+            estimate([run.wait_by_weight[weight] for run in runs if weight in run.wait_by_weight])
+            for weight in weights
+        ]
+        axes.bar(
+            np.arange(len(weights)) - 0.4 + (index + 0.5) * width,
+            [value.mean for value in found],
+            width,
+            yerr=[value.margin or 0 for value in found],
+            color=_COLOURS[name],
+            label=name,
+            error_kw={"lw": 1},
+        )
+    axes.set_xticks(range(len(weights)), [str(weight) for weight in weights])
+    axes.set(xlabel="Weight on arrival (higher is more pressing)", ylabel="Mean wait, days")
+    axes.set_ylim(bottom=0)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=len(results), frameon=False)
+    return figure
