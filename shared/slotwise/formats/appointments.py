@@ -1,15 +1,19 @@
 """A case's place as the outside world sees it: a room and real instants."""
 
 import datetime as dt
-from typing import NamedTuple
 
 from slotwise.domain.entry import Placement
 from slotwise.domain.records import Block, Case
 from slotwise.domain.settings import ListSettings
+from slotwise.domain.values import Record
 
 
-class Appointment(NamedTuple):
-    case: Case
+class Appointment(Record):
+    """It holds nothing of the patient's health, so it may be sent to other systems."""
+
+    case_id: str
+    minutes: int | None
+    specialty: str | None
     block_id: str
     date: dt.date
     # In the list's time zone. Null unless the case has minutes and the block a start.
@@ -30,5 +34,14 @@ def appointment_of(
         end = settings.local(place.start_minute + (case.minutes or 0))
     room, surgeon = (block.room, block.surgeon) if block else (None, None)
     return Appointment(
-        case, place.block_id, place.date, start, end, room, case.surgeon or surgeon, booked
+        case_id=case.case_id,
+        minutes=case.minutes,
+        specialty=case.specialty,
+        block_id=place.block_id,
+        date=place.date,
+        start=start,
+        end=end,
+        room=room,
+        surgeon=case.surgeon or surgeon,
+        booked=booked,
     )

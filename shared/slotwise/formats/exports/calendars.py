@@ -21,22 +21,23 @@ def to_ical(name: str, appointments: Iterable[Appointment], stamp: dt.datetime) 
         years.add(appointment.date.year)
     if years:
         calendar.add_missing_timezones(dt.date(min(years) - 1, 1, 1), dt.date(max(years) + 2, 1, 1))
-    return calendar.to_ical()
+    return bytes(calendar.to_ical())
 
 
 def _event(name: str, appointment: Appointment, stamp: dt.datetime) -> Event:
-    case = appointment.case
     kind = "booking" if appointment.booked else "offer"
     event = Event()
-    event.add("uid", str(uuid.uuid5(uuid.NAMESPACE_URL, f"slotwise:{name}/{kind}/{case.case_id}")))
+    event.add(
+        "uid", str(uuid.uuid5(uuid.NAMESPACE_URL, f"slotwise:{name}/{kind}/{appointment.case_id}"))
+    )
     event.add("dtstamp", stamp)
-    event.add("summary", f"Case {case.case_id}")
+    event.add("summary", f"Case {appointment.case_id}")
     event.add("status", "CONFIRMED" if appointment.booked else "TENTATIVE")
     if appointment.start:
         # A local time names the first of two equal times as clocks go back; UTC names either.
         start = appointment.start
         event.add("dtstart", start.astimezone(dt.UTC) if start.fold else start)
-        event.add("duration", dt.timedelta(minutes=case.minutes or 0))
+        event.add("duration", dt.timedelta(minutes=appointment.minutes or 0))
     else:
         event.add("dtstart", appointment.date)
     if appointment.room:
@@ -44,7 +45,7 @@ def _event(name: str, appointment: Appointment, stamp: dt.datetime) -> Event:
     details = {
         "Block": appointment.block_id,
         "Surgeon": appointment.surgeon,
-        "Specialty": case.specialty,
+        "Specialty": appointment.specialty,
     }
     event.add("description", "\n".join(f"{k}: {v}" for k, v in details.items() if v))
     return event

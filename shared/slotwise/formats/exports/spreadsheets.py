@@ -48,7 +48,8 @@ def to_xlsx(title: str, headings: Sequence[str], rows: Iterable[Sequence[Cell]])
 
     def typed(value: Cell, font: Font | None = None) -> object:
         if isinstance(value, dt.time):
-            cell = WriteOnlyCell(sheet, value)
+            cell = WriteOnlyCell(sheet)
+            cell.value = value
             cell.number_format = "hh:mm"
         elif isinstance(value, str):
             cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))

@@ -21,6 +21,15 @@ def block_name(date: dt.date, room: str | None, start: dt.time | None = None) ->
     return "-".join(part for part in parts if part)
 
 
+def are_all_implied(blocks: Iterable[Block]) -> bool:
+    """Whether a list has no theatre timetable of its own, but at most a diary's blocks."""
+    return all(block.block_id == _implied_name(block.date, block.room) for block in blocks)
+
+
+def _implied_name(date: dt.date, room: str | None) -> str:
+    return f"diary-{block_name(date, room)}"
+
+
 def implied_blocks(table: Table, cases: Iterable[dict[str, Any]]) -> list[Block]:
     """For a diary with no blocks: one for each room and date, just large enough for its cases."""
     days = defaultdict(list)
@@ -36,7 +45,7 @@ def implied_blocks(table: Table, cases: Iterable[dict[str, Any]]) -> list[Block]
             minutes = max(span, sum(case["minutes"] for case in booked))
             size = {"start": start, "minutes": min(minutes, MAX_BLOCK_MINUTES)}
         try:
-            blocks.append(Block(block_id=block_name(date, room), date=date, room=room, **size))
+            blocks.append(Block(block_id=_implied_name(date, room), date=date, room=room, **size))
         except ValueError:
             table.fault(None, "booked_room", f"{quoted(room or '')} cannot be a room's name")
     if blocks:

@@ -29,6 +29,9 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+Encoding = Annotated[_Text, AfterValidator(_known_encoding)]
+
+
 class TableMapping(Record):
     sheet: _Text | None = Field(None, description="Which sheet of a workbook to read.")
     columns: dict[str, _Text | None] = Field(
@@ -44,7 +47,7 @@ class Mapping(Record):
     date_order: DateOrder | None = Field(None, description="For dates such as 03/04/2027.")
     urgency_scale: UrgencyScale | None = Field(None, description="What bare numbers mean.")
     urgency_labels: dict[_Text, Urgency] = Field({}, max_length=100)
-    encoding: Annotated[_Text, AfterValidator(_known_encoding)] | None = None
+    encoding: Encoding | None = None
     cases: TableMapping = TableMapping()
     blocks: TableMapping = TableMapping()
     surgeons: TableMapping = TableMapping()

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from slotwise.domain.errors import causes
-from slotwise.domain.records import Block, Case, SurgeonDay
+from slotwise.domain.records import MAX_LINKED_CASES, Block, Case, SurgeonDay
 from slotwise.domain.values import Record
 from slotwise.formats.tables import bookings, dates
 from slotwise.formats.tables.faults import Fault, quoted
@@ -17,6 +17,7 @@ from slotwise.formats.tables.sheets import Row
 from slotwise.formats.tables.table import Source, Table, open_table, values_of
 
 _R = TypeVar("_R", bound=Record)
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u2010\u2011\u2013", "''---")
 
 
 @dataclass
@@ -29,6 +30,8 @@ class WaitingList:
     tables: dict[Kind, Table] = field(default_factory=dict)
     # By case id, the row that it came from.
     rows: dict[str, Row] = field(default_factory=dict)
+    # The row number of each block and surgeon's day that has one.
+    row_numbers: dict[Record, int] = field(default_factory=dict)
 
     @property
     def faults(self) -> list[Fault]:
@@ -80,7 +83,7 @@ class _Reading:
         """The rules compare names exactly, so "ENT" and "ent" must become one specialty."""
         for name in ("surgeon", "specialty", "room", "booked_room"):
             if text := values.get(name):
-                alike = (name.removeprefix("booked_"), text.casefold())
+                alike = (name.removeprefix("booked_"), text.casefold().translate(_TYPOGRAPHY))
                 values[name] = self._spellings.setdefault(alike, text)
 
     def _is_first(self, table: Table, number: int, name: str, *identity: object) -> bool:
@@ -109,6 +112,7 @@ class _Reading:
             self._is_first(table, number, "block_id", values.get("block_id"))
             if block := _record(Block, table, number, values, sound):
                 self.result.blocks.append(block)
+                self.result.row_numbers[block] = number
 
     def surgeon_days(self, table: Table) -> None:
         for (number, _), values, sound in values_of(table, self._mapping):
@@ -116,6 +120,7 @@ class _Reading:
             self._is_first(table, number, "date", values.get("surgeon"), values.get("date"))
             if day := _record(SurgeonDay, table, number, values, sound):
                 self.result.surgeon_days.append(day)
+                self.result.row_numbers[day] = number
 
     def cases(
         self,
@@ -135,9 +140,10 @@ class _Reading:
 
         blocks = {block.block_id: block for block in (*known_blocks, *self.result.blocks)}
         blocks_table = self.result.tables.get("blocks")
-        if blocks_table is None and not blocks:
-            self.result.blocks = bookings.implied_blocks(table, [values for _, values, _ in read])
-            blocks = {block.block_id: block for block in self.result.blocks}
+        if blocks_table is None and bookings.are_all_implied(known_blocks):
+            implied = bookings.implied_blocks(table, [values for _, values, _ in read])
+            self.result.blocks = [block for block in implied if block.block_id not in blocks]
+            blocks |= {block.block_id: block for block in self.result.blocks}
         finder = bookings.BlockFinder(blocks)
         for number, values, sound in read:
             name, cause = finder.resolve(values)
@@ -205,8 +211,11 @@ def _check_links(result: WaitingList, table: Table, known: Collection[Case]) -> 
     # With one follower each, whatever cannot be reached from a chain's head is in a cycle.
     for head in followers.keys() - leaders.keys():
         link: str | None = head
-        while link := followers.get(link or ""):
-            leaders.pop(link, None)
+        length = 1
+        while (link := followers.get(link or "")) and leaders.pop(link, None):
+            if (length := length + 1) == MAX_LINKED_CASES + 1 and link in result.rows:
+                cause = f"at most {MAX_LINKED_CASES} cases can be linked in a row"
+                table.fault(result.rows[link][0], "after", cause)
     for case_id in leaders.keys() & result.rows.keys():
         cause = f"{quoted(case_id)} would have to follow itself"
         table.fault(result.rows[case_id][0], "after", cause)

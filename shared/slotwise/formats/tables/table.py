@@ -41,6 +41,8 @@ class Table:
     rows: list[Row] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     notes: list[Fault] = field(default_factory=list)
+    # By row, the fields that a default filled in.
+    defaulted: dict[int, frozenset[str]] = field(default_factory=dict)
     # False once a fault has kept any row from being read.
     whole: bool = True
 
@@ -206,7 +208,8 @@ def values_of(table: Table, mapping: Mapping) -> Iterator[tuple[Row, dict[str, A
     known: dict[tuple[str, str], object] = {}
     asked: set[object] = set()
     for number, row in table.rows:
-        values, sound = dict(fallback), not broken
+        values: dict[str, Any] = {}
+        sound = not broken
         for name, read in readers.items():
             text = table.cell(row, name)
             if (value := known.get((name, text))) is None:
@@ -222,6 +225,9 @@ def values_of(table: Table, mapping: Mapping) -> Iterator[tuple[Row, dict[str, A
                     sound = False
                     continue
             values[name] = value
+        if defaulted := fallback.keys() - values.keys():
+            table.defaulted[number] = frozenset(defaulted)
+            values = fallback | values
         for name in _REQUIRED[table.kind]:
             if name not in values and cells.is_empty(name, table.cell(row, name)):
                 sound = False

@@ -1,0 +1,155 @@
+"""Imports spreadsheets into a live list, or shows what that would do."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from slotwise.domain.schedule import Schedule
+from slotwise.domain.values import Record
+from slotwise.formats.tables.changes import Change, Changes, Tally
+from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question
+from slotwise.formats.tables.mapping import Kind, Mapping
+from slotwise.formats.tables.reader import WaitingList, read_tables
+from slotwise.formats.tables.table import Source
+from slotwise.formats.translation import number_key
+from slotwise.gateway.auth import Caller, authorise_events
+from slotwise.gateway.core import Event, Gateway
+from slotwise.gateway.integrations.site import MAX_MAPPINGS, SITE
+from slotwise.gateway.integrations.states import states_of
+from slotwise.gateway.problems import Problem
+from slotwise.messages.integrations import MappingSaved
+
+# Consent plans a batch as a whole, and keeps the results of twice this many events.
+_BATCH_EVENTS = 10_000
+_SAMPLE_ROWS = 10
+
+
+class Remark(BaseModel):
+    file: str
+    row: int | None
+    column: str | None
+    cause: str
+    ask: Question | None = Field(None, description="The part of a mapping that would settle it.")
+
+
+class TableReport(BaseModel):
+    file: str
+    headings: list[str]
+    columns: dict[str, str] = Field(description="Each field's heading.")
+    unread: list[str]
+    rows: int
+    new: int
+    changed: int
+    unchanged: int
+    changed_fields: dict[str, int]
+    sample: list[dict[str, Any]] = Field(description="The first rows, as they were understood.")
+
+
+class ImportReport(BaseModel):
+    applied: bool = False
+    tables: dict[Kind, TableReport]
+    errors: list[Remark] = Field(description="With any of these, nothing is stored.")
+    notes: list[Remark]
+    refused: list[Remark] = Field([], description="Rows that break a rule. The others apply.")
+    refused_count: int = 0
+
+    def refuse(self, kind: Kind, row: int | None, cause: str) -> None:
+        self.refused_count += 1
+        if len(self.refused) < MAX_FAULTS:
+            file = (self.tables.get(kind) or self.tables["cases"]).file
+            self.refused.append(Remark(file=file, row=row, column=None, cause=cause))
+
+
+def _remarks(faults: list[Fault]) -> list[Remark]:
+    return [Remark(**fault._asdict()) for fault in faults]
+
+
+def _table_report(files: WaitingList, kind: Kind, tally: Tally) -> TableReport:
+    table = files.tables[kind]
+    records: dict[Kind, list[Record]] = {
+        "cases": [*files.cases[:_SAMPLE_ROWS]],
+        "blocks": [*files.blocks[:_SAMPLE_ROWS]],
+        "surgeons": [*files.surgeon_days[:_SAMPLE_ROWS]],
+    }
+    return TableReport(
+        file=table.file,
+        headings=table.headings,
+        columns={name: table.headings[column] for name, column in table.columns.items()},
+        unread=[table.headings[column] for column in table.unread],
+        rows=len(table.rows),
+        sample=[r.model_dump(mode="json", exclude_unset=True) for r in records[kind]],
+        **vars(tally),
+    )
+
+
+def _prepare(
+    gateway: Gateway, list_id: str, sources: dict[Kind, Source], mapping: Mapping
+) -> tuple[ImportReport, list[Change], dict[int, str]]:
+    # A copy, so that the list's other readers need not wait while the files are read.
+    with gateway.horizon(list_id) as horizon:
+        live = horizon.schedule
+        schedule = Schedule(live.settings, live.today)
+        schedule.blocks, schedule.entries = dict(live.blocks), dict(live.entries)
+        schedule.surgeon_minutes.update(live.surgeon_minutes)
+    files = read_tables(
+        sources,
+        mapping,
+        known_blocks=schedule.blocks.values(),
+        known_cases=[entry.case for entry in schedule.entries.values()],
+        patient_key=partial(number_key, states_of(gateway).patient_key),
+    )
+    with gateway.horizon(list_id) as horizon:
+        closed = {key: horizon.closed[key] for key in files.rows if key in horizon.closed}
+    faults = files.faults
+    changes = Changes(WaitingList() if faults else files, schedule, closed)
+    report = ImportReport(
+        tables={kind: _table_report(files, kind, changes.tallies[kind]) for kind in files.tables},
+        errors=_remarks(faults),
+        notes=_remarks(files.notes),
+    )
+    return report, changes.events, changes.conflicts()
+
+
+async def import_tables(
+    gateway: Gateway,
+    list_id: str,
+    sources: dict[Kind, Source],
+    mapping: Mapping,
+    caller: Caller,
+    *,
+    preview: bool,
+) -> ImportReport:
+    async with states_of(gateway).import_turn:
+        report, changes, conflicts = await asyncio.to_thread(
+            _prepare, gateway, list_id, sources, mapping
+        )
+        events = [Event.new(change.event) for change in changes]
+        authorise_events(caller, list_id, events)
+        if preview or report.errors:
+            for row, conflict in sorted(conflicts.items()):
+                report.refuse("cases", row, conflict)
+            return report
+        for first in range(0, len(changes), _BATCH_EVENTS):
+            batch = slice(first, first + _BATCH_EVENTS)
+            receipts = await gateway.apply(list_id, events[batch], caller.name, until="applied")
+            for (kind, number, _), receipt in zip(changes[batch], receipts, strict=True):
+                if receipt.status == "rejected":
+                    # Where the trial foresaw it, it can also name the other booking.
+                    foreseen = conflicts.get(number or 0) if kind == "cases" else None
+                    report.refuse(kind, number, foreseen or receipt.reason or "refused")
+        report.applied = True
+        return report
+
+
+async def save_mapping(
+    gateway: Gateway, list_id: str, name: str, mapping: Mapping | None, actor: str
+) -> None:
+    """None deletes it."""
+    states = states_of(gateway)
+    await gateway.require_list(list_id)
+    saved = await asyncio.to_thread(states.mappings, list_id)
+    if mapping and name not in saved and len(saved) >= MAX_MAPPINGS:
+        raise Problem(409, f"a list keeps up to {MAX_MAPPINGS} mappings; delete one first")
+    await states.record(SITE, list_id, MappingSaved(name=name, mapping=mapping), actor)

@@ -1,0 +1,87 @@
+"""A gateway's view of the two folds behind the integrations, and its way to write to them."""
+
+import asyncio
+import datetime as dt
+import hmac
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+from slotwise.formats.profile import Profile
+from slotwise.formats.tables.mapping import Mapping
+from slotwise.formats.translation import Translation
+from slotwise.gateway.core import Gateway, poll
+from slotwise.gateway.integrations.confirming import CONFIRMATIONS
+from slotwise.gateway.integrations.outbox import OUTBOX, Outbox
+from slotwise.gateway.integrations.site import SITE, Exchange, ReusedControlId, Site
+from slotwise.gateway.problems import Problem
+from slotwise.messages.envelope import MAX_MESSAGE_BYTES, Message, Payload, Topic
+from slotwise.runtime.handlers import Fold
+from slotwise.runtime.ports import Outgoing
+from slotwise.runtime.replicas import Replicas
+from slotwise.runtime.tables import Recent
+
+_CONFIRM_SECONDS = 20
+
+
+class States:
+    """Methods that are not async may block."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self.sites = Replicas(gateway.backend, SITE.name, Site)
+        self.outboxes = Replicas(gateway.backend, OUTBOX.name, Outbox)
+        # Each import holds a whole file's records in memory.
+        self.import_turn = asyncio.Semaphore(2)
+
+    def keyed_hash(self, purpose: str, text: str) -> bytes:
+        content = f"{purpose}\n{text}".encode(errors="replace")
+        return hmac.digest(self._gateway.secret_key.encode(), content, "sha256")
+
+    def patient_key(self, text: str) -> str:
+        return self.keyed_hash("patient", text)[:16].hex()
+
+    def mappings(self, list_id: str) -> dict[str, Mapping]:
+        with self.sites.open(list_id) as site:
+            return dict(sorted(site.mappings.items()))
+
+    def profile(self, list_id: str) -> Profile:
+        with self.sites.open(list_id) as site:
+            return site.profile.value
+
+    def reuses(self, list_id: str) -> list[ReusedControlId]:
+        with self.sites.open(list_id) as site:
+            return [site.reuses[key] for key in reversed(site.reuses)]
+
+    def exchange(self, list_id: str, digest: str) -> Exchange | None:
+        (row,) = self._gateway.backend.get(SITE.name, list_id, [f"exchange/{digest}"])
+        return Exchange.model_validate_json(Recent.record_of(row)) if row else None
+
+    @contextmanager
+    def translation(self, list_id: str, profile: Profile) -> Iterator[Translation]:
+        with self._gateway.horizon(list_id) as horizon:
+            yield Translation(horizon.schedule, horizon.closed, profile, self.patient_key)
+
+    async def record(self, fold: Fold, list_id: str, data: Payload, actor: str) -> str:
+        """Log a message, wait until the fold has it, and return its id."""
+        message = Message(
+            list_id=list_id,
+            data=data,
+            id=uuid.uuid4().hex,
+            source="/slotwise/gateway",
+            time=dt.datetime.now(dt.UTC),
+            actor=actor,
+        )
+        outgoing, backend = Outgoing.of(Topic.EVENTS, message), self._gateway.backend
+        if len(outgoing.value) > MAX_MESSAGE_BYTES:
+            raise Problem(413, f"this is larger than {MAX_MESSAGE_BYTES:,} bytes")
+        await asyncio.to_thread(backend.publish, [outgoing])
+        key = f"{CONFIRMATIONS}/{message.id}"
+        await poll(lambda: backend.get(fold.name, list_id, [key])[0], _CONFIRM_SECONDS)
+        return message.id
+
+
+@lru_cache(maxsize=8)
+def states_of(gateway: Gateway) -> States:
+    return States(gateway)

@@ -1,0 +1,52 @@
+"""A list as a spreadsheet or a calendar."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from slotwise.formats.exports import listing
+from slotwise.formats.exports.spreadsheets import to_csv, to_xlsx
+from slotwise.formats.tables.mapping import Kind
+from slotwise.gateway.auth import Reader
+from slotwise.gateway.core import GatewayDep, ListPath
+
+router = APIRouter(prefix="/v1/lists/{list_id}/exports", tags=["Files"])
+
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+def _download(data: bytes, media_type: str, filename: str) -> Response:
+    disposition = f'attachment; filename="{filename}"'
+    return Response(data, media_type=media_type, headers={"Content-Disposition": disposition})
+
+
+@router.get("/schedule.ics", response_class=Response)
+def export_calendar(
+    list_id: ListPath,
+    gateway: GatewayDep,
+    _: Reader,
+    surgeon: Annotated[str | None, Query(description="Only this surgeon's cases.")] = None,
+    room: Annotated[str | None, Query(description="Only this room's.")] = None,
+) -> Response:
+    """Bookings as confirmed events, and open offers as tentative ones."""
+    # Imported here, as icalendar is slow to load.
+    from slotwise.formats.exports.calendars import to_ical
+
+    with gateway.horizon(list_id) as horizon:
+        appointments, now = listing.appointments(horizon.schedule), horizon.clock.value.now
+    wanted = [a for a in appointments if surgeon in (None, a.surgeon) and room in (None, a.room)]
+    return _download(to_ical(list_id, wanted, now), "text/calendar", f"{list_id}.ics")
+
+
+@router.get("/{kind}.{suffix}", response_class=Response)
+def export_table(
+    list_id: ListPath, kind: Kind, suffix: Literal["csv", "xlsx"], gateway: GatewayDep, _: Reader
+) -> Response:
+    """The open cases with their dates, the blocks or the surgeons' days, fit to import again."""
+    with gateway.horizon(list_id) as horizon:
+        grid = listing.grid(horizon.schedule, kind)
+    filename = f"{list_id}-{kind}.{suffix}"
+    if suffix == "xlsx":
+        return _download(to_xlsx(kind.title(), *grid), _XLSX, filename)
+    # Without a byte-order mark, Excel takes UTF-8 for the local code page.
+    return _download(to_csv(*grid).encode("utf-8-sig"), "text/csv", filename)

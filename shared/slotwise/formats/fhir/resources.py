@@ -1,0 +1,161 @@
+"""A schedule as Appointment, Slot and Schedule resources."""
+
+import datetime as dt
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from slotwise.domain.entry import Booking, Entry, Offer
+from slotwise.domain.records import Block
+from slotwise.domain.schedule import Schedule
+from slotwise.formats.appointments import appointment_of
+
+Resource = dict[str, Any]
+
+CASE_SYSTEM = "urn:slotwise:case"
+OFFER_SYSTEM = "urn:slotwise:offer"
+BLOCK_SYSTEM = "urn:slotwise:block"
+_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]{0,63}")
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()[:32]
+
+
+def resource_id(name: str) -> str:
+    """Our own id where FHIR allows it, else one derived from it."""
+    return name if _ID.fullmatch(name) else _digest(name)
+
+
+def appointment_id(case_id: str, held: Booking | Offer) -> str:
+    """An offer keeps its id when it becomes a booking. Another date is another appointment."""
+    return _digest(case_id, held.offer_id or held.place.block_id)
+
+
+def holds(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Booking | Offer]]:
+    return ((entry, held) for entry in entries for held in (entry.booking, entry.offer) if held)
+
+
+def block_period(schedule: Schedule, block: Block) -> tuple[dt.datetime, dt.datetime]:
+    """FHIR wants instants, so a block without times lasts its whole day."""
+    settings = schedule.settings
+    opens = settings.minute(block.date, block.start or dt.time())
+    closes = settings.minute(block.date + dt.timedelta(days=1), dt.time())
+    if block.start and block.minutes is not None:
+        closes = opens + block.minutes
+    return settings.local(opens), settings.local(closes)
+
+
+def period(
+    schedule: Schedule, entry: Entry, held: Booking | Offer
+) -> tuple[dt.datetime, dt.datetime]:
+    """A case without a start of its own has its block's period."""
+    if (minute := held.place.start_minute) is None:
+        return block_period(schedule, schedule.blocks[held.place.block_id])
+    local = schedule.settings.local
+    return local(minute), local(minute + (entry.case.minutes or 0))
+
+
+def _named(kind: str, name: str) -> Resource:
+    return {"type": kind, "identifier": {"value": name}, "display": name}
+
+
+def _present(resource: Resource) -> Resource:
+    """FHIR forbids nulls and empty arrays."""
+    return {name: value for name, value in resource.items() if value not in (None, [])}
+
+
+def appointment(schedule: Schedule, entry: Entry, held: Booking | Offer) -> Resource:
+    case, booked = entry.case, isinstance(held, Booking)
+    block = schedule.blocks[held.place.block_id]
+    at = appointment_of(schedule.settings, case, held.place, block, booked=booked)
+    start, end = period(schedule, entry, held)
+    agreed = isinstance(held, Booking) or held.accepted
+    patient = {"type": "Patient", "display": f"The patient of case {case.case_id}"}
+    participants = [{"actor": patient, "status": "accepted" if agreed else "needs-action"}]
+    for kind, name in (("Location", at.room), ("Practitioner", at.surgeon)):
+        if name:
+            participants.append({"actor": _named(kind, name), "status": "accepted"})
+    identifiers = {CASE_SYSTEM: case.case_id, OFFER_SYSTEM: held.offer_id}
+    order = {"type": "ServiceRequest", "identifier": {"system": CASE_SYSTEM, "value": case.case_id}}
+    return _present(
+        {
+            "resourceType": "Appointment",
+            "id": appointment_id(case.case_id, held),
+            "identifier": [{"system": s, "value": v} for s, v in identifiers.items() if v],
+            "status": "booked" if booked else "pending",
+            "specialty": [{"text": case.specialty}] if case.specialty else None,
+            "start": start.isoformat(),
+            "end": end.isoformat(),
+            "minutesDuration": case.minutes,
+            "slot": [{"reference": f"Slot/{resource_id(block.block_id)}"}],
+            "comment": None if at.start else "The time within this period is not fixed.",
+            "basedOn": [{"reference": f"ServiceRequest/{resource_id(case.case_id)}", **order}],
+            "participant": participants,
+        }
+    )
+
+
+def schedule_id(room: str | None) -> str:
+    return resource_id(f"room-{room}" if room else "list")
+
+
+def slot_status(schedule: Schedule, block: Block) -> str:
+    return "free" if schedule.ledger.has_room(block) else "busy"
+
+
+def slot(schedule: Schedule, block: Block) -> Resource:
+    start, end = block_period(schedule, block)
+    return _present(
+        {
+            "resourceType": "Slot",
+            "id": resource_id(block.block_id),
+            "identifier": [{"system": BLOCK_SYSTEM, "value": block.block_id}],
+            "specialty": [{"text": block.specialty}] if block.specialty else None,
+            "schedule": {"reference": f"Schedule/{schedule_id(block.room)}"},
+            "status": slot_status(schedule, block),
+            "start": start.isoformat(),
+            "end": end.isoformat(),
+        }
+    )
+
+
+def room_schedule(schedule: Schedule, room: str | None) -> Resource:
+    tomorrow = schedule.today + dt.timedelta(days=1)
+    return {
+        "resourceType": "Schedule",
+        "id": schedule_id(room),
+        "active": True,
+        "actor": [_named("Location", room) if room else {"display": "Any room"}],
+        "planningHorizon": {"start": tomorrow.isoformat(), "end": schedule.last_date.isoformat()},
+    }
+
+
+def service_request(entry: Entry) -> Resource:
+    """What is kept of an order."""
+    case = entry.case
+    window = {"start": case.earliest, "end": max(case.due, case.earliest or case.due)}
+    return {
+        "resourceType": "ServiceRequest",
+        "id": resource_id(case.case_id),
+        "identifier": [{"system": CASE_SYSTEM, "value": case.case_id}],
+        "status": "active",
+        "intent": "order",
+        "priority": ("routine", "urgent", "asap")[case.urgency - 1],
+        "subject": {"type": "Patient", "display": f"The patient of case {case.case_id}"},
+        "occurrencePeriod": {end: date.isoformat() for end, date in window.items() if date},
+        "authoredOn": case.listed.isoformat(),
+    }
+
+
+def operation_outcome(issues: Iterable[tuple[str, str, str, str]]) -> Resource:
+    """From each issue's severity, code, text and the element that it is about, if any."""
+    return {
+        "resourceType": "OperationOutcome",
+        "issue": [
+            {"severity": severity, "code": code, "diagnostics": text}
+            | ({"expression": [where]} if where else {})
+            for severity, code, text, where in issues
+        ],
+    }

@@ -1,0 +1,1 @@
+"""HL7 v2, as pure translation: messages to events, and bookings to messages."""

@@ -1,0 +1,139 @@
+"""Where messages hold a case's fields, unless a site's profile says otherwise."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, get_args
+from zoneinfo import ZoneInfo
+
+from slotwise.formats.hl7v2.message import NULL, Segments, read_time
+from slotwise.formats.profile import CaseField
+from slotwise.formats.translation import Refusal, Translation
+from slotwise.formats.urgency import urgency_of
+
+Paths = Mapping[str, tuple[str, ...]]
+
+# Any message may carry a field as an observation named after it.
+_OBSERVED = {name: (f"OBX[{name.upper()}]-5",) for name in get_args(CaseField)}
+_STANDARD: dict[str, Paths] = {
+    "orm": {
+        "case_id": ("ORC-2", "OBR-2", "ORC-3", "OBR-3"),
+        "procedure": ("OBR-4",),
+        "urgency": ("TQ1-9", "ORC-7.6", "OBR-27.6", "OBR-5"),
+        "listed": ("ORC-9",),
+        "earliest": ("TQ1-7", "ORC-7.4", "OBR-27.4"),
+        "due": ("TQ1-8", "ORC-7.5", "OBR-27.5"),
+        "minutes": ("TQ1-13",),
+    },
+    "siu": {
+        "case_id": ("SCH-26", "SCH-1", "SCH-2"),
+        "procedure": ("AIS-3",),
+        "urgency": ("TQ1-9", "SCH-11.6"),
+        "start": ("TQ1-7", "SCH-11.4", "AIS-4", "AIL-6", "AIP-6", "AIG-8"),
+        "room": ("AIL-3.2", "AIL-3.1"),
+    },
+    "adt": {},
+}
+# Stat, as soon as possible and routine, from HL7 table 0485.
+_PRIORITIES = {"S": 3, "A": 3, "R": 1}
+_UNITS = {"s": 1 / 60, "sec": 1 / 60, "": 1, "m": 1, "min": 1, "mins": 1, "h": 60, "hr": 60}
+_FLAGS = {"1": 1, "Y": 1, "0": 0, "N": 0}
+_NEVER_EMPTY = ("urgency", "complexity", "completeness", "listed")
+
+
+def paths_for(translation: Translation, family: str) -> Paths:
+    standard = _STANDARD[family]
+    names = standard.keys() | _OBSERVED.keys()
+    paths = {name: _OBSERVED.get(name, ()) + standard.get(name, ()) for name in names}
+    own: Paths = getattr(translation.profile, family)
+    return {**paths, **own}
+
+
+def minutes_of(amount: str, unit: str, where: str) -> int:
+    unit = unit.lower()
+    unit = {"second": "s", "minute": "m", "hour": "h"}.get(unit.removesuffix("s"), unit)
+    if not re.fullmatch(r"\d{1,6}(\.\d{1,6})?", amount) or unit not in _UNITS:
+        raise Refusal("value", "must be a number of seconds, minutes or hours", where)
+    return round(float(amount) * _UNITS[unit])
+
+
+def checked(text: str, where: str) -> str:
+    if "\ufffd" in text:
+        raise Refusal("value", "is not in the character set of MSH-18, or of the profile", where)
+    return text
+
+
+def _unit_path(path: str) -> str:
+    if path.startswith("OBX") and path.endswith("-5"):
+        return path.removesuffix("5") + "6"
+    return {"AIS-7": "AIS-8", "SCH-9": "SCH-10"}.get(path, path.split(".")[0] + ".2")
+
+
+def duration_at(group: Segments, path: str) -> int:
+    unit = "" if "." in path else group.get(_unit_path(path))
+    return minutes_of(group.get(path), unit, path)
+
+
+def _urgency(text: str, path: str) -> int:
+    if path.startswith("OBX[URGENCY]") and text in ("1", "2", "3"):
+        return int(text)
+    if urgency := _PRIORITIES.get(text.upper()) or urgency_of(text, {}):
+        return urgency
+    if text.isdecimal():
+        cause = "a bare number is ambiguous, as 1 is the most urgent on most scales but not on ours"
+    else:
+        cause = f"priority {text} is not known" if len(text) <= 4 else "the priority is not known"
+    raise Refusal("code", f"{cause}; add it to codes.urgency in the list's profile", path)
+
+
+def _value(translation: Translation, group: Segments, name: CaseField, path: str) -> Any:
+    text = checked(group.get(path), path)
+    if (coded := translation.profile.codes.get(name, {}).get(text)) is not None:
+        return coded
+    match name:
+        case "urgency":
+            return _urgency(text, path)
+        case "listed" | "earliest" | "due":
+            return read_time(text, ZoneInfo(translation.schedule.settings.timezone), path).date()
+        case "minutes":
+            return duration_at(group, path)
+        case "complexity" | "completeness":
+            if text.upper() not in _FLAGS:
+                raise Refusal("code", f"{name} must be 1, 0, Y or N", path)
+            return _FLAGS[text.upper()]
+    return text
+
+
+def case_fields(translation: Translation, group: Segments, paths: Paths) -> dict[str, Any]:
+    """The fields that the message gives. HL7's null clears one."""
+    fields: dict[str, Any] = {}
+    for name in get_args(CaseField):
+        path, text = group.first(paths[name])
+        if text == NULL:
+            if name not in _NEVER_EMPTY:
+                fields[name] = None
+        elif text:
+            fields[name] = _value(translation, group, name, path)
+    return fields
+
+
+def case_id_of(translation: Translation, group: Segments, paths: Iterable[str]) -> tuple[str, str]:
+    """Where the id is, and the id: whichever of the message's is an open case, else the first."""
+    paths = list(paths)
+    given = [(path, checked(text, path)) for path in paths if (text := group.get(path).strip('"'))]
+    if not given:
+        raise Refusal("required", f"there is no id in {', '.join(paths)}", next(iter(paths), ""))
+    # A filler's number comes from another series, and may equal some other order's.
+    placer = given[:1] if given[0][0] in ("ORC-2", "OBR-2") else given
+    return next((pair for pair in placer if pair[1] in translation.schedule.entries), given[0])
+
+
+def patient_of(translation: Translation, group: Segments, path: str = "PID-3") -> str | None:
+    """The key of the patient's number: the profile's authority's, else the medical record's."""
+    numbers = zip(*(group.repeats(f"{path}.{part}") for part in (1, 4, 5)), strict=True)
+    wanted = translation.profile.patient_authority
+    usable = [
+        (kind != "MR", number)
+        for number, authority, kind in numbers
+        if number.strip('"') and wanted in (None, authority)
+    ]
+    return translation.number_key(min(usable, key=lambda pair: pair[0])[1]) if usable else None

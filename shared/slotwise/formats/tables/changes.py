@@ -1,0 +1,181 @@
+"""What an import changes: the events that take a live list to what the files say."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from slotwise.domain import health, rules
+from slotwise.domain.entry import Booking, ClosedCase, Entry
+from slotwise.domain.records import Case
+from slotwise.domain.schedule import Schedule
+from slotwise.domain.vocabulary import Cause, Rule
+from slotwise.formats.conflicts import describe_conflict
+from slotwise.formats.tables.mapping import Kind
+from slotwise.formats.tables.reader import WaitingList
+from slotwise.messages import hospital
+
+_BOOKING = ("booked_block", "booked_start")
+
+
+class Change(NamedTuple):
+    kind: Kind
+    row: int | None
+    event: hospital.HospitalEvent
+
+
+@dataclass
+class Tally:
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    changed_fields: Counter[str] = field(default_factory=Counter)
+
+    def count(self, *, known: bool, fields: list[str]) -> bool:
+        """True if the row needs an event."""
+        if not known:
+            self.new += 1
+        elif fields:
+            self.changed += 1
+            self.changed_fields.update(fields)
+        else:
+            self.unchanged += 1
+        return bool(fields) or not known
+
+
+class Changes:
+    """A row that is missing from a file changes nothing: only a person withdraws a case."""
+
+    def __init__(self, files: WaitingList, schedule: Schedule, closed: Mapping[str, ClosedCase]):
+        self._files, self._schedule, self._closed = files, schedule, closed
+        self.tallies: dict[Kind, Tally] = {"cases": Tally(), "blocks": Tally(), "surgeons": Tally()}
+        # Blocks come before the cases that are booked in them.
+        self.events = [*self._blocks(), *self._surgeon_days(), *self._cases()]
+
+    def _blocks(self) -> Iterator[Change]:
+        for block in self._files.blocks:
+            old = self._schedule.blocks.get(block.block_id)
+            fields = [name for name, value in block if old and getattr(old, name) != value]
+            if self.tallies["blocks"].count(known=old is not None, fields=fields):
+                row = self._files.row_numbers.get(block)
+                yield Change("blocks", row, hospital.BlockSet(**dict(block)))
+
+    def _surgeon_days(self) -> Iterator[Change]:
+        for day in self._files.surgeon_days:
+            old = self._schedule.surgeon_minutes.get((day.surgeon, day.date))
+            fields = ["minutes"] if old != day.minutes else []
+            if self.tallies["surgeons"].count(known=old is not None, fields=fields):
+                row = self._files.row_numbers.get(day)
+                yield Change("surgeons", row, hospital.SurgeonSet(**dict(day)))
+
+    def _cases(self) -> Iterator[Change]:
+        for case in _in_sending_order(self._files.cases):
+            row, _ = self._files.rows[case.case_id]
+            entry = self._schedule.entries.get(case.case_id)
+            if closed := self._closed.get(case.case_id):
+                self.tallies["cases"].unchanged += 1
+                note = f"skipped, as the case was {closed.outcome} on {closed.on}"
+                self._files.tables["cases"].note(row, None, note)
+            elif entry is None:
+                self.tallies["cases"].new += 1
+                given = case.model_dump(exclude_defaults=True)
+                yield Change("cases", row, hospital.CaseSet(**given))
+            else:
+                differences = self._differences(case, entry, row)
+                if self.tallies["cases"].count(known=True, fields=list(differences)):
+                    event = hospital.CaseChanged(case_id=case.case_id, **differences)
+                    yield Change("cases", row, event)
+
+    def _differences(self, case: Case, entry: Entry, row: int) -> dict[str, Any]:
+        """An empty cell clears its field. A default or a missing column leaves the field alone."""
+        table, old = self._files.tables["cases"], entry.case
+        given = table.columns.keys() - table.defaulted.get(row, frozenset()) - {*_BOOKING}
+        differences = {
+            name: value for name, value in case if name in given and getattr(old, name) != value
+        }
+        if case.listed is None:
+            differences.pop("listed", None)
+        if case.due is None and old.target_due is not None:
+            differences.pop("due", None)
+        # The file may still have a number that has since been merged into another.
+        if old.patient:
+            differences.pop("patient", None)
+        if self._asks_for_booking(case, entry):
+            differences |= {name: getattr(case, name) for name in _BOOKING}
+        return differences
+
+    def _asks_for_booking(self, case: Case, entry: Entry) -> bool:
+        if case.booked_block is None:
+            return False
+        if entry.booking:
+            block_id, start = _booking_of(self._schedule, entry).values()
+            if case.booked_block == block_id and case.booked_start in (None, start):
+                return False
+        # The same file again must not undo a move that the patient has since agreed to.
+        repeats = all(getattr(case, name) == getattr(entry.case, name) for name in _BOOKING)
+        return not repeats or (entry.place is None and entry.cause is Cause.LISTED)
+
+    def conflicts(self) -> dict[int, str]:
+        """By row, the bookings that consent will refuse, found by trying them on a copy."""
+        booked: list[tuple[int | None, hospital.CaseSet | hospital.CaseChanged]] = [
+            (change.row, change.event)
+            for change in self.events
+            if isinstance(change.event, hospital.CaseSet | hospital.CaseChanged)
+            and change.event.booked_block
+        ]
+        if not booked:
+            return {}
+        live = self._schedule
+        trial = Schedule(live.settings, live.today)
+        trial.surgeon_minutes.update(live.surgeon_minutes)
+        for block in (*live.blocks.values(), *self._files.blocks):
+            trial.put_block(block)
+        for day in self._files.surgeon_days:
+            trial.put_surgeon_day(day)
+        for placed in live.entries.values():
+            if placed.place:
+                trial.put_entry(placed)
+        conflicts = {}
+        for row, event in booked:
+            if entry := live.entries.get(event.case_id):
+                case = entry.case.model_copy(update=event.given())
+                entry = entry.model_copy(update={"case": case})
+            else:
+                case = health.admit(event, live.settings, live.today, 0)
+                entry = Entry(case=case, leader=case.after)
+            trial.put_entry(entry)
+            if (rule := _book_as_given(trial, entry)) and row:
+                conflicts[row] = describe_conflict(trial, case.case_id, rule)
+        return conflicts
+
+
+def _book_as_given(trial: Schedule, entry: Entry) -> Rule | None:
+    case = entry.case
+    block_id = case.booked_block or ""
+    place = rules.seat_override(trial, trial.ledger, entry, block_id, case.booked_start)
+    if isinstance(place, Rule):
+        return place
+    booking = Booking(place=place, revision=case.revision, override="imported")
+    trial.put_entry(entry.model_copy(update={"booking": booking, "offer": None}))
+    return None
+
+
+def _booking_of(schedule: Schedule, entry: Entry) -> dict[str, Any]:
+    assert entry.booking
+    place = entry.booking.place
+    minute = place.start_minute
+    start = None if minute is None else schedule.settings.local(minute).time()
+    return {"booked_block": place.block_id, "booked_start": start}
+
+
+def _in_sending_order(cases: list[Case]) -> Iterator[Case]:
+    """Leaders before followers, and bookings first, before any offer can take their places."""
+    followers = {case.after: case for case in cases if case.after}
+    ids = {case.case_id for case in cases}
+    heads = [case for case in cases if case.after not in ids]
+    heads.sort(key=lambda case: (not case.booked_block, not case.booked_start, not case.pinned))
+    for head in heads:
+        case: Case | None = head
+        while case:
+            yield case
+            case = followers.get(case.case_id)
