@@ -105,7 +105,7 @@ def _news(before: Entry | None, entry: Entry) -> Iterator[str]:
         yield f"{who} is booked for {spoken(entry.booking.place.date)}{moved}"
     why = _NEWS.get(entry.cause, "was planned again")
     if entry.offer and (not had_offer or had_offer.offer_id != entry.offer.offer_id):
-        instead = f" instead of {spoken(had_booking.place.date)}" if had_booking else ""
+        instead = f" instead of {spoken(entry.booking.place.date)}" if entry.booking else ""
         yield f"{who} {why}: offered {spoken(entry.offer.place.date)}{instead}"
     elif entry.review and not (before and before.review):
         yield f"{who} {why}: sent for review"

@@ -67,7 +67,7 @@ SAMPLE_LISTS = (
             Team("General surgery", "GEN-1", "Theatre 2", (0, 1, 3), (60, 75, 120, 180)),
             Team("Gynaecology", "GYN-1", "Theatre 2", (2, 4), (45, 90, 120)),
         ),
-        backlog=110,
+        backlog=90,
         arrivals_per_day=5,
     ),
     SampleList(
