@@ -86,6 +86,8 @@ class Message:
     receipt: str = ""
     # More of the same batch follows, so replanning should wait for it.
     more: bool = False
+    # The one consumer that is to read it, if not all.
+    recipient: str = ""
 
 
 class Undecodable(ValueError):
@@ -109,6 +111,7 @@ class CloudEvent(BaseModel):
     origin: str = Field("", pattern=r"^([0-9]{1,19}-[0-9]{1,19}-[0-9]{1,9})?$")
     receipt: str = Field("", max_length=128)
     more: bool = False
+    recipient: str = Field("", max_length=128)
 
 
 def encode(message: Message) -> bytes:
@@ -120,6 +123,7 @@ def encode(message: Message) -> bytes:
         "origin": message.origin and "-".join(map(str, message.origin)),
         "receipt": message.receipt,
         "more": message.more,
+        "recipient": message.recipient,
     }
     return orjson.dumps(
         {
@@ -174,4 +178,5 @@ def _open(event: CloudEvent) -> Message:
         origin=Origin(*map(int, event.origin.split("-"))) if event.origin else None,
         receipt=event.receipt,
         more=event.more,
+        recipient=event.recipient,
     )

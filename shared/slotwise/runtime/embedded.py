@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from slotwise.messages.envelope import Topic
-from slotwise.runtime.folding import Folder, Step, work
+from slotwise.runtime.folding import Dispatcher, Folder, Step
 from slotwise.runtime.handlers import Consumer, Fold
 from slotwise.runtime.ports import Outgoing, StateReader, Unavailable
 from slotwise.runtime.sqlite import SqliteStore
@@ -25,7 +25,9 @@ _STOP_SECONDS = 5
 class _Runner:
     def __init__(self, consumer: Consumer, store: SqliteStore) -> None:
         self.consumer = consumer
-        self.folder = Folder(consumer, store) if isinstance(consumer, Fold) else None
+        self.handler = (
+            Folder(consumer, store) if isinstance(consumer, Fold) else Dispatcher(consumer)
+        )
         self.position = store.cursor(consumer.name)
         self.wake = threading.Event()
         self.problem: str | None = None
@@ -48,6 +50,9 @@ class Embedded(SqliteStore):
 
     def problems(self) -> list[str]:
         return [f"{r.consumer.name}: {r.problem}" for r in self._runners if r.problem]
+
+    def folds(self) -> list[Fold]:
+        return [r.consumer for r in self._runners if isinstance(r.consumer, Fold)]
 
     def drain(self) -> None:
         """Run the consumers in turn until none has anything left to read."""
@@ -90,21 +95,23 @@ class Embedded(SqliteStore):
             return False
         step, position = Step(), batch[-1].offset
         try:
-            if runner.folder:
-                step = runner.folder.step(batch)
-            elif not isinstance(consumer, Fold):
+            if isinstance(runner.handler, Folder):
+                step = runner.handler.step(batch)
+            else:
                 for incoming in batch:
+                    done = runner.handler.step(incoming)
+                    step.handled += done.handled
                     # A slow worker's result goes out at once, not at the end of its batch.
-                    if outputs := work(consumer, incoming):
-                        step, position = Step(list(outputs)), incoming.offset
+                    if done.outputs:
+                        step.outputs, position = done.outputs, incoming.offset
                         break
             self.commit(consumer.name, position, step)
         except BaseException:
-            if runner.folder:
-                runner.folder.forget()
+            runner.handler.forget()
             raise
         runner.position = position
         self._wake(step.outputs)
+        step.announce(consumer.name)
         return True
 
     def _serve(self, runner: _Runner) -> None:

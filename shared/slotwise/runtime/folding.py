@@ -3,12 +3,15 @@
 import base64
 import logging
 import re
+import time
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from slotwise.domain.values import LIST_ID_PATTERN, Record
+from prometheus_client import Counter
+
+from slotwise.domain.values import LIST_ID_PATTERN
 from slotwise.messages.dead_letters import DeadLetter
 from slotwise.messages.envelope import (
     MAX_MESSAGE_BYTES,
@@ -18,12 +21,20 @@ from slotwise.messages.envelope import (
     Undecodable,
     decode_if,
 )
-from slotwise.runtime.handlers import Consumer, Emit, Fold, ListState, Worker
-from slotwise.runtime.ports import Changes, Checkpoint, Outgoing, StateReader, Unavailable
+from slotwise.messages.snapshots import RestoreAbandoned, RestoreCommitted, RestorePart, RestoreStep
+from slotwise.runtime import trail
+from slotwise.runtime.handlers import Consumer, Emit, Fold, Worker
+from slotwise.runtime.lists import OpenList, source_of
+from slotwise.runtime.ports import Changes, Checkpoint, Outgoing, StateSource, Unavailable
 
 logger = logging.getLogger(__name__)
 
+DEAD_LETTERS = Counter("slotwise_dead_letters", "Messages set aside as unreadable.", ["consumer"])
+
 _DEAD_BODY_BYTES = MAX_MESSAGE_BYTES * 2 // 3
+# An output may be its input and a longer envelope, and must still be within Kafka's limit.
+_OUTPUT_BYTES = MAX_MESSAGE_BYTES + 50_000
+_RESTORE_TYPES = {step.TYPE for step in (RestorePart, RestoreCommitted, RestoreAbandoned)}
 
 
 class Incoming(NamedTuple):
@@ -40,33 +51,37 @@ class Save(NamedTuple):
 
 @dataclass
 class Step:
-    """Publish `outputs` first, then save. If either fails, `Folder.forget` and fold again."""
+    """Publish `outputs`, then save, then `announce`. If one fails, `Folder.forget` and retry."""
 
     outputs: list[Outgoing] = field(default_factory=list)
     saves: list[Save] = field(default_factory=list)
+    handled: list[trail.Handled] = field(default_factory=list)
+
+    def announce(self, consumer: str) -> None:
+        trail.announce(self.handled)
+        dead = sum(output.topic is Topic.DEAD_LETTERS for output in self.outputs)
+        DEAD_LETTERS.labels(consumer).inc(dead)
+        if dead:
+            logger.warning("%s set %d messages aside; see `slotwise dead-letters`", consumer, dead)
 
 
-class _Marks(Record):
-    """The latest origin seen from each upstream fold. Anything not after it is a replay."""
-
-    format: Literal[1] = 1
-    seen: dict[str, Origin] = {}
+class OutputTooLarge(Exception):
+    pass
 
 
-class _Open:
-    def __init__(self, state: ListState) -> None:
-        self.state = state
-        self.marks = state.cell("marks", _Marks())
-        self.checkpoint = Checkpoint(0, -1)
+def wanted_types(fold: Fold) -> frozenset[str] | None:
+    return None if fold.types is None else fold.types | _RESTORE_TYPES
 
 
 class Folder:
     """One fold over one ordered stream of messages, for however many lists it carries."""
 
-    def __init__(self, fold: Fold, store: StateReader) -> None:
+    def __init__(self, fold: Fold, store: StateSource, partition: int = 0) -> None:
         self.fold = fold
+        self._partition = partition
         self._store = store
-        self._lists: dict[str, _Open] = {}
+        self._types = wanted_types(fold)
+        self._lists: dict[str, OpenList] = {}
 
     def forget(self) -> None:
         """Drop what is in memory, which may be ahead of the store."""
@@ -81,59 +96,56 @@ class Folder:
 
     def _attempt(self, batch: Sequence[Incoming], faults: dict[int, str]) -> Step | None:
         step = Step()
-        touched: dict[str, _Open] = {}
+        touched: dict[str, OpenList] = {}
         for incoming in batch:
             try:
-                message = decode_if(incoming.value, self.fold.types)
+                message = _read(self.fold, incoming, self._types)
             except Undecodable as error:
-                step.outputs.append(dead_letter(self.fold, incoming, str(error)))
+                step.outputs.append(self._dead_letter(incoming, str(error)))
                 continue
             if message is None:
                 continue
             opened = self._open(message.list_id)
             if incoming.offset <= opened.checkpoint.offset:
                 continue
-            opened.checkpoint = opened.checkpoint._replace(offset=incoming.offset)
+            opened.checkpoint = Checkpoint(opened.checkpoint.epoch, incoming.offset)
             touched[message.list_id] = opened
+            if not opened.is_new(message):
+                continue
             if incoming.offset in faults:
-                step.outputs.append(dead_letter(self.fold, incoming, faults[incoming.offset]))
+                step.outputs.append(self._dead_letter(incoming, faults[incoming.offset]))
                 continue
             try:
-                step.outputs += self._apply(opened, message)
+                emitted = opened.handle(message)
+                step.outputs += [self._derive(opened, message, *e) for e in enumerate(emitted)]
+            except MemoryError:
+                # Not the message's fault: a replay elsewhere would apply it.
+                raise
             except Exception as error:
                 # Crashing instead would stop every list here, on every replay, for ever.
                 faults[incoming.offset] = report_fault(self.fold.name, error)
                 return None
-        step.saves = [Save(key, o.checkpoint, o.state.take_changes()) for key, o in touched.items()]
+            step.handled.append(trail.Handled(self.fold.name, message, emitted))
+        step.saves = [Save(key, o.checkpoint, o.take_changes()) for key, o in touched.items()]
         return step
 
-    def _open(self, list_id: str) -> _Open:
+    def _dead_letter(self, incoming: Incoming, error: str) -> Outgoing:
+        return dead_letter(self.fold, self._partition, incoming, error)
+
+    def _open(self, list_id: str) -> OpenList:
         if list_id not in self._lists:
-            opened = _Open(self.fold.create())
-            if saved := self._store.read(self.fold.name, list_id):
-                opened.state.load(saved.records)
-                opened.checkpoint = saved.checkpoint
-            self._lists[list_id] = opened
+            self._lists[list_id] = OpenList(self.fold, self._store.read(self.fold.name, list_id))
         return self._lists[list_id]
 
-    def _apply(self, opened: _Open, message: Message) -> list[Outgoing]:
-        if message.origin:
-            seen = opened.marks.value.seen
-            if message.source in seen and message.origin <= seen[message.source]:
-                return []
-            opened.marks.update(seen=dict(sorted({**seen, message.source: message.origin}.items())))
-        return [
-            self._derive(message, emit, Origin(*opened.checkpoint, ordinal))
-            for ordinal, emit in enumerate(opened.state.handle(message))
-        ]
-
-    def _derive(self, cause: Message, emit: Emit, origin: Origin) -> Outgoing:
+    def _derive(self, opened: OpenList, cause: Message, ordinal: int, emit: Emit) -> Outgoing:
+        origin = Origin(*opened.checkpoint, ordinal)
+        opened.note_sent(emit, origin)
         forwarded = emit.topic is Topic.INPUTS
         message = Message(
             list_id=cause.list_id,
             data=emit.data,
             id=f"{self.fold.name}-{origin.epoch}-{origin.offset}-{origin.ordinal}",
-            source=f"/slotwise/{self.fold.name}",
+            source=source_of(self.fold.name),
             time=cause.time,
             actor=cause.actor,
             correlation_id=emit.correlation_id or cause.correlation_id or cause.id,
@@ -142,20 +154,57 @@ class Folder:
             receipt=cause.receipt if forwarded else "",
             more=cause.more and forwarded,
         )
-        return Outgoing.of(emit.topic, message)
+        return _checked(Outgoing.of(emit.topic, message))
 
 
-def work(worker: Worker, incoming: Incoming) -> Sequence[Outgoing]:
-    """A worker's outputs for one message. Only `Unavailable` escapes."""
-    try:
-        message = decode_if(incoming.value, worker.types)
-        return worker.handle(message) if message else ()
-    except Unavailable:
-        raise
-    except Undecodable as error:
-        return [dead_letter(worker, incoming, str(error))]
-    except Exception as error:
-        return [dead_letter(worker, incoming, report_fault(worker.name, error))]
+class Dispatcher:
+    """One worker over its messages. It passes over a fold's replays, for as long as it runs."""
+
+    def __init__(self, worker: Worker, partition: int = 0) -> None:
+        self.worker = worker
+        self._partition = partition
+        self._seen: dict[tuple[str, str], Origin] = {}
+
+    def forget(self) -> None:
+        self._seen.clear()
+
+    def step(self, incoming: Incoming) -> Step:
+        """Only `Unavailable` escapes."""
+        try:
+            message = _read(self.worker, incoming, self.worker.types)
+            if message is None or isinstance(message.data, RestoreStep):
+                return Step()
+            stream = message.list_id, message.source
+            if message.origin and stream in self._seen and message.origin <= self._seen[stream]:
+                return Step()
+            started = time.perf_counter()
+            outputs = [_checked(output) for output in self.worker.handle(message)]
+        except Unavailable:
+            raise
+        except Undecodable as error:
+            return Step([dead_letter(self.worker, self._partition, incoming, str(error))])
+        except Exception as error:
+            fault = report_fault(self.worker.name, error)
+            return Step([dead_letter(self.worker, self._partition, incoming, fault)])
+        if message.origin:
+            self._seen[stream] = message.origin
+        seconds = time.perf_counter() - started
+        return Step(outputs, handled=[trail.Handled(self.worker.name, message, (), seconds)])
+
+
+def _read(consumer: Consumer, incoming: Incoming, types: frozenset[str] | None) -> Message | None:
+    message = decode_if(incoming.value, types)
+    if message is None or message.recipient not in ("", consumer.name):
+        return None
+    if message.list_id != incoming.key:
+        raise Undecodable("the message's key must be its list, the same as its `subject`")
+    return message
+
+
+def _checked(output: Outgoing) -> Outgoing:
+    if len(output.value) > _OUTPUT_BYTES:
+        raise OutputTooLarge
+    return output
 
 
 def report_fault(handler: str, error: Exception) -> str:
@@ -165,11 +214,11 @@ def report_fault(handler: str, error: Exception) -> str:
     return summary
 
 
-def dead_letter(consumer: Consumer, incoming: Incoming, error: str) -> Outgoing:
-    logger.warning("dead letter at offset %d of %s", incoming.offset, consumer.topic)
+def dead_letter(consumer: Consumer, partition: int, incoming: Incoming, error: str) -> Outgoing:
     letter = DeadLetter(
         consumer=consumer.name,
         topic=consumer.topic,
+        partition=partition,
         offset=incoming.offset,
         error=error[:2000],
         body_base64=base64.b64encode(incoming.value[:_DEAD_BODY_BYTES]).decode(),
@@ -178,7 +227,7 @@ def dead_letter(consumer: Consumer, incoming: Incoming, error: str) -> Outgoing:
     message = Message(
         list_id=incoming.key if re.fullmatch(LIST_ID_PATTERN, incoming.key) else "unknown",
         data=letter,
-        id=f"{consumer.name}-dead-{incoming.offset}",
-        source=f"/slotwise/{consumer.name}",
+        id=f"{consumer.name}-dead-{partition}-{incoming.offset}",
+        source=source_of(consumer.name),
     )
     return Outgoing.of(Topic.DEAD_LETTERS, message)

@@ -24,6 +24,10 @@ class ListState(Tables):
         """
         raise NotImplementedError
 
+    def restored(self, message: Message) -> Sequence[Emit]:
+        """The records have just come from a backup: ask again for whatever was awaited in it."""
+        return ()
+
 
 @dataclass(frozen=True)
 class Fold:

@@ -42,18 +42,20 @@ class Log(Protocol):
         """Return once all are durable, in order for each key, or raise `Unavailable`."""
 
 
-class StateReader(Protocol):
-    def lists(self, fold: str) -> list[str]:
-        """The lists for which this fold has saved anything, sorted."""
-
-    def get(self, fold: str, list_id: str, keys: Sequence[str]) -> list[bytes | None]:
-        """These records, read at one moment."""
-
+class StateSource(Protocol):
     def read(self, fold: str, list_id: str, since: Checkpoint | None = None) -> Delta | None:
         """What changed after `since`, at a cost that follows the changes. None if nothing is saved.
 
         A store that no longer knows what changed answers with everything.
         """
+
+
+class StateReader(StateSource, Protocol):
+    def lists(self, fold: str) -> list[str]:
+        """The lists for which this fold has saved anything, sorted."""
+
+    def get(self, fold: str, list_id: str, keys: Sequence[str]) -> list[bytes | None]:
+        """These records, read at one moment."""
 
 
 class Backend(Log, StateReader, Protocol):

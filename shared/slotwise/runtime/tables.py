@@ -158,6 +158,9 @@ class Tables:
             if (table := self._tables.get(name)) is not None:
                 table.load(row, raw)
 
+    def record_keys(self) -> list[str]:
+        return [f"{name}/{row}" for name, table in self._tables.items() for row in table]
+
     def take_changes(self) -> Mapping[str, bytes | None]:
         changes = {}
         for name, table in self._tables.items():

@@ -1,0 +1,116 @@
+"""One list as a fold holds it: the handler's state, and what the runtime stores beside it."""
+
+import datetime as dt
+from collections.abc import Sequence
+from typing import Literal
+
+from slotwise.domain.values import Record
+from slotwise.messages.envelope import Message, Origin, Topic
+from slotwise.messages.snapshots import RestoreCommitted, RestorePart, RestoreStep
+from slotwise.runtime import packing
+from slotwise.runtime.handlers import Emit, Fold
+from slotwise.runtime.ports import Changes, Checkpoint, Delta
+
+# The fold that feeds each next topic. A restore follows the same path as the events before it.
+PIPELINE = {"patient": Topic.INPUTS, "consent": Topic.EVENTS}
+MARKS_KEY = "marks/"
+STAGED_TABLE = "restoring"
+_STAGED_FOR = dt.timedelta(hours=1)
+
+
+class Marks(Record):
+    format: Literal[1] = 1
+    # By source, the latest origin read. Anything not after it is a replay.
+    seen: dict[str, Origin] = {}
+    # By topic and type, the latest origin written. A backup waits until readers have reached it.
+    sent: dict[str, dict[str, Origin]] = {}
+
+
+class _Staged(Record):
+    part: RestorePart
+    at: dt.datetime | None
+
+
+def source_of(consumer: str) -> str:
+    return f"/slotwise/{consumer}"
+
+
+def staged_key(restore_id: str, index: int) -> str:
+    return f"{STAGED_TABLE}/{restore_id}/{index}"
+
+
+def is_runtime_key(key: str) -> bool:
+    """Such a record describes one log, and means nothing in a backup."""
+    return key == MARKS_KEY or key.startswith(f"{STAGED_TABLE}/")
+
+
+class OpenList:
+    def __init__(self, fold: Fold, saved: Delta | None) -> None:
+        self._fold = fold
+        self._unsaved: dict[str, bytes | None] = {}
+        self._load(saved.records if saved else {})
+        self.checkpoint = saved.checkpoint if saved else Checkpoint(0, -1)
+        raw = saved and saved.records.get(MARKS_KEY)
+        self._marks = Marks.model_validate_json(raw) if raw else Marks(seen={}, sent={})
+        self._marks_changed = False
+
+    def _load(self, records: Changes) -> None:
+        self._state = self._fold.create()
+        self._staged = self._state.table(STAGED_TABLE, _Staged)
+        self._state.load(records)
+
+    def is_new(self, message: Message) -> bool:
+        """False for another fold's output that was read before. Either way it now has been."""
+        if message.origin:
+            seen = self._marks.seen.get(message.source)
+            if seen and message.origin <= seen:
+                return False
+            self._marks.seen[message.source] = message.origin
+            self._marks_changed = True
+        return True
+
+    def note_sent(self, emit: Emit, origin: Origin) -> None:
+        self._marks.sent.setdefault(emit.topic.value, {})[emit.data.TYPE] = origin
+        self._marks_changed = True
+
+    def handle(self, message: Message) -> Sequence[Emit]:
+        data = message.data
+        if not isinstance(data, RestoreStep):
+            return self._state.handle(message)
+        if isinstance(data, RestorePart):
+            self._staged[f"{data.restore_id}/{data.index}"] = _Staged(part=data, at=message.time)
+            return ()
+        parts = self._unstage(data.restore_id, message.time)
+        if isinstance(data, RestoreCommitted) and parts and len(parts) == parts[0].count:
+            self._replace(packing.as_bytes(packing.unpack(part.body_base64 for part in parts)))
+            epoch = max(data.epoch, self.checkpoint.epoch + 1)
+            self.checkpoint = Checkpoint(epoch, self.checkpoint.offset)
+            onward = PIPELINE.get(self._fold.name)
+            return [*([Emit(onward, data)] if onward else []), *self._state.restored(message)]
+        return ()
+
+    def _unstage(self, restore_id: str, now: dt.datetime | None) -> list[RestorePart]:
+        """Takes this restore's parts, and drops those of any whose sender died long ago."""
+        parts = []
+        for key, staged in list(self._staged.items()):
+            if staged.part.restore_id == restore_id:
+                parts.append(self._staged.pop(key).part)
+            elif not (now and staged.at) or now - staged.at > _STAGED_FOR:
+                del self._staged[key]
+        return sorted(parts, key=lambda part: part.index)
+
+    def _replace(self, records: Changes) -> None:
+        records = {key: value for key, value in records.items() if not is_runtime_key(key)}
+        staged = dict(self._staged)
+        self._unsaved |= self._state.take_changes()
+        self._unsaved |= dict.fromkeys(self._state.record_keys()) | records
+        self._load(records)
+        self._staged.update(staged)
+
+    def take_changes(self) -> Changes:
+        changes, self._unsaved = self._unsaved, {}
+        changes |= self._state.take_changes()
+        if self._marks_changed:
+            changes[MARKS_KEY] = self._marks.__pydantic_serializer__.to_json(self._marks)
+            self._marks_changed = False
+        return changes
