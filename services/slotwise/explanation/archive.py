@@ -1,0 +1,203 @@
+"""Folds `schedule.events` into a file for each case. Text is made from it only when asked for."""
+
+import datetime as dt
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from slotwise.domain.decision import Decision
+from slotwise.domain.entry import Entry, Placement
+from slotwise.domain.records import Case
+from slotwise.domain.vocabulary import Cause
+from slotwise.explaining import files
+from slotwise.explaining.files import CaseFile, Grounds, Moment, MomentKind, Progress
+from slotwise.messages import events
+from slotwise.messages.envelope import Message, Topic, payload_types
+from slotwise.runtime.handlers import Emit, Fold, ListState
+
+_PLANNER_ACTOR = "policy"
+
+
+class _Update:
+    """What one event changes in one file."""
+
+    def __init__(self, file: CaseFile, event: events.CaseEvent, message: Message, number: int) -> None:
+        self.file, self.event, self.message, self.number = file, event, message, number
+        self.fields: dict[str, Any] = {"entry": event.entry, "sequence": number}
+        self.grounds: Grounds | None = None
+
+    def note(self, kind: MomentKind, **details: Any) -> Moment:
+        message = self.message
+        moment = Moment(kind=kind, on=self.event.today, at=message.time, actor=message.actor, **details)
+        moments = (*self.file.moments, moment)
+        self.fields["moments"] = moments[-files.MOMENTS_KEPT :]
+        self.fields["moments_omitted"] = self.file.moments_omitted + (len(moments) > files.MOMENTS_KEPT)
+        return moment
+
+    def decide(self, role: str, decision: Decision, cause: Cause, **details: Any) -> None:
+        booking = self.event.entry.booking
+        self.fields[role] = self.number
+        self.grounds = Grounds(
+            on=self.event.today,
+            decision=decision,
+            cause=cause,
+            booked=booking.place if booking else None,
+            urgency=self.file.urgency_change if cause is Cause.HEALTH_CHANGED else None,
+            **details,
+        )
+
+    def clear(self, *names: str) -> None:
+        self.fields |= dict.fromkeys(names)
+
+    def apply(self) -> None:
+        event, entry = self.event, self.event.entry
+        booked = entry.booking.place.date if entry.booking else None
+        match event:
+            case events.CaseUpdated():
+                self._updated(self.file.entry, entry)
+            case events.OfferMade():
+                self._offered(event)
+            case events.BookingMade():
+                self._booked(event)
+            case events.CaseUnplaced():
+                self.note("unplaced", rule=entry.unplaced)
+                self.decide("unplaced", event.decision, entry.cause)
+            case events.MoveDrafted(move=move, draft_id=draft_id):
+                self.note("drafted", date=move.to.date, previous_date=booked, draft_id=draft_id)
+                # As consent will say of the offer, if the move is approved.
+                cause = Cause.REPLANNED if booked and not entry.wants_earlier else entry.cause
+                self.decide("drafted", move.decision, cause, draft_id=draft_id, to=move.to)
+                self.clear("unplaced")
+            case events.MoveDropped():
+                self.note("dropped")
+                self.clear("drafted")
+            case events.OfferAgreed():
+                self.note("agreed", date=_date(entry.place))
+            case events.OfferClosed(offer=offer, cause=cause):
+                self.fields["closed_offer"] = self.note("offer_closed", date=offer.place.date, cause=cause)
+                self.clear("offer")
+            case events.BookingRetimed(cause=cause):
+                self.fields["retimed"] = self.note("retimed", date=booked, cause=cause)
+            case events.BookingReleased(booking=booking, cause=cause):
+                self.fields["lost_booking"] = self.note("released", date=booking.place.date, cause=cause)
+                self.clear("booking", "last_booked", "retimed", "closed_offer", "urgency_change")
+            case events.CaseReferred():
+                self.note("referred")
+            case events.CaseLeft(outcome=outcome):
+                self.note(outcome)
+                self.clear("drafted")
+
+    def _updated(self, before: Entry, after: Entry) -> None:
+        old, new = before.case, after.case
+        if not self.file.moments:
+            self.note("listed")
+        elif changed := [name for name in Case.model_fields if getattr(old, name) != getattr(new, name)]:
+            urgency = (old.urgency, new.urgency) if "urgency" in changed else None
+            self.note("changed", changed=tuple(changed), urgency=urgency)
+            if old.category != new.category:
+                self.fields["urgency_change"] = urgency
+        elif before.review and not after.review:
+            self.note("changed")
+
+    def _offered(self, event: events.OfferMade) -> None:
+        entry, place, actor = event.entry, event.offer.place, self.message.actor
+        previous = entry.booking.place.date if entry.booking else None
+        self.note("offered", date=place.date, previous_date=previous, cause=entry.cause, draft_id=event.draft_id)
+        approved = self.file.drafted is not None and actor != _PLANNER_ACTOR
+        self.decide(
+            "offer",
+            event.decision,
+            entry.cause,
+            draft_id=event.draft_id,
+            to=place,
+            # By the time of an approval, the latest plan may be about something else.
+            triggers=() if approved else event.triggers,
+            approved_by=actor if approved else None,
+        )
+        self.clear("drafted", "unplaced")
+
+    def _booked(self, event: events.BookingMade) -> None:
+        file, by_hand = self.file, event.booking.override is not None
+        lost = file.lost_booking
+        self.fields["last_booked"] = self.note(
+            "overridden" if by_hand else "booked",
+            date=event.booking.place.date,
+            previous_date=_date(event.previous) or (lost.date if lost else None),
+        )
+        self.fields["booking"] = None if by_hand else file.offer
+        self.clear("offer", "drafted", "unplaced", "retimed", "closed_offer")
+        if event.previous:
+            self.clear("lost_booking")
+
+
+def _date(place: Placement | None) -> dt.date | None:
+    return place.date if place else None
+
+
+class Archive(ListState):
+    def __init__(self) -> None:
+        super().__init__()
+        # These stay serialised, which takes a fraction of the memory. `_close` bounds them.
+        self._open = self.recent("open", CaseFile, sys.maxsize)
+        self._closed = self.recent("closed", CaseFile, sys.maxsize)
+        self._grounds = self.recent("grounds", Grounds, sys.maxsize)
+        self._progress = self.cell("progress", Progress())
+
+    def handle(self, message: Message) -> Sequence[Emit]:
+        number = self._progress.value.events + 1
+        self._progress.update(events=number, origin=message.origin)
+        if isinstance(event := message.data, events.CaseForgotten):
+            self._forget(event.case_id)
+        elif isinstance(event, events.CaseEvent):
+            self._file(event, message, number)
+        return ()
+
+    def _file(self, event: events.CaseEvent, message: Message, number: int) -> None:
+        case_id = event.entry.case_id
+        if case_id in self._open:
+            file = self._open[case_id]
+        else:
+            # The id may be that of a closed case, listed again.
+            self._forget(case_id)
+            file = CaseFile(entry=event.entry)
+        update = _Update(file, event, message, number)
+        update.apply()
+        if grounds := update.grounds:
+            if grounds.approved_by and grounds.decision.planner != "manual":
+                # Its reasons are of the day when it was drafted, not approved.
+                drafted_on = self._grounds[str(file.drafted)].on
+                grounds = grounds.model_copy(update={"on": drafted_on})
+            self._grounds[str(number)] = grounds
+            update.fields["grounds"] = self._prune(file.model_copy(update=update.fields), number)
+        file = file.model_copy(update=update.fields)
+        if isinstance(event, events.CaseLeft):
+            self._close(case_id, file)
+        else:
+            self._open[case_id] = file
+
+    def _prune(self, file: CaseFile, newest: int) -> tuple[int, ...]:
+        numbers = (*file.grounds, newest)
+        kept = {file.offer, file.booking, file.drafted, file.unplaced, *numbers[-files.DECISIONS_KEPT :]}
+        for number in numbers:
+            if number not in kept:
+                del self._grounds[str(number)]
+        return tuple(number for number in numbers if number in kept)
+
+    def _close(self, case_id: str, file: CaseFile) -> None:
+        if case_id in self._open:
+            del self._open[case_id]
+        self._closed[case_id] = file
+        if len(self._closed) > files.CLOSED_FILES_KEPT:
+            self._forget(next(iter(self._closed)))
+
+    def _forget(self, case_id: str) -> None:
+        for table in (self._open, self._closed):
+            if case_id in table:
+                for number in table.pop(case_id).grounds:
+                    del self._grounds[str(number)]
+
+
+CASE_EVENTS = frozenset(
+    name for name, payload in payload_types().items() if issubclass(payload, events.CaseEvent)
+)
+ARCHIVE = Fold(files.FILES_FOLD, Topic.EVENTS, Archive, CASE_EVENTS | {events.CaseForgotten.TYPE})

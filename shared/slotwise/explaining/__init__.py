@@ -1,0 +1,1 @@
+"""What the explanation service and the gateway share: the facts, their wording and its check."""

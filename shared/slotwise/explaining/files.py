@@ -1,0 +1,140 @@
+"""What is stored about each case's decisions. The explanation service writes it."""
+
+import datetime as dt
+from collections.abc import Mapping
+from typing import Literal, TypeVar
+
+from slotwise.domain.decision import Decision
+from slotwise.domain.entry import Entry, Placement
+from slotwise.domain.values import Record
+from slotwise.domain.vocabulary import Cause, Rule
+from slotwise.messages.envelope import Origin
+from slotwise.runtime.ports import StateReader
+from slotwise.runtime.tables import Recent
+
+R = TypeVar("R", bound=Record)
+
+FILES_FOLD = "explanation"
+WORDINGS_FOLD = "explanation-wordings"
+MOMENTS_KEPT = 20
+# Besides those behind the case's present offer, booking and drafted move.
+DECISIONS_KEPT = 3
+CLOSED_FILES_KEPT = 1000
+WORDINGS_KEPT = 2000
+
+MomentKind = Literal[
+    "listed",
+    "changed",
+    "unplaced",
+    "referred",
+    "drafted",
+    "dropped",
+    "offered",
+    "agreed",
+    "offer_closed",
+    "booked",
+    "overridden",
+    "retimed",
+    "released",
+    "completed",
+    "withdrawn",
+]
+
+
+class Moment(Record):
+    """One line of a case's history. It names no other case."""
+
+    kind: MomentKind
+    on: dt.date
+    at: dt.datetime | None = None
+    actor: str = ""
+    cause: Cause | None = None
+    rule: Rule | None = None
+    date: dt.date | None = None
+    previous_date: dt.date | None = None
+    draft_id: str | None = None
+    changed: tuple[str, ...] = ()
+    # Before and after, where it changed.
+    urgency: tuple[int, int] | None = None
+
+
+class Grounds(Record):
+    """A planner's decision about one case, and what it was an answer to."""
+
+    format: Literal[1] = 1
+    on: dt.date
+    decision: Decision
+    cause: Cause
+    draft_id: str | None = None
+    # Null for a case that was left without a date.
+    to: Placement | None = None
+    booked: Placement | None = None
+    triggers: tuple[str, ...] = ()
+    approved_by: str | None = None
+    urgency: tuple[int, int] | None = None
+
+
+class CaseFile(Record):
+    format: Literal[1] = 1
+    entry: Entry
+    # `Progress.events` when it was last written.
+    sequence: int = 0
+    # Numbers of `Grounds`, which are stored apart because they are large and never change.
+    grounds: tuple[int, ...] = ()
+    offer: int | None = None
+    booking: int | None = None
+    drafted: int | None = None
+    unplaced: int | None = None
+    # These outlast `moments`, for as long as they bear on where the case stands.
+    lost_booking: Moment | None = None
+    closed_offer: Moment | None = None
+    last_booked: Moment | None = None
+    retimed: Moment | None = None
+    urgency_change: tuple[int, int] | None = None
+    moments: tuple[Moment, ...] = ()
+    moments_omitted: int = 0
+
+
+class Progress(Record):
+    """How far the files have come through `schedule.events`."""
+
+    events: int = 0
+    origin: Origin | None = None
+
+
+class Wording(Record):
+    """A model's text that passed the check, with its placeholders unfilled. Null if none did."""
+
+    format: Literal[1] = 1
+    text: str | None
+    request_id: str = ""
+
+
+def read_file(store: StateReader, list_id: str, case_id: str) -> tuple[CaseFile | None, bool]:
+    """The case's file, and whether it is open."""
+    opened, closed = store.get(FILES_FOLD, list_id, [f"open/{case_id}", f"closed/{case_id}"])
+    return parse_row(CaseFile, opened or closed), opened is not None
+
+
+def read_grounds(store: StateReader, list_id: str, file: CaseFile) -> Mapping[int, Grounds] | None:
+    """All that the file refers to, oldest first. None if the file has moved on since."""
+    keys = [f"grounds/{number}" for number in file.grounds]
+    rows = store.get(FILES_FOLD, list_id, keys) if keys else []
+    found = {
+        n: g for n, row in zip(file.grounds, rows, strict=True) if (g := parse_row(Grounds, row))
+    }
+    return found if len(found) == len(keys) else None
+
+
+def read_progress(store: StateReader, list_id: str) -> Progress:
+    (raw,) = store.get(FILES_FOLD, list_id, ["progress/"])
+    return Progress.model_validate_json(raw) if raw else Progress()
+
+
+def read_wording(store: StateReader, list_id: str, key: str) -> Wording | None:
+    return parse_row(Wording, store.get(WORDINGS_FOLD, list_id, [f"wording/{key}"])[0])
+
+
+def parse_row(model: type[R], row: bytes | None) -> R | None:
+    """A record of a `Recent` table, from the store."""
+    return model.model_validate_json(Recent.record_of(row)) if row else None

@@ -1,0 +1,213 @@
+"""The patient's level: the date, the reason in plain words and what to do next.
+
+It says nothing of other patients, of blocks or staff, or of a move that is not yet approved.
+"""
+
+import calendar
+import datetime as dt
+from typing import Any
+
+from slotwise.domain.vocabulary import Cause, Rule
+from slotwise.explaining.briefs import Script
+from slotwise.explaining.facts import Facts, Slot
+
+_NO_THEATRE = "{there was no suitable theatre time|no suitable theatre time was available}"
+_FULL = "{the theatre time was fully booked|there was no room in the theatre|we were full}"
+_LINKED = "your operation had to be planned together with a linked operation"
+_OBSTACLES = {
+    Rule.NO_BLOCK: _NO_THEATRE,
+    Rule.SPECIALTY: _NO_THEATRE,
+    Rule.SURGEON: _NO_THEATRE,
+    Rule.TOO_LONG: _NO_THEATRE,
+    Rule.NO_DURATION: "we did not know how long your operation takes",
+    Rule.NOTICE: "{we could not give you enough notice|the notice was too short}",
+    Rule.EARLIEST: "it was too soon for your operation",
+    Rule.UNAVAILABLE: "you were {not available|away}",
+    Rule.DECLINED: "you had {turned the date down|declined the date}",
+    Rule.VETOED: "the booking team had ruled the date out",
+    Rule.FULL: _FULL,
+    Rule.SURGEON_MINUTES: "the surgeon {had no time left|was not available}",
+    Rule.OVERLAP: "the surgeon and the theatre were not both free for long enough",
+    Rule.LINKED: _LINKED,
+    Rule.PARTNER_MISSING: _LINKED,
+    Rule.HELD: "the free time was kept for urgent care",
+    Rule.TARGET: "the theatre had reached its planned workload",
+    Rule.PREFERENCE: "the weekday was not one that you prefer",
+    Rule.PLANNER: "there was room, but our planning did not choose it",
+}
+_OTHER_OBSTACLE = "our booking rules did not allow it"
+
+_WHY_ENDED = {
+    Cause.BLOCK_CANCELLED: "the theatre session was cancelled",
+    Cause.BLOCK_CHANGED: "the theatre session was changed",
+    Cause.SURGEON_CHANGED: "the surgeon's hours changed",
+    Cause.SETTINGS_CHANGED: "our booking rules changed",
+    Cause.CASE_CHANGED: "the details of your operation changed",
+    Cause.HEALTH_CHANGED: "your medical details changed",
+    Cause.PATIENT_CANCELLED: "you asked us to cancel it",
+    Cause.HOSPITAL_CANCELLED: "the hospital had to cancel it",
+    Cause.OVERRIDDEN: "the booking team booked your date directly",
+}
+_OTHER_CAUSE = "the theatre schedule changed"
+_WHY_NEW_DATE = {
+    Cause.HEALTH_CHANGED: "your medical details changed",
+    Cause.CASE_CHANGED: "the details of your operation changed",
+    Cause.REPLANNED: "the theatre schedule was planned again",
+    Cause.REVIEWED: "the booking team reviewed your case",
+}
+_CONTACT = "please {contact|call|tell|get in touch with} the booking team."
+
+
+def script(facts: Facts) -> Script:
+    text = Script("patient")
+    if not facts.is_open:
+        _closed(text, facts)
+        return text
+    _state(text, facts)
+    _cause(text, facts)
+    _why(text, facts)
+    _next(text, facts)
+    return text
+
+
+def shown(facts: Facts) -> dict[str, Any]:
+    """The facts that are the patient's to see."""
+    slot = {"date", "starts_at"}
+    plain = ("status", "date", "previous_date", "direction", "answer_by", "accepted")
+    return facts.model_dump(
+        mode="json", include={"booking": slot, "offer": slot, **dict.fromkeys(plain, True)}
+    )
+
+
+def _day(date: dt.date) -> str:
+    weekday, month = calendar.day_name[date.weekday()], calendar.month_name[date.month]
+    return f"{weekday} {date.day} {month} {date.year}"
+
+
+def _moment(instant: dt.datetime) -> str:
+    return f"{_day(instant.date())} at {instant:%H:%M}"
+
+
+def _when(slot: Slot) -> str:
+    return _moment(slot.starts_at) if slot.starts_at else _day(slot.date)
+
+
+def _deadline(instant: dt.datetime) -> str:
+    # "Tuesday at 00:00" is easily read as Tuesday night, which is a day too late.
+    if instant.time() == dt.time():
+        return f"the end of {_day(instant.date() - dt.timedelta(days=1))}"
+    return _moment(instant)
+
+
+def _closed(text: Script, facts: Facts) -> None:
+    if facts.status == "completed":
+        text.say("state", "Your operation is recorded as {done|completed}.")
+    text.say("state", "You are no longer on {the|our} waiting list.")
+    text.say("next", f"If this is not right, {_CONTACT}")
+
+
+def _state(text: Script, facts: Facts) -> None:
+    offering = "{We can offer you|We are offering you|We offer you|You have been offered|You are offered}"
+    if facts.offer:
+        text.say(
+            "state",
+            f"{offering} {{[DATE] for your operation|your operation on [DATE]}}.",
+            date=_when(facts.offer),
+        )
+    elif facts.booking:
+        text.say(
+            "state",
+            "{Your operation is booked|Your operation has been booked|We have booked your operation}"
+            " {for|on} [DATE].",
+            date=_when(facts.booking),
+        )
+    else:
+        text.say("state", "{We do not have|There is not|We have no|There is no} a date for your operation yet.")
+        text.say("state", "You {are still|remain|stay} on {the|our} waiting list.")
+
+    if facts.direction and facts.previous_date:
+        compared = "on the same day as" if facts.direction == "same_day" else f"{facts.direction} than"
+        which = "present" if facts.offer and facts.booking else "previous"
+        text.say(
+            "state",
+            f"{{This|It|This date|The new date}} is {compared} your {which} date{{,| of}} [OLD_DATE].",
+            old_date=_day(facts.previous_date),
+        )
+    if facts.retimed and not facts.offer:
+        why = _WHY_ENDED.get(facts.retimed, _OTHER_CAUSE)
+        text.say("state", f"Its time, room or length was updated because {why}.")
+
+
+def _cause(text: Script, facts: Facts) -> None:
+    if lost := facts.lost_booking:
+        text.say(
+            "cause",
+            f"Your booking for [LOST_DATE] was cancelled because {_WHY_ENDED.get(lost.cause, _OTHER_CAUSE)}.",
+            lost_date=_day(lost.date),
+        )
+    if closed := facts.closed_offer:
+        if closed.cause is Cause.DECLINED:
+            pattern = "You {turned down|declined} our offer of [CLOSED_DATE]."
+        elif closed.cause is Cause.EXPIRED:
+            pattern = "Our offer of [CLOSED_DATE] {ran out|expired} without an answer."
+        else:
+            why = _WHY_ENDED.get(closed.cause, _OTHER_CAUSE)
+            pattern = f"Our offer of [CLOSED_DATE] was withdrawn because {why}."
+        text.say("cause", pattern, closed_date=_day(closed.date))
+    reasoning = facts.reasoning
+    told = {ended.cause for ended in (lost, closed) if ended}
+    if facts.date and reasoning and reasoning.cause in _WHY_NEW_DATE.keys() - told:
+        text.say("cause", f"We chose this date after {_WHY_NEW_DATE[reasoning.cause]}.")
+
+
+def _why(text: Script, facts: Facts) -> None:
+    reasoning = facts.reasoning
+    if not facts.date:
+        if facts.review:
+            why = "the dates that we offered did not suit you"
+            if facts.review == "silence":
+                why = "we had no answer to our offers"
+            text.say("earlier", f"The booking team will review your case because {why}.")
+        elif facts.unplaced:
+            why = _OBSTACLES.get(facts.unplaced, _OTHER_OBSTACLE)
+            text.say("earlier", f"When we last looked for a date, {why}.")
+        else:
+            text.say("earlier", "We are looking for a date.")
+    elif facts.override == "imported" and not facts.offer:
+        text.say("earlier", "This date comes from the hospital's own records.")
+    elif (facts.override and not facts.offer) or (reasoning and reasoning.decided_by == "person"):
+        text.say("earlier", "{The booking team chose this date|This date was chosen by the booking team}.")
+    elif reasoning and (obstacles := reasoning.why_not_earlier):
+        nearest = sorted({each.rule for each in obstacles}, key=lambda rule: -rule.nearness)
+        reasons = dict.fromkeys(_OBSTACLES.get(rule, _OTHER_OBSTACLE) for rule in nearest)
+        for index, why in enumerate(reasons):
+            dates = "the" if len(reasons) == 1 else "other" if index else "some"
+            text.say("earlier", f"On {dates} earlier dates, {why}.")
+    elif reasoning and (facts.date - reasoning.on).days == 1:
+        text.say("earlier", "{It|This} was the {first|earliest} date that we could offer.")
+
+
+def _next(text: Script, facts: Facts) -> None:
+    if facts.offer and facts.answer_by:
+        if facts.accepted:
+            text.say("next", "You have accepted this date.")
+        else:
+            text.say(
+                "next",
+                "Please {accept or decline it|accept or decline this offer|accept or decline|answer}"
+                " by [DEADLINE].",
+                deadline=_deadline(facts.answer_by),
+            )
+        if facts.partners:
+            text.say("next", "We can confirm it only when the rest of the schedule is settled.")
+        if facts.booking:
+            text.say("next", "You keep your present date until the new one is confirmed.")
+        else:
+            text.say("next", "{It|This date|Your operation} is not booked yet.")
+    elif facts.booking:
+        text.say("next", f"If you cannot {{come|attend}}, {_CONTACT}")
+    elif facts.review:
+        text.say("next", f"To arrange a date, {_CONTACT}")
+    else:
+        text.say("next", "We will {contact you|let you know|be in touch} when we have a date.")
+        text.say("next", f"If your condition {{gets worse|worsens}}, {_CONTACT}")
