@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from slotwise.domain.errors import InputError, describe
 from slotwise.formats.files import read_mapping
-from slotwise.formats.tables.mapping import FIELDS, DateOrder, Mapping, UrgencyScale
+from slotwise.messages.mappings import FIELDS, DateOrder, Mapping, UrgencyScale
 
 
 def add_mapping_options(parser: argparse.ArgumentParser) -> None:

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from slotwise.domain.errors import InputError, describe
 from slotwise.formats.tables.faults import TableError
-from slotwise.formats.tables.mapping import Kind, Mapping
 from slotwise.formats.tables.reader import WaitingList, read_tables
 from slotwise.formats.tables.sheets import MAX_FILE_BYTES
 from slotwise.formats.tables.table import Source
+from slotwise.messages.mappings import Kind, Mapping
 
 
 def source_of(path: Path) -> Source:

@@ -10,8 +10,8 @@ from slotwise.domain.entry import ClosedCase, Entry, Outcome
 from slotwise.domain.errors import InputError, describe
 from slotwise.domain.records import Case
 from slotwise.domain.schedule import Schedule
-from slotwise.formats.profile import Profile
 from slotwise.messages import hospital
+from slotwise.messages.profiles import Profile
 
 Reason = Literal[
     "structure", "required", "value", "code", "unsupported", "unknown", "conflict", "unavailable"

@@ -6,9 +6,9 @@ These travel on `schedule.events`, so that each has its place in order among con
 from typing import Literal
 
 from slotwise.domain.values import Instant, Name, Record
-from slotwise.formats.profile import Profile
-from slotwise.formats.tables.mapping import Mapping
 from slotwise.messages.envelope import Payload
+from slotwise.messages.mappings import Mapping
+from slotwise.messages.profiles import Profile
 
 
 class MappingSaved(Payload):

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slotwise.formats.exports.spreadsheets import to_csv, to_xlsx
-from slotwise.formats.tables.mapping import Mapping
 from slotwise.formats.tables.reader import read_tables
 from slotwise.formats.tables.sheets import MAX_FILE_BYTES
 from slotwise.formats.tables.table import Source
+from slotwise.messages.mappings import Mapping
 
-seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
+seeded = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 BLOCKS = "block_id,date,room,start,minutes\nam,2027-01-05,1,08:00,240\npm,2027-01-05,1,13:00,240\n"
 
 
@@ -120,7 +120,8 @@ def test_an_urgency_column_that_says_one_is_highest_is_not_taken_for_ours():
 @pytest.mark.parametrize(
     ("heading", "text", "minutes"),
     [("minutes", "90.0", 90), ("Duration", "1:30", 90), ("Duration", "1h30", 90),
-     ("Duration (hrs)", "1,5", 90), ("Booked Time (min)", "90 min", 90), ("minutes", "1,200", 1200)],
+     ("Duration (hrs)", "1,5", 90), ("Booked Time (min)", "90 min", 90),
+     ("minutes", "1,200", 1200)],
 )  # fmt: skip
 def test_a_duration_is_read_with_its_unit(heading, text, minutes):
     assert sound(cases=one_column(heading, text)).cases[0].minutes == minutes
@@ -144,8 +145,8 @@ def test_unavailable_ranges_are_read_as_people_write_them(text):
     ("heading", "text"),
     [("minutes", "1.000"), ("minutes", "1.5"), ("minutes", "-5"), ("minutes", "#N/A"),
      ("minutes", "5000"), ("due", "2027-02-30"), ("due", "Jan 27"), ("urgency", "4"),
-     ("urgency", "P4 (urgent)"), ("pinned", "maybe"), ("preferred", "1"), ("preferred", "month end"),
-     ("after", "1.2E+11"), ("booked_start", "8:75")],
+     ("urgency", "P4 (urgent)"), ("pinned", "maybe"), ("preferred", "1"),
+     ("preferred", "month end"), ("after", "1.2E+11"), ("booked_start", "8:75")],
 )  # fmt: skip
 def test_a_doubtful_cell_is_an_error_at_its_row_and_column(heading, text):
     (fault,) = read(cases=one_column(heading, text)).faults

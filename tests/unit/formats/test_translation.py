@@ -11,8 +11,8 @@ from slotwise.formats.fhir.inbound import read_resource, translate_order
 from slotwise.formats.hl7v2.inbound import translate
 from slotwise.formats.hl7v2.message import read_header, read_message
 from slotwise.formats.hl7v2.outbound import acknowledge
-from slotwise.formats.profile import Profile
 from slotwise.formats.translation import Refusal, Translation, number_key
+from slotwise.messages.profiles import Profile
 from tests.support.hospital_messages import (
     appointment,
     fields_of,

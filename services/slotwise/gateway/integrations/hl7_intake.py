@@ -8,7 +8,6 @@ import uuid
 from slotwise.formats.hl7v2.inbound import translate
 from slotwise.formats.hl7v2.message import Segments, read_header, read_message
 from slotwise.formats.hl7v2.outbound import acknowledge
-from slotwise.formats.profile import Profile
 from slotwise.formats.translation import Refusal, Translation
 from slotwise.gateway.core import Event, Gateway, poll
 from slotwise.gateway.integrations.site import SITE, Exchange, hl7_event_id
@@ -16,6 +15,7 @@ from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
 from slotwise.messages.hospital import AboutCase
 from slotwise.messages.integrations import Hl7Received
+from slotwise.messages.profiles import Profile
 from slotwise.runtime.folding import report_fault
 from slotwise.runtime.ports import Unavailable
 

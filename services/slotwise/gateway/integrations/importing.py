@@ -10,7 +10,6 @@ from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import Record
 from slotwise.formats.tables.changes import Change, Changes, Tally
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question
-from slotwise.formats.tables.mapping import Kind, Mapping
 from slotwise.formats.tables.reader import WaitingList, read_tables
 from slotwise.formats.tables.table import Source
 from slotwise.formats.translation import number_key
@@ -20,6 +19,7 @@ from slotwise.gateway.integrations.site import MAX_MAPPINGS, SITE
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
 from slotwise.messages.integrations import MappingSaved
+from slotwise.messages.mappings import Kind, Mapping
 
 # Consent plans a batch as a whole, and keeps the results of twice this many events.
 _BATCH_EVENTS = 10_000

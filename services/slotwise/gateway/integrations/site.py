@@ -4,12 +4,12 @@ import datetime as dt
 import re
 
 from slotwise.domain.values import Record
-from slotwise.formats.profile import Profile
-from slotwise.formats.tables.mapping import Mapping
 from slotwise.gateway.integrations.confirming import ConfirmingState
 from slotwise.messages.envelope import Message, Topic
 from slotwise.messages.events import EventSettled
 from slotwise.messages.integrations import Hl7Received, MappingSaved, ProfileSaved
+from slotwise.messages.mappings import Mapping
+from slotwise.messages.profiles import Profile
 from slotwise.runtime.handlers import Fold
 
 MAX_MAPPINGS = 100

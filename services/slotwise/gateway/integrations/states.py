@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-from slotwise.formats.profile import Profile
-from slotwise.formats.tables.mapping import Mapping
 from slotwise.formats.translation import Translation
 from slotwise.gateway.core import Gateway, poll
 from slotwise.gateway.integrations.confirming import CONFIRMATIONS
@@ -17,6 +15,8 @@ from slotwise.gateway.integrations.outbox import OUTBOX, Outbox
 from slotwise.gateway.integrations.site import SITE, Exchange, ReusedControlId, Site
 from slotwise.gateway.problems import Problem
 from slotwise.messages.envelope import MAX_MESSAGE_BYTES, Message, Payload, Topic
+from slotwise.messages.mappings import Mapping
+from slotwise.messages.profiles import Profile
 from slotwise.runtime.handlers import Fold
 from slotwise.runtime.ports import Outgoing
 from slotwise.runtime.replicas import Replicas

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query, Response
 
 from slotwise.formats.exports import listing
 from slotwise.formats.exports.spreadsheets import to_csv, to_xlsx
-from slotwise.formats.tables.mapping import Kind
 from slotwise.gateway.auth import Reader
 from slotwise.gateway.core import GatewayDep, ListPath
+from slotwise.messages.mappings import Kind
 
 router = APIRouter(prefix="/v1/lists/{list_id}/exports", tags=["Files"])
 

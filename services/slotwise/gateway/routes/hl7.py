@@ -10,7 +10,6 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from pydantic import BaseModel
 
 from slotwise.formats.hl7v2.message import MAX_MESSAGE_BYTES
-from slotwise.formats.profile import Profile
 from slotwise.gateway.auth import Admin, Reader, Reporter
 from slotwise.gateway.bodies import documented, read_body, read_model
 from slotwise.gateway.core import Gateway, GatewayDep, ListPath
@@ -19,6 +18,7 @@ from slotwise.gateway.integrations.mllp import Listener, MllpConfig
 from slotwise.gateway.integrations.site import SITE, ReusedControlId
 from slotwise.gateway.integrations.states import states_of
 from slotwise.messages.integrations import ProfileSaved
+from slotwise.messages.profiles import Profile
 
 router = APIRouter(prefix="/v1/lists/{list_id}", tags=["HL7 v2"])
 

@@ -11,7 +11,6 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from slotwise.domain.errors import causes
 from slotwise.formats.tables.faults import Fault
-from slotwise.formats.tables.mapping import FIELDS, Kind, Mapping
 from slotwise.formats.tables.sheets import MAX_FILE_BYTES
 from slotwise.formats.tables.table import Source
 from slotwise.gateway.auth import Reader, Reporter
@@ -21,6 +20,7 @@ from slotwise.gateway.integrations.importing import ImportReport, import_tables,
 from slotwise.gateway.integrations.site import SITE
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem, malformed
+from slotwise.messages.mappings import FIELDS, Kind, Mapping
 from slotwise.runtime.handlers import Consumer
 from slotwise.runtime.ports import StateReader
 

@@ -6,7 +6,7 @@ from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import format_span
 from slotwise.formats.appointments import Appointment, appointment_of
 from slotwise.formats.exports.spreadsheets import Cell
-from slotwise.formats.tables.mapping import Kind
+from slotwise.messages.mappings import Kind
 
 Grid = tuple[list[str], list[list[Cell]]]
 

@@ -11,7 +11,7 @@ Cell = str | int | dt.date | dt.time | None
 # Apostrophes count too, so that the reader can tell ours from the user's and take it off again.
 _FORMULA = re.compile(r"[\t\r\n]|\s*'*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 # Where semicolons separate, a spreadsheet starts a new cell in the middle of ours.
-_INNER_FORMULA = re.compile(r"([;\t\r\n][ \"]*)(?=[=+\-@])")
+_INNER_FORMULA = re.compile(r"([;\t\r\n][ \"]*)(?='*[=+\-@])")
 _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")
 
 

@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from slotwise.domain.entry import Booking, Outcome
 from slotwise.formats.fhir import resources
 from slotwise.formats.fhir.resources import Resource
-from slotwise.formats.profile import CaseField
 from slotwise.formats.translation import Refusal, Translation
 from slotwise.messages import hospital
+from slotwise.messages.profiles import CaseField
 
 MAX_RESOURCE_BYTES = 2**20
 MAX_DEPTH = 32

@@ -6,9 +6,9 @@ from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
 from slotwise.formats.hl7v2.message import NULL, Segments, read_time
-from slotwise.formats.profile import CaseField
 from slotwise.formats.translation import Refusal, Translation
 from slotwise.formats.urgency import urgency_of
+from slotwise.messages.profiles import CaseField
 
 Paths = Mapping[str, tuple[str, ...]]
 

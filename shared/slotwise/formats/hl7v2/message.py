@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 import hl7
 
 from slotwise.domain.values import FIRST_YEAR, LAST_YEAR
-from slotwise.formats.profile import PATH
 from slotwise.formats.translation import Refusal
+from slotwise.messages.profiles import PATH
 
 MAX_MESSAGE_BYTES = 2**20
 MAX_SEGMENTS = 2000

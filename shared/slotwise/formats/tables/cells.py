@@ -9,8 +9,8 @@ from slotwise.domain.values import WEEKDAYS
 from slotwise.formats.tables import dates
 from slotwise.formats.tables.faults import Unreadable, quoted
 from slotwise.formats.tables.headings import counts_hours, key
-from slotwise.formats.tables.mapping import DateOrder, Mapping, UrgencyScale
 from slotwise.formats.urgency import urgency_of
+from slotwise.messages.mappings import DateOrder, Mapping, UrgencyScale
 
 DATE_FIELDS = ("listed", "earliest", "due", "date", "booked_date")
 # How the sheet readers pass on a formula whose result was never saved.
@@ -32,6 +32,7 @@ _FLAG_WORDS = {
     "completeness": {"complete": 1, "incomplete": 0},
     "pinned": {"pinned": 1},
 }
+_DAY_NAMES = ("mondays", "tuesdays", "wednesdays", "thursdays", "fridays", "saturdays", "sundays")
 _SCALES: dict[UrgencyScale, dict[int, int]] = {
     "3-highest": {1: 1, 2: 2, 3: 3},
     "1-highest": {1: 3, 2: 2, 3: 1},
@@ -117,8 +118,11 @@ def _weekdays(text: str) -> tuple[str, ...]:
     days: list[str] = []
     for word in re.split(r"[\s,;/|&]+", re.sub(r" ?[-–] ?| to ", "-", text.lower())):
         ends = [
-            next((i for i, day in enumerate(WEEKDAYS) if end[:3] in (day, day[:2])), None)
-            for end in word.split("-", 1)
+            next(
+                (i for i, day in enumerate(_DAY_NAMES) if len(end) > 1 and day.startswith(end)),
+                None,
+            )
+            for end in word.replace(".", "").replace("weds", "wed").split("-", 1)
         ]
         first, last = ends[0], ends[-1]
         if first is not None and last is not None:

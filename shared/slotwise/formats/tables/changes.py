@@ -11,9 +11,9 @@ from slotwise.domain.records import Case
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Cause, Rule
 from slotwise.formats.conflicts import describe_conflict
-from slotwise.formats.tables.mapping import Kind
 from slotwise.formats.tables.reader import WaitingList
 from slotwise.messages import hospital
+from slotwise.messages.mappings import Kind
 
 _BOOKING = ("booked_block", "booked_start")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from slotwise.domain.values import FIRST_YEAR, LAST_YEAR
 from slotwise.formats.tables.faults import Unreadable, quoted
 from slotwise.formats.tables.headings import key
-from slotwise.formats.tables.mapping import DateOrder
+from slotwise.messages.mappings import DateOrder
 
 _MONTH_NAMES = (
     "january januar janvier enero januari gennaio",

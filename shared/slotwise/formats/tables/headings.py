@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cache
 
-from slotwise.formats.tables.mapping import FIELDS, Kind, TableMapping
+from slotwise.messages.mappings import FIELDS, Kind, TableMapping
 
 _SURGEON = "consultant, operating surgeon, primary surgeon, lead surgeon, surgeon id, surgeon name"
 _SPECIALTY = "speciality, service, surgical specialty, specialty name, treatment function"

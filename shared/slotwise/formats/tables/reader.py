@@ -12,9 +12,9 @@ from slotwise.domain.records import MAX_LINKED_CASES, Block, Case, SurgeonDay
 from slotwise.domain.values import Record
 from slotwise.formats.tables import bookings, dates
 from slotwise.formats.tables.faults import Fault, quoted
-from slotwise.formats.tables.mapping import Kind, Mapping
 from slotwise.formats.tables.sheets import Row
 from slotwise.formats.tables.table import Source, Table, open_table, values_of
+from slotwise.messages.mappings import Kind, Mapping
 
 _R = TypeVar("_R", bound=Record)
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u2010\u2011\u2013", "''---")

@@ -1,7 +1,6 @@
 """A file's bytes as rows of text, whether it is CSV or a workbook."""
 
 import csv
-import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -14,6 +13,8 @@ from slotwise.formats.tables.faults import Unreadable
 
 MAX_FILE_BYTES = 32 * 2**20
 MAX_ROWS = 250_000
+# Empty ones included. It is as many as a spreadsheet holds.
+MAX_LINES = 2**20
 MAX_COLUMNS = 256
 MAX_CELLS = 5_000_000
 MAX_CELL_CHARACTERS = 32_767
@@ -23,6 +24,8 @@ _SEPARATORS = ",;\t|"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a")) | {0xA0: 32, 0x202F: 32}
 # The two ways to keep a spreadsheet from interpreting text; our exports use the first.
 _KEPT_AS_TEXT = re.compile(r"""'('*[=+\-@].*)|="([^"]*)\"""", re.DOTALL)
+_INNER_APOSTROPHE = re.compile(r"([;\t\r\n][ \"]*)'(?='*[=+\-@])")
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 Row = tuple[int, list[str]]
 
@@ -39,8 +42,8 @@ def clean(text: str) -> str:
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     text = text.strip()
     if text.startswith(("'", "=")) and (found := _KEPT_AS_TEXT.fullmatch(text)):
-        return found[1] or found[2]
-    return text
+        text = found[1] or found[2]
+    return _INNER_APOSTROPHE.sub(r"\1", text) if "'" in text else text
 
 
 def sheets_of(data: bytes, encoding: str | None) -> list[Sheet]:
@@ -66,8 +69,10 @@ def sheets_of(data: bytes, encoding: str | None) -> list[Sheet]:
 
 
 def _lines(text: str) -> Iterator[str]:
-    for number, line in enumerate(io.StringIO(text, newline=""), start=1):
-        if len(line) > 4 * MAX_CELL_CHARACTERS:
+    for number, found in enumerate(_LINE.finditer(text), start=1):
+        if number > MAX_LINES:
+            raise Unreadable(f"the file has more than {MAX_LINES:,} lines")
+        if len(line := found[0]) > 4 * MAX_CELL_CHARACTERS:
             raise Unreadable("the line is too long to be a row of a table", row=number)
         # Strict reading catches a quote left open, but would also refuse padding after a quote.
         yield re.sub(r'" +(?=[,;\t|\r\n]|$)', '"', line) if '" ' in line else line
@@ -88,7 +93,7 @@ def filled_rows(sheet: Sheet) -> Iterator[Row]:
     """The rows that hold anything, cleaned, and without the empty cells at their ends."""
     filled = cell_count = 0
     for number, raw in sheet.rows():
-        cell_count += len(raw) or 1
+        cell_count += len(raw)
         if cell_count > MAX_CELLS:
             raise Unreadable(f"the table has more than {MAX_CELLS:,} cells; split it")
         cells = [cell and clean(cell) for cell in raw]

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from slotwise.formats.tables import cells, dates, headings
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question, Unreadable, quoted
-from slotwise.formats.tables.mapping import FIELDS, Kind, Mapping
 from slotwise.formats.tables.sheets import Row, Sheet, filled_rows, sheets_of
+from slotwise.messages.mappings import FIELDS, Kind, Mapping
 
 _MAX_TITLE_ROWS = 50
 _REQUIRED: dict[Kind, tuple[str, ...]] = {

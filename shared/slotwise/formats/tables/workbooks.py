@@ -16,14 +16,13 @@ from openpyxl.utils.cell import range_boundaries
 
 from slotwise.formats.tables.cells import UNCALCULATED
 from slotwise.formats.tables.faults import Unreadable
-from slotwise.formats.tables.sheets import MAX_COLUMNS, Row
+from slotwise.formats.tables.sheets import MAX_CELLS, MAX_COLUMNS, MAX_LINES, Row
 
 MAX_UNPACKED_BYTES = 160 * 2**20
 MAX_SHEETS = 100
 # Worksheets are streamed a row at a time, but the other parts are held whole.
 _MAX_STRINGS_BYTES = 32 * 2**20
 _MAX_OTHER_BYTES = 8 * 2**20
-_LAST_ROW = 2**20
 _CHUNK_BYTES = 2**20
 
 _NO_RESULT = re.compile(rb"(?:</f>|<f [^<>]*/>)(?:<v ?/>|<v></v>)?</c>")
@@ -73,23 +72,32 @@ def worksheets(data: bytes) -> list[tuple[str, Callable[[], Iterator[Row]]]]:
     with _opening():
         archive = zipfile.ZipFile(io.BytesIO(data))
         _check_size(archive)
-        sheets = [s for s in _load(data, results=True).worksheets if s.sheet_state == "visible"]
-        if len(sheets) > MAX_SHEETS:
+        paths = [path for path in archive.namelist() if re.search(r"sheet[^/]*\.xml$", path)]
+        if len(paths) > MAX_SHEETS:
             raise Unreadable(f"the workbook has more than {MAX_SHEETS} sheets")
-        return [(s.title, partial(_rows, data, s, *_survey(archive, s))) for s in sheets]
+        # Before loading, which already parses the sheets.
+        surveys = {path: _survey(archive, path) for path in paths}
+        return [
+            (sheet.title, partial(_rows, data, sheet, *surveys.get(path) or _survey(archive, path)))
+            for sheet in _load(data, results=True).worksheets
+            if sheet.sheet_state == "visible"
+            for path in [sheet._worksheet_path]
+        ]
 
 
-def _survey(archive: zipfile.ZipFile, sheet: Any) -> tuple[bool, dict[int, list[tuple[int, int]]]]:
+def _survey(archive: zipfile.ZipFile, path: str) -> tuple[bool, dict[int, list[tuple[int, int]]]]:
     """What streaming hides: whether a formula lacks its result, and cells merged downwards.
 
     The latter are, by their first row, each one's column and last row.
     """
-    uncalculated, tail, rows = False, b"", 0
+    uncalculated, tail, rows, cell_count = False, b"", 0, 0
     merged: dict[int, list[tuple[int, int]]] = {}
-    with archive.open(sheet._worksheet_path) as part:
+    with archive.open(path) as part:
         while chunk := part.read(_CHUNK_BYTES):
             rows += chunk.count(b"<row")
-            if rows > _LAST_ROW or (len(chunk) == _CHUNK_BYTES and not _ROW_OR_MERGE.search(chunk)):
+            if (cell_count := cell_count + chunk.count(b"<c ") + chunk.count(b"<c>")) > MAX_CELLS:
+                raise Unreadable(f"a sheet has more than {MAX_CELLS:,} cells; split it")
+            if rows > MAX_LINES or (len(chunk) == _CHUNK_BYTES and not _ROW_OR_MERGE.search(chunk)):
                 raise Unreadable("a sheet has too many rows, or a row that is too large")
             text, tail = tail + chunk, chunk[-100:]
             uncalculated = uncalculated or (b"<f" in text and bool(_NO_RESULT.search(text)))
@@ -106,9 +114,10 @@ def _rows(
     with _opening():
         formulas = _cells(_load(data, results=False)[sheet.title]) if uncalculated else repeat(())
         carried: dict[int, tuple[int, str]] = {}
+        span = 0
         for number, (row, twins) in enumerate(zip(_cells(sheet), formulas, strict=False), start=1):
-            if number > _LAST_ROW:
-                raise Unreadable("a sheet has too many rows")
+            if number > MAX_LINES or (span := span + len(row)) > 4 * MAX_CELLS:
+                raise Unreadable("the sheet's used range is too large; save the table as CSV")
             if any(cell.value is not None for cell in row[MAX_COLUMNS:]):
                 raise Unreadable(f"the table has more than {MAX_COLUMNS} columns", row=number)
             texts = [_text(cell) for cell in row[:MAX_COLUMNS]]

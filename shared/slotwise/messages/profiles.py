@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from slotwise.domain.values import CaseMinutes, Name, Record, Urgency
-from slotwise.formats.tables.mapping import Encoding
+from slotwise.messages.mappings import Encoding
 
 CaseField = Literal[
     "urgency", "complexity", "completeness", "listed", "earliest", "due", "minutes", "surgeon",
