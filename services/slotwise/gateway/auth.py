@@ -1,51 +1,76 @@
-"""Who is calling, and whether they may. Every route that is not public names a permission."""
+"""Who is calling, and whether they may. Every route that is not public names a permission.
 
-from collections.abc import Awaitable, Callable
+The permission is on the list in the path's `list_id`. With no such parameter it is on every list.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
-from hmac import compare_digest
 from typing import Annotated
 
-from fastapi import Depends
+from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from slotwise.gateway.core import GatewayDep
-from slotwise.gateway.problems import Problem
+from slotwise.gateway.access.guard import guard_of
+from slotwise.gateway.access.roles import Caller, Permission, permission_to_send
+from slotwise.gateway.core import Event
+from slotwise.gateway.problems import Problem, malformed
+from slotwise.messages.access import RESERVED_LISTS
+
+__all__ = [
+    "Admin",
+    "Caller",
+    "Coordinator",
+    "Permission",
+    "Reader",
+    "Reporter",
+    "Requires",
+    "SignedIn",
+    "authorise",
+    "authorise_events",
+]
+
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-class Permission(StrEnum):
-    READ = "read"
-    # Report what happens in the hospital: cases, blocks, answers, imports.
-    REPORT = "report"
-    # Decide: approve drafts, override, review, change a list's settings.
-    COORDINATE = "coordinate"
-    ADMINISTER = "administer"
+def authorise(
+    caller: Caller, permission: Permission, list_id: str | None, what: str = "this"
+) -> None:
+    """The refusal is the same whether or not the list exists."""
+    if not caller.may(permission, list_id):
+        role, where = caller.role_on(list_id), "this list" if list_id else "every list"
+        yours = f"yours is {role}" if role else "you have none"
+        raise Problem(403, f"{what} needs the role {permission.role} on {where}, and {yours}")
+
+
+def authorise_events(caller: Caller, list_id: str, events: Iterable[Event]) -> None:
+    """Refuse the whole batch if any event needs more than the caller's role."""
+    if caller.may(Permission.ADMINISTER, list_id):
+        return
+    for index, event in enumerate(events):
+        if (permission := permission_to_send(event.data)) > Permission.REPORT:
+            pins = " with `pinned`" if "pinned" in event.data.model_fields_set else ""
+            authorise(caller, permission, list_id, f"event {index}, {event.data.TYPE}{pins},")
 
 
 @dataclass(frozen=True)
-class Caller:
-    # Recorded as the actor of the events that they send.
-    name: str
+class Requires:
+    """The dependency that guards a route. With no permission, it only asks who the caller is."""
+
+    permission: Permission | None
+
+    async def __call__(self, request: Request, bearer: _Bearer) -> Caller:
+        caller = await guard_of(request).identify(request, bearer.credentials if bearer else None)
+        list_id = request.path_params.get("list_id")
+        if self.permission:
+            authorise(caller, self.permission, list_id)
+        if list_id in RESERVED_LISTS:
+            raise malformed([("list_id", "this name is reserved")])
+        return caller
 
 
-_bearer = HTTPBearer(auto_error=False)
-
-
-def require(permission: Permission) -> Callable[..., Awaitable[Caller]]:
-    async def authorise(
-        gateway: GatewayDep,
-        credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-    ) -> Caller:
-        token = credentials.credentials if credentials else ""
-        if not compare_digest(token.encode(), gateway.admin_token.encode()):
-            detail = "send a valid token as `Authorization: Bearer TOKEN`"
-            raise Problem(401, detail, headers={"WWW-Authenticate": "Bearer"})
-        return Caller("admin")
-
-    return authorise
-
-
-Reader = Annotated[Caller, Depends(require(Permission.READ))]
-Reporter = Annotated[Caller, Depends(require(Permission.REPORT))]
-Coordinator = Annotated[Caller, Depends(require(Permission.COORDINATE))]
-Admin = Annotated[Caller, Depends(require(Permission.ADMINISTER))]
+# Any role on any list. The route itself must show only what `Caller.may` allows.
+SignedIn = Annotated[Caller, Depends(Requires(None))]
+Reader = Annotated[Caller, Depends(Requires(Permission.READ))]
+Reporter = Annotated[Caller, Depends(Requires(Permission.REPORT))]
+Coordinator = Annotated[Caller, Depends(Requires(Permission.COORDINATE))]
+Admin = Annotated[Caller, Depends(Requires(Permission.ADMINISTER))]

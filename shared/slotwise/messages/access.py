@@ -10,8 +10,11 @@ from pydantic import AfterValidator, Field
 from slotwise.domain.values import Instant, ListId, Record
 from slotwise.messages.envelope import Payload
 
-# The key of whatever is not about one list. No list can have this name.
+# The keys of what is not about one list. No list can have these names.
 ACCESS_LIST = "slotwise.access"
+# Strangers can cause refusals, so those have a trail of their own and push nothing else out.
+REFUSALS_LIST = "slotwise.refusals"
+RESERVED_LISTS = (ACCESS_LIST, REFUSALS_LIST)
 MAX_SCOPE_LISTS = 1000
 
 Role = Literal["viewer", "integration", "coordinator", "admin"]

@@ -1,9 +1,11 @@
 """The settings of access."""
 
+import json
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic_settings import NoDecode
 
 from slotwise.messages.access import Grant
 from slotwise.runtime.config import Config
@@ -24,6 +26,13 @@ def _issuer(url: str) -> str:
     if not local and not (parts.scheme == "https" and parts.hostname):
         raise ValueError("must be an https URL, or http on this machine")
     return url
+
+
+def _json(value: object) -> object:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError('must be JSON such as {"bookings": {"role": "coordinator"}}') from None
 
 
 class AccessConfig(Config):
@@ -48,7 +57,7 @@ class AccessConfig(Config):
     oidc_name_claim: str = "email"
     oidc_roles_claim: str = "groups"
     # By value of that claim.
-    oidc_roles: dict[str, Grant] = {}
+    oidc_roles: Annotated[dict[str, Grant], NoDecode, BeforeValidator(_json)] = {}
 
     @model_validator(mode="after")
     def _oidc_is_whole(self) -> Self:
@@ -56,4 +65,6 @@ class AccessConfig(Config):
         missing = [f"SLOTWISE_{name.upper()}" for name in needed if not getattr(self, name)]
         if 0 < len(missing) < len(needed):
             raise ValueError(f"OIDC sign-in also needs {' and '.join(missing)}")
+        if "openid" not in self.oidc_scopes.split():
+            raise ValueError("SLOTWISE_OIDC_SCOPES must include openid")
         return self

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import models_json_schema
 
 from slotwise.domain.errors import causes
-from slotwise.gateway.auth import Reader, Reporter
+from slotwise.gateway.auth import Reader, Reporter, authorise_events
 from slotwise.gateway.bodies import documented, read_json
 from slotwise.gateway.core import MAX_BATCH_EVENTS, Event, Gateway, GatewayDep, ListPath
 from slotwise.gateway.problems import Problem, malformed
@@ -113,9 +113,10 @@ async def post_events(
         bool, Query(description="Answer once the events and their replanning are applied.")
     ] = False,
 ) -> Results | Accepted:
-    """Apply a batch of events in order. If any is malformed, none is stored."""
+    """Apply a batch of events in order. If any is malformed or not permitted, none is stored."""
     await gateway.require_list(list_id)
     events = await asyncio.to_thread(_parse, await read_json(request))
+    authorise_events(caller, list_id, events)
     if not wait:
         await gateway.send(list_id, events, caller.name)
         response.status_code = 202

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from slotwise.domain.settings import ListSettings
-from slotwise.gateway.auth import Caller, Coordinator, Reader
+from slotwise.gateway.auth import Caller, Coordinator, Permission, Reader, SignedIn, authorise
 from slotwise.gateway.bodies import documented, read_model
 from slotwise.gateway.core import Event, Gateway, GatewayDep, ListPath
 from slotwise.gateway.problems import Problem
@@ -30,8 +30,9 @@ class Lists(BaseModel):
 
 
 @router.get("")
-def read_lists(gateway: GatewayDep, _: Reader) -> Lists:
-    return Lists(lists=gateway.list_ids())
+def read_lists(gateway: GatewayDep, caller: SignedIn) -> Lists:
+    """The lists that the caller may read."""
+    return Lists(lists=[each for each in gateway.list_ids() if caller.may(Permission.READ, each)])
 
 
 @router.get("/{list_id}")
@@ -51,6 +52,8 @@ async def put_list(
     list_id: ListPath, request: Request, gateway: GatewayDep, caller: Coordinator
 ) -> ListView:
     """Create the list or replace its settings. Omitted settings take their defaults."""
+    if not await asyncio.to_thread(gateway.has_list, list_id):
+        authorise(caller, Permission.ADMINISTER, list_id, "creating a list")
     settings = await read_model(request, ListSettings)
     return await _configure(gateway, list_id, ListConfigured(**dict(settings)), caller)
 
