@@ -1,0 +1,109 @@
+// Sends forms to the API. A form, or the button that submits it, says what it does:
+//
+//   data-event="TYPE"         posts that event to the list
+//   data-call="METHOD PATH"   calls that route; {name} in the path takes that field
+//   data-only-new             has a PUT refused if the thing exists
+//   data-done="TEXT"          is announced on success; {name} takes that member of the answer
+//   data-next="URL"           is opened on success, in place of refreshing this page
+//   data-shows="ID"           has its [data-member] parts filled from the answer
+import { Refusal, call, sendEvent } from "./api.js";
+import { announce, sentence } from "./dom.js";
+import { clearFaults, read, showFaults } from "./fields.js";
+import { refresh } from "./live.js";
+
+const FLASH_KEY = "slotwise.flash";
+// Long enough to outlast a double click, whose second half would land on the next patient.
+const SETTLE_MS = 400;
+let rowsMovedAt = -Infinity;
+
+const fill = (text, values, escape = String) =>
+  text.replace(/\{(\w+)\}/g, (all, name) => (name in values ? escape(values[name]) : all));
+
+async function send(form, plan) {
+  const data = read(form);
+  const values = { ...data };
+  if (plan.event) return { ...values, remark: await sendEvent(plan.event, data) };
+  const [method, path] = plan.call.split(" ");
+  for (const [, name] of path.matchAll(/\{(\w+)\}/g)) delete data[name];
+  const body = method === "GET" || method === "DELETE" ? undefined : data;
+  const headers = "onlyNew" in plan ? { "If-None-Match": "*" } : {};
+  const answer = await call(method, fill(path, values, encodeURIComponent), body, headers);
+  return { ...values, ...answer };
+}
+
+/** Run `work` once at a time, and show any refusal in the form. Returns whether it succeeded. */
+export async function attempt(form, work) {
+  if (form.getAttribute("aria-busy") === "true") return false;
+  form.setAttribute("aria-busy", "true");
+  clearFaults(form);
+  try {
+    await work();
+    return true;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const hasRoom = form.checkVisibility() && form.querySelector(".field, p");
+    if (hasRoom) showFaults(form, error);
+    else announce(`Not done. ${sentence(error.message)}`, { refused: true });
+    return false;
+  } finally {
+    form.removeAttribute("aria-busy");
+  }
+}
+
+// The focus goes to the next row's link, not its button: one key too many must answer for nobody.
+async function refreshFrom(form) {
+  const rows = () => [...document.querySelectorAll("main [data-row]")];
+  const index = rows().indexOf(form.closest("[data-row]"));
+  await refresh({ asked: true });
+  rowsMovedAt = performance.now();
+  if (document.activeElement !== document.body) return;
+  const row = index < 0 ? null : (rows()[index] ?? rows().at(-1));
+  (row?.querySelector("a") ?? document.querySelector("h1")).focus({ preventScroll: !row });
+}
+
+function display(box, answer) {
+  for (const part of box.querySelectorAll("[data-member]")) {
+    part[part.matches("input") ? "value" : "textContent"] = answer[part.dataset.member] ?? "";
+  }
+  if (box instanceof HTMLDialogElement) box.showModal();
+  else box.hidden = false;
+}
+
+async function submit(form, plan) {
+  let answer;
+  if (!(await attempt(form, async () => (answer = await send(form, plan))))) return;
+  const remark = answer.remark ? ` ${sentence(answer.remark)}` : "";
+  const done = plan.done && (plan.event ? plan.done : fill(plan.done, answer)) + remark;
+  if (plan.next) {
+    if (done) sessionStorage.setItem(FLASH_KEY, done);
+    return location.assign(fill(plan.next, answer, encodeURIComponent));
+  }
+  form.closest("dialog")?.close();
+  if (done) {
+    form.reset();
+    await refreshFrom(form);
+    announce(done);
+  }
+  if (plan.shows) display(document.getElementById(plan.shows), answer);
+}
+
+export function handleForms() {
+  document.addEventListener("submit", (event) => {
+    const plan = { ...event.target.dataset, ...event.submitter?.dataset };
+    if (!plan.event && !plan.call) return;
+    event.preventDefault();
+    if (event.target.closest("[data-gone]")) {
+      announce("Not done. This has changed since it was shown.", { refused: true });
+      refreshFrom(event.target);
+    } else {
+      submit(event.target, plan);
+    }
+  });
+  document.addEventListener("click", (event) => {
+    const again = event.detail > 1 && performance.now() - rowsMovedAt < SETTLE_MS;
+    if (again && event.target.closest("[data-steady] button")) event.preventDefault();
+  });
+  const flash = sessionStorage.getItem(FLASH_KEY);
+  sessionStorage.removeItem(FLASH_KEY);
+  if (flash) announce(flash);
+}

@@ -1,0 +1,208 @@
+// The import page. The files stay in the browser, and are sent again with each change of choices.
+import { Refusal, call } from "./api.js";
+import { count, element, sentence } from "./dom.js";
+import { attempt } from "./forms.js";
+
+const REMARKS_SHOWN = 20;
+const NOUNS = { cases: "case", blocks: "block", surgeons: "surgeon’s day" };
+const URGENCIES = { 3: "Urgent", 2: "Soon", 1: "Routine" };
+const QUESTIONS = {
+  date_order: "Day and month could be either way round. Say which comes first.",
+  urgency_scale: "Hospitals number urgency in opposite directions. Say which is the most urgent.",
+};
+
+const api = document.body.dataset.api;
+const files = document.getElementById("import");
+const preview = document.getElementById("preview");
+const findings = document.getElementById("findings");
+const confirmation = document.getElementById("confirm");
+const FIELDS = JSON.parse(files.dataset.fields);
+const KINDS = JSON.parse(files.dataset.kinds);
+
+let mapping = {};
+// What was last previewed without error. Only this can be imported.
+let approved = null;
+let latest = 0;
+
+const label = (field) => field[0].toUpperCase() + field.slice(1).replaceAll("_", " ");
+const of = (kind) => (mapping[kind] ??= {});
+
+function upload() {
+  const body = new FormData();
+  for (const kind of Object.keys(KINDS)) {
+    const [file] = files.elements[kind].files;
+    if (file) body.append(kind, file);
+    of(kind).sheet = files.elements[`sheet-${kind}`].value || null;
+  }
+  if ([...body.keys()].length === 0) throw new Refusal("Choose at least one file.");
+  for (const name of ["date_order", "urgency_scale", "encoding"]) {
+    mapping[name] = files.elements[name].value || null;
+  }
+  body.append("mapping", JSON.stringify(mapping));
+  return body;
+}
+
+function select(id, text, options, chosen, change) {
+  const choices = options.map(([value, name]) => element("option", { value }, name));
+  const control = element("select", { id }, ...choices);
+  control.value = chosen ?? "";
+  control.addEventListener("change", () => {
+    change(control.value);
+    show();
+  });
+  return element("div", { class: "field" }, element("label", { for: id }, text), control);
+}
+
+function remedy(remark, index) {
+  if (remark.ask in QUESTIONS) {
+    const source = files.elements[remark.ask];
+    const options = [...source.options].slice(1).map((option) => [option.value, option.text]);
+    const choose = (value) => (source.value = value);
+    const text = source.labels[0].textContent;
+    return select(`ask-${index}`, text, [["", "Choose"], ...options], "", choose);
+  }
+  const word = remark.ask === "urgency_labels" && remark.cause.match(/^(['"])(.*)\1 is not/)?.[2];
+  if (!word) return "";
+  const options = [["", "Choose"], ...Object.entries(URGENCIES).reverse()];
+  return select(`ask-${index}`, `What “${word}” means`, options, "", (value) => {
+    if (value) (mapping.urgency_labels ??= {})[word] = Number(value);
+  });
+}
+
+function remarks(kind, title, all, total = all.length) {
+  if (all.length === 0) return "";
+  const items = all.slice(0, REMARKS_SHOWN).map((remark, index) => {
+    const where = [remark.file, remark.row && `row ${remark.row}`, remark.column].filter(Boolean);
+    const cause = QUESTIONS[remark.ask] ?? sentence(remark.cause.replaceAll("`", ""));
+    return element("li", {}, `${where.join(", ")}: ${cause}`, remedy(remark, index));
+  });
+  if (total > items.length) items.push(element("li", {}, `And ${total - items.length} more.`));
+  const heading = element("p", {}, element("strong", {}, title));
+  return element("div", { class: `note ${kind}` }, heading, element("ul", {}, ...items));
+}
+
+function sample(kind, rows) {
+  if (rows.length === 0) return "";
+  const fields = FIELDS[kind].filter((field) => rows.some((row) => row[field] != null));
+  const text = (row, field) =>
+    field === "urgency" ? URGENCIES[row.urgency] : [row[field] ?? ""].flat().join(", ");
+  const line = (cell, texts) => element("tr", {}, ...texts.map((one) => element(cell, {}, one)));
+  const table = element(
+    "table",
+    {},
+    element("thead", {}, line("th", fields.map(label))),
+    element("tbody", {}, ...rows.map((row) => line("td", fields.map((f) => text(row, f))))),
+  );
+  const name = `The first ${KINDS[kind].toLowerCase()}, as they were understood`;
+  const attributes = { class: "scrolls", tabindex: "0", role: "group", "aria-label": name };
+  return element("div", attributes, table);
+}
+
+function columns(kind, table, open) {
+  const options = [["", "Not read"], ...table.headings.filter(Boolean).map((h) => [h, h])];
+  const selects = FIELDS[kind].map((field) =>
+    select(`column-${kind}-${field}`, label(field), options, table.columns[field], (heading) => {
+      (of(kind).columns ??= {})[field] = heading || null;
+    }),
+  );
+  return element(
+    "details",
+    { id: `columns-${kind}`, ...(open && { open: "" }) },
+    element("summary", {}, `Choose the columns of ${table.file}`),
+    element("div", { class: "fields" }, ...selects),
+  );
+}
+
+function tableCard(kind, table, errors) {
+  const changes = Object.entries(table.changed_fields).map(([f, n]) => `${label(f)} (${n})`);
+  const tally = `${table.new} new, ${table.changed} changed, ${table.unchanged} unchanged.`;
+  const asked = errors.some((error) => error.ask === "columns" && error.file === table.file);
+  const line = (start, list) => (list.length ? element("p", {}, `${start}: ${list.join(", ")}.`) : "");
+  return element(
+    "section",
+    { class: "card" },
+    element("h3", {}, `${KINDS[kind]}: ${count(table.rows, "row")} in ${table.file}`),
+    errors.length ? "" : element("p", {}, element("strong", {}, tally)),
+    line("What changes", changes),
+    line("Columns left out", table.unread),
+    columns(kind, table, asked || document.getElementById(`columns-${kind}`)?.open),
+    sample(kind, table.sample),
+  );
+}
+
+function render(report) {
+  const { errors, refused, notes } = report;
+  const focused = findings.contains(document.activeElement) && document.activeElement.id;
+  findings.replaceChildren(
+    remarks("stop", "Nothing can be imported until these are settled", errors),
+    remarks("warn", "These rows break a rule. The rest would apply", refused, report.refused_count),
+    remarks("", "Worth knowing", notes),
+    ...Object.entries(report.tables).map(([kind, table]) => tableCard(kind, table, errors)),
+  );
+  if (errors.some(({ ask }) => ask === "sheet" || ask === "encoding")) {
+    document.getElementById("reading").open = true;
+  }
+  preview.hidden = false;
+  preview.querySelector("h2").textContent = "Preview: nothing is stored yet";
+  confirmation.hidden = errors.length > 0;
+  (document.getElementById(focused) ?? preview.querySelector("h2")).focus();
+}
+
+async function show() {
+  const turn = ++latest;
+  approved = null;
+  confirmation.hidden = true;
+  // A later choice overtakes a preview that is still on its way.
+  files.removeAttribute("aria-busy");
+  await attempt(files, async () => {
+    const body = upload();
+    const report = await call("POST", `${api}/imports?preview=true`, body);
+    if (turn !== latest) return;
+    if (report.errors.length === 0) approved = body;
+    render(report);
+  });
+}
+
+async function store() {
+  const name = preview.elements.save_as.value;
+  if (name) await call("PUT", `${api}/mappings/${encodeURIComponent(name)}`, mapping);
+  const report = await call("POST", `${api}/imports`, approved);
+  const stored = Object.entries(report.tables).map(
+    ([kind, table]) => `${count(table.new, `new ${NOUNS[kind]}`)}, ${table.changed} changed`,
+  );
+  const here = location.pathname.replace(/\/files$/, "");
+  const link = (href, text) => element("a", { class: "button", href }, text);
+  const next = [link(`${here}/queue`, "Go to the work queue"), link(here, "Go to the board")];
+  findings.replaceChildren(
+    element("p", { class: "note go" }, `Imported: ${stored.join("; ")}.`),
+    remarks("warn", "These rows broke a rule", report.refused, report.refused_count),
+    element("p", { class: "actions" }, ...next),
+  );
+  approved = null;
+  confirmation.hidden = true;
+  preview.querySelector("h2").textContent = "The import is done";
+  preview.querySelector("h2").focus();
+}
+
+async function useSaved(name) {
+  mapping = name ? await call("GET", `${api}/mappings/${encodeURIComponent(name)}`) : {};
+  for (const key of ["date_order", "urgency_scale", "encoding"]) {
+    files.elements[key].value = mapping[key] ?? "";
+  }
+  for (const kind of Object.keys(KINDS)) files.elements[`sheet-${kind}`].value = of(kind).sheet ?? "";
+}
+
+files.addEventListener("change", ({ target }) => {
+  latest++;
+  approved = null;
+  preview.hidden = true;
+  if (target.name === "saved") attempt(files, () => useSaved(target.value));
+});
+files.addEventListener("submit", (event) => {
+  event.preventDefault();
+  show();
+});
+preview.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (approved) attempt(preview, store);
+});

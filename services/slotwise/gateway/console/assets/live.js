@@ -1,0 +1,98 @@
+// Keeps the page current by asking for it again. Any gateway can answer, as none keeps state.
+import { morph } from "./morph.js";
+
+const POLL_MS = 2000;
+const TIMEOUT_MS = 20000;
+const POINTER_REST_MS = 2500;
+const PAUSED_KEY = "slotwise.paused";
+
+const state = document.getElementById("live-state");
+const toggle = document.getElementById("live-toggle");
+let etag = null;
+let latest = 0;
+let aimedAt = -Infinity;
+
+const isPaused = () => sessionStorage.getItem(PAUSED_KEY) === "yes";
+
+// A row must not slide away between a person's aim and their click, nor change behind a dialog.
+function mustHoldStill() {
+  return (
+    document.querySelector('dialog[open], [aria-busy="true"], [data-steady] button:hover') !==
+      null ||
+    performance.now() - aimedAt < POINTER_REST_MS ||
+    !document.getSelection().isCollapsed
+  );
+}
+
+function show(name, text) {
+  if (!state) return;
+  state.dataset.state = name;
+  state.textContent = text;
+  toggle.textContent = isPaused() ? "Resume" : "Pause";
+}
+
+function warn(id) {
+  for (const warning of document.querySelectorAll("#trouble > *")) {
+    warning.hidden = warning.id !== id;
+  }
+  if (id) show("off", "Not live");
+}
+
+/** `asked` is for after a person's own action, when the page must change even under their hands. */
+export async function refresh({ asked = false } = {}) {
+  const turn = ++latest;
+  const headers = { "Slotwise-Poll": "1" };
+  if (etag && !asked && !document.querySelector("[data-gone]")) headers["If-None-Match"] = etag;
+  let response, text;
+  try {
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    response = await fetch(location.href, { headers, signal, cache: "no-store" });
+    text = await response.text();
+  } catch {
+    return warn("trouble-offline");
+  }
+  if (turn !== latest) return;
+  if (response.status === 401) return warn("trouble-signed-out");
+  if (response.status === 403 || response.status === 404) return warn("trouble-gone");
+  if (!response.ok && response.status !== 304) return warn("trouble-offline");
+  warn(null);
+  if (isPaused()) show("off", "Paused");
+  else show("live", "Live");
+  if (response.status === 304) return;
+  if (!asked && (isPaused() || mustHoldStill())) return isPaused() || show("off", "Updates waiting");
+
+  const fresh = new DOMParser().parseFromString(text, "text/html");
+  for (const region of document.querySelectorAll("[data-region]")) {
+    const twin = fresh.getElementById(region.id);
+    if (twin) morph(region, twin, !asked);
+  }
+  // Signing in again in another tab changes the token that guards against forged requests.
+  const csrf = 'meta[name="csrf"]';
+  document.querySelector(csrf).content = fresh.querySelector(csrf).content;
+  etag = response.headers.get("ETag");
+}
+
+async function poll() {
+  const began = performance.now();
+  const busy = document.querySelector('[aria-busy="true"]');
+  try {
+    if (!document.hidden && !isPaused() && !busy) await refresh();
+  } finally {
+    // A slow server is asked less often.
+    setTimeout(poll, Math.max(POLL_MS, Math.min(5 * (performance.now() - began), TIMEOUT_MS)));
+  }
+}
+
+export function goLive() {
+  if (!state) return;
+  if (isPaused()) show("off", "Paused");
+  toggle.addEventListener("click", () => {
+    sessionStorage.setItem(PAUSED_KEY, isPaused() ? "no" : "yes");
+    if (isPaused()) show("off", "Paused");
+    else refresh();
+  });
+  document.addEventListener("pointermove", (event) => {
+    if (event.target.closest?.("[data-steady]")) aimedAt = performance.now();
+  });
+  setTimeout(poll, POLL_MS);
+}

@@ -1,0 +1,137 @@
+"""Cases as the console's tables show them, which are at risk, and searching among them."""
+
+import datetime as dt
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from slotwise.domain.entry import ClosedCase, Entry
+from slotwise.domain.records import Block, ListedCase
+from slotwise.domain.schedule import Schedule
+from slotwise.gateway import views
+from slotwise.gateway.console.paging import Slice, slice_of
+from slotwise.runtime.horizon import Horizon
+
+Risk = Literal["overdue", "late", "undated"]
+CASES_PER_PAGE = 50
+
+
+def risk_of(entry: Entry, today: dt.date, last_date: dt.date) -> Risk | None:
+    """A date that is only offered does not rescue a booking that is too late."""
+    due = entry.due
+    if due < today:
+        return "overdue"
+    if held := entry.booking or entry.offer:
+        return "late" if held.place.date > due else None
+    return "undated" if due <= last_date else None
+
+
+def at_risk(schedule: Schedule) -> list[Entry]:
+    today, last_date = schedule.today, schedule.last_date
+    return [entry for entry in schedule.entries.values() if risk_of(entry, today, last_date)]
+
+
+@dataclass(frozen=True)
+class CaseRow:
+    case: ListedCase
+    status: str
+    due: dt.date
+    booking: views.BookingView | None = None
+    offer: views.OfferView | None = None
+    risk: Risk | None = None
+    reason: str | None = None
+    # Null once the case is closed.
+    entry: Entry | None = None
+
+
+def case_row(schedule: Schedule, record: Entry | ClosedCase) -> CaseRow:
+    if isinstance(record, ClosedCase):
+        booking = record.booking and views.booking_view(schedule, record.booking)
+        return CaseRow(record.case, record.outcome, record.case.due, booking)
+    view = views.case_view(schedule, record)
+    risk = risk_of(record, schedule.today, schedule.last_date)
+    return CaseRow(
+        record.case, view.status, view.due, view.booking, view.offer, risk, view.reason, record
+    )
+
+
+class Search(BaseModel):
+    """An empty value, as a form sends it, is no filter."""
+
+    q: str = Field("", max_length=200)
+    status: Literal["", "waiting", "offered", "booked", "review", "risk", "pinned", "closed"] = ""
+    urgency: Literal["", "1", "2", "3"] = ""
+    surgeon: str = ""
+    specialty: str = ""
+    sort: Literal["due", "listed", "urgency", "date", "case"] = "due"
+    page: int = Field(1, ge=1)
+
+    @property
+    def narrows(self) -> bool:
+        return any((self.q, self.status, self.urgency, self.surgeon, self.specialty))
+
+    def matches(self, case: ListedCase, words: list[str]) -> bool:
+        if words:
+            text = f"{case.case_id} {case.surgeon or ''} {case.specialty or ''}".casefold()
+            if not all(word in text for word in words):
+                return False
+        return (
+            self.urgency in ("", str(case.urgency))
+            and self.surgeon in ("", case.surgeon)
+            and self.specialty in ("", case.specialty)
+        )
+
+
+def _date(record: Entry | ClosedCase) -> dt.date:
+    held = record.booking or (record.offer if isinstance(record, Entry) else None)
+    return held.place.date if held else dt.date.max
+
+
+def _due(record: Entry | ClosedCase) -> dt.date:
+    return record.due if isinstance(record, Entry) else record.case.due
+
+
+_ORDERS: dict[str, Callable[[Entry | ClosedCase], Any]] = {
+    "due": _due,
+    "listed": lambda record: record.case.listed,
+    "urgency": lambda record: (-record.case.urgency, _due(record)),
+    "date": _date,
+    "case": lambda record: record.case.case_id.casefold(),
+}
+
+
+def _with_status(horizon: Horizon, status: str) -> list[Entry | ClosedCase]:
+    entries = horizon.schedule.entries.values()
+    match status:
+        case "":
+            return [*entries]
+        case "closed":
+            return [*horizon.closed.values()]
+        case "risk":
+            return [*at_risk(horizon.schedule)]
+        case "pinned":
+            return [entry for entry in entries if entry.case.pinned]
+        case "offered":
+            return [entry for entry in entries if entry.offer]
+    return [entry for entry in entries if entry.status == status]
+
+
+def find(horizon: Horizon, search: Search) -> Slice[CaseRow]:
+    words, order = search.q.casefold().split(), _ORDERS[search.sort]
+    found = [r for r in _with_status(horizon, search.status) if search.matches(r.case, words)]
+    found.sort(key=lambda record: (order(record), record.case.serial))
+    return slice_of(found, search.page, CASES_PER_PAGE, lambda r: case_row(horizon.schedule, r))
+
+
+def names(schedule: Schedule) -> dict[str, list[str]]:
+    """The surgeons and specialties of blocks and cases, for filters and suggestions."""
+    records: list[Block | ListedCase] = [
+        *schedule.blocks.values(),
+        *(entry.case for entry in schedule.entries.values()),
+    ]
+    return {
+        "surgeon": sorted({record.surgeon for record in records if record.surgeon}),
+        "specialty": sorted({record.specialty for record in records if record.specialty}),
+    }

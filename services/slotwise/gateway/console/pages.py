@@ -1,0 +1,129 @@
+"""Turns templates into responses, and errors into pages."""
+
+import datetime as dt
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import cache, partial
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from slotwise.gateway.auth import Caller, Permission
+from slotwise.gateway.console import queue, wording
+from slotwise.gateway.problems import Problem, as_problem
+from slotwise.runtime.horizon import Horizon
+from slotwise.runtime.ports import Unavailable
+
+_HERE = Path(__file__).parent
+_POLL_HEADER = "slotwise-poll"
+
+
+def _digest(data: bytes) -> str:
+    return blake2b(data, digest_size=8).hexdigest()
+
+
+@cache
+def assets() -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in sorted((_HERE / "assets").iterdir())}
+
+
+@cache
+def assets_version() -> str:
+    return _digest(b"".join(assets().values()))
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters["segment"] = partial(quote, safe="")
+    environment.globals.update(
+        say=wording, assets=f"/console/assets/{assets_version()}", days=dt.timedelta
+    )
+    return environment
+
+
+class Page:
+    """One response in the making. `frame` gives a list's page what its header shows."""
+
+    def __init__(self, request: Request, caller: Caller | None, list_id: str | None = None) -> None:
+        def may(permission: str, on: str | None = list_id) -> bool:
+            return caller is not None and caller.may(Permission[permission.upper()], on)
+
+        self._request = request
+        self._context: dict[str, Any] = {
+            "caller": caller,
+            "may": may,
+            "list_id": list_id,
+            "here": f"/console/lists/{list_id}",
+            "api": f"/v1/lists/{list_id}" if list_id else "",
+            "this_page": self._this_page,
+        }
+
+    def frame(self, horizon: Horizon) -> queue.Work:
+        schedule, work = horizon.schedule, queue.gather(horizon)
+        self._context.update(
+            settings=schedule.settings,
+            now=horizon.clock.value.now,
+            today=schedule.today,
+            last_date=schedule.last_date,
+            day=partial(wording.day, today=schedule.today),
+            moment=partial(wording.moment, timezone=schedule.settings.timezone),
+            work=work,
+        )
+        return work
+
+    def render(self, template: str, status: int = 200, **context: Any) -> Response:
+        """Call it after leaving the horizon's lock."""
+        body = _templates().get_template(template).render(self._context | context).encode()
+        headers = {"ETag": f'"{_digest(body)}"', "Cache-Control": "no-store"}
+        # A proxy that compresses the page makes its tag weak.
+        if self._request.headers.get("if-none-match", "").removeprefix("W/") == headers["ETag"]:
+            return Response(status_code=304, headers=headers)
+        return HTMLResponse(body, status, headers)
+
+    def _this_page(self, **changes: object) -> str:
+        query = {**self._request.query_params, **changes}
+        return f"?{urlencode({name: value for name, value in query.items() if value})}"
+
+
+def _problem_page(request: Request, problem: Problem) -> Response:
+    if request.headers.get(_POLL_HEADER):
+        return problem.response()
+    if problem.status == 401:
+        query = f"?{request.url.query}" if request.url.query else ""
+        path = request.scope["raw_path"].decode("latin-1")
+        return RedirectResponse(f"/sign-in?{urlencode({'next': path + query})}", 303)
+    response = Page(request, None).render("problem.html", problem.status, problem=problem)
+    response.headers.update(problem.headers or {})
+    return response
+
+
+class _PageRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+
+        async def handle_as_page(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except (Problem, Unavailable, RequestValidationError) as error:
+                return _problem_page(request, as_problem(error))
+
+        return handle_as_page
+
+
+def page_router(prefix: str = "") -> APIRouter:
+    """For routes that a person opens: they get the sign-in page or an error page, not JSON."""
+    return APIRouter(prefix=prefix, route_class=_PageRoute, include_in_schema=False)

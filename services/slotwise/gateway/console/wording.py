@@ -1,0 +1,139 @@
+"""How the console says dates, amounts and coded values. Templates use these by name."""
+
+import datetime as dt
+from collections.abc import Iterable
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from slotwise.domain.entry import Entry, OverrideReason, Review
+from slotwise.domain.records import Block
+from slotwise.domain.vocabulary import Cause
+
+# Words, because 1 is the most urgent on many countries' scales and the least urgent on ours.
+URGENCIES = {3: "Urgent", 2: "Soon", 1: "Routine"}
+STATUSES = {
+    "waiting": "No date",
+    "offered": "Offered",
+    "booked": "Booked",
+    "review": "In review",
+    "completed": "Completed",
+    "withdrawn": "Withdrawn",
+}
+WEEKDAYS = {
+    "mon": "Monday",
+    "tue": "Tuesday",
+    "wed": "Wednesday",
+    "thu": "Thursday",
+    "fri": "Friday",
+    "sat": "Saturday",
+    "sun": "Sunday",
+}
+OVERRIDES: dict[OverrideReason, str] = {
+    "clinical_need": "Clinical need",
+    "patient_request": "The patient asked",
+    "theatre_use": "Better use of theatre time",
+    "correction": "Correcting a mistake",
+    "other": "Another reason",
+    "imported": "Booked in another system",
+}
+_REVIEWS: dict[Review, str] = {
+    "declines": "The patient has declined too many dates.",
+    "silence": "The patient has not answered several offers in a row.",
+}
+APPROVALS = {
+    "manual": ("A coordinator approves them", "Proposed dates wait in the work queue."),
+    "auto": ("Offer them at once", "Patients still choose whether to accept."),
+}
+CAUSES = {
+    Cause.LISTED: "Waiting for a first date",
+    Cause.HEALTH_CHANGED: "The patient’s health changed",
+    Cause.CASE_CHANGED: "The case’s details changed",
+    Cause.DECLINED: "The patient declined the last date",
+    Cause.EXPIRED: "The last offer expired",
+    Cause.BLOCK_CANCELLED: "The block was cancelled",
+    Cause.BLOCK_CHANGED: "The block changed",
+    Cause.SURGEON_CHANGED: "The surgeon’s time changed",
+    Cause.SETTINGS_CHANGED: "The list’s settings changed",
+    Cause.PARTNER_CHANGED: "A move that it depended on changed",
+    Cause.PATIENT_CANCELLED: "The patient cancelled",
+    Cause.HOSPITAL_CANCELLED: "The hospital cancelled",
+    Cause.REVIEWED: "Back from review",
+    Cause.REPLANNED: "The list was planned again",
+    Cause.OVERRIDDEN: "Booked by a person",
+    Cause.CASE_CLOSED: "The case was closed",
+}
+
+
+@cache
+def timezones() -> list[str]:
+    return sorted(available_timezones())
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def day(date: dt.date, today: dt.date | None = None) -> str:
+    """`Mon 4 Jan`, with the year unless it is today's."""
+    year = "" if today and date.year == today.year else f" {date.year}"
+    return f"{date:%a} {date.day} {date:%b}{year}"
+
+
+def long_day(date: dt.date) -> str:
+    return f"{date:%A} {date.day} {date:%B %Y}"
+
+
+def moment(instant: dt.datetime, timezone: str) -> str:
+    local = instant.astimezone(ZoneInfo(timezone))
+    return f"{day(local.date())}, {local:%H:%M}"
+
+
+def spans(ranges: Iterable[tuple[dt.date, dt.date]], today: dt.date) -> str:
+    return ", ".join(
+        day(first, today) + ("" if first == last else f" to {day(last, today)}")
+        for first, last in ranges
+    )
+
+
+def duration(minutes: int) -> str:
+    hours, rest = divmod(minutes, 60)
+    parts = [f"{hours} h"] * (hours > 0) + [f"{rest} min"] * (rest > 0 or hours == 0)
+    return " ".join(parts)
+
+
+def time_left(until: dt.datetime, now: dt.datetime) -> str:
+    """Rounded down, so that nobody counts on time that they do not have."""
+    minutes = int((until - now).total_seconds() // 60)
+    if minutes < 60:
+        return count(minutes, "minute") if minutes > 0 else "under a minute"
+    return count(minutes // 60, "hour") if minutes < 72 * 60 else count(minutes // 1440, "day")
+
+
+def shift(before: dt.date, after: dt.date) -> str:
+    days = (after - before).days
+    if days == 0:
+        return "same day"
+    return f"{count(abs(days), 'day')} {'later' if days > 0 else 'earlier'}"
+
+
+def review(entry: Entry) -> str:
+    merged = "The patient’s record was merged with another. Check for a duplicate case."
+    reasons = [_REVIEWS[entry.review]] if entry.review else []
+    return " ".join([*reasons, merged] if entry.merged else reasons)
+
+
+def as_options(values: Iterable[str]) -> dict[str, str]:
+    return {value: value for value in values}
+
+
+def block_name(block: Block) -> str:
+    return block.room or f"Block {block.block_id}"
+
+
+def block_limit(block: Block) -> str:
+    cases = [] if block.cases is None else [count(block.cases, "case")]
+    return " or ".join(cases + ([] if block.minutes is None else [duration(block.minutes)]))

@@ -1,0 +1,59 @@
+"""The console's way in, its files, and the pages that belong to no one list."""
+
+from pathlib import PurePath
+
+from fastapi import Request, Response
+from fastapi.responses import RedirectResponse
+
+from slotwise.gateway.access.guard import GuardDep
+from slotwise.gateway.auth import Admin, Caller, Permission, SignedIn
+from slotwise.gateway.console import queue
+from slotwise.gateway.console.pages import Page, assets, assets_version, page_router
+from slotwise.gateway.core import Gateway, GatewayDep
+from slotwise.gateway.problems import Problem
+
+router = page_router()
+
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def _lists_of(gateway: Gateway, caller: Caller) -> list[str]:
+    return [list_id for list_id in gateway.list_ids() if caller.may(Permission.READ, list_id)]
+
+
+@router.get("/")
+async def open_root() -> Response:
+    return RedirectResponse("/console", 303)
+
+
+@router.get("/console/assets/{version}/{name}")
+async def read_asset(version: str, name: str) -> Response:
+    if name not in assets():
+        raise Problem(404, "there is no such file")
+    # During an upgrade, a page from one gateway may ask another for its files.
+    lasting = version == assets_version()
+    headers = {"Cache-Control": "public, max-age=31536000, immutable" if lasting else "no-store"}
+    return Response(assets()[name], headers=headers, media_type=_MEDIA_TYPES[PurePath(name).suffix])
+
+
+@router.get("/console")
+def open_console(gateway: GatewayDep, caller: SignedIn) -> Response:
+    lists = _lists_of(gateway, caller)
+    only = f"/{lists[0]}" if len(lists) == 1 else ""
+    return RedirectResponse(f"/console/lists{only}", 303)
+
+
+@router.get("/console/lists")
+def show_lists(request: Request, gateway: GatewayDep, caller: SignedIn) -> Response:
+    lists = []
+    for list_id in _lists_of(gateway, caller):
+        with gateway.horizon(list_id) as horizon:
+            waiting, tasks = len(horizon.schedule.waiting), queue.gather(horizon).total
+            lists.append((list_id, len(horizon.entries), waiting, tasks))
+    return Page(request, caller).render("lists.html", lists=lists)
+
+
+@router.get("/console/tokens")
+def show_tokens(request: Request, gateway: GatewayDep, guard: GuardDep, caller: Admin) -> Response:
+    tokens, lists = guard.keyring.tokens(), gateway.list_ids()
+    return Page(request, caller).render("tokens.html", tokens=tokens, lists=lists)

@@ -1,0 +1,144 @@
+"""The console's pages about cases: the work queue, search, one case, its agent's game, files."""
+
+import asyncio
+from collections.abc import Awaitable
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from slotwise.gateway import explaining
+from slotwise.gateway.auth import Reader
+from slotwise.gateway.console import board, cases, queue
+from slotwise.gateway.console.pages import Page, page_router
+from slotwise.gateway.console.paging import PageNumber, Slice, slice_of
+from slotwise.gateway.core import Gateway, GatewayDep, ListPath
+from slotwise.gateway.integrations.states import states_of
+from slotwise.gateway.problems import Problem
+from slotwise.gateway.routes.questions import best_dates
+from slotwise.gateway.routes.schedule import pending_draft_id
+from slotwise.messages.mappings import FIELDS
+from slotwise.runtime.ports import Unavailable
+
+T = TypeVar("T")
+
+router = page_router("/console/lists/{list_id}")
+
+_EXPLANATION_SECONDS = 2
+
+
+@router.get("/queue")
+def open_queue(list_id: ListPath, gateway: GatewayDep, _: Reader) -> Response:
+    """Goes to the first kind of work that there is, so that a live page never changes its kind."""
+    with gateway.horizon(list_id) as horizon:
+        counts = queue.gather(horizon).counts
+    tab = next((tab for tab, count in counts.items() if count), "phone")
+    return RedirectResponse(f"/console/lists/{list_id}/queue/{tab}", 303)
+
+
+@router.get("/queue/{tab}")
+def show_queue(
+    list_id: ListPath,
+    tab: queue.Tab,
+    request: Request,
+    gateway: GatewayDep,
+    caller: Reader,
+    number: PageNumber = 1,
+) -> Response:
+    page = Page(request, caller, list_id)
+    with gateway.horizon(list_id) as horizon:
+        work, schedule = page.frame(horizon), horizon.schedule
+        row = partial(queue.move_rows if tab == "drafts" else cases.case_row, schedule)
+        shown: Slice[Any] = slice_of(getattr(work, tab), number, queue.ITEMS_PER_PAGE, row)
+        draft_id, minutes = pending_draft_id(horizon), queue.expiring_minutes(schedule)
+    return page.render(
+        "queue.html", tab=tab, shown=shown, draft_id=draft_id, expiring_minutes=minutes
+    )
+
+
+@router.get("/cases")
+def show_cases(
+    list_id: ListPath,
+    request: Request,
+    gateway: GatewayDep,
+    caller: Reader,
+    search: Annotated[cases.Search, Query()],
+) -> Response:
+    page = Page(request, caller, list_id)
+    with gateway.horizon(list_id) as horizon:
+        page.frame(horizon)
+        shown, names = cases.find(horizon, search), cases.names(horizon.schedule)
+    return page.render("cases.html", shown=shown, names=names, search=search)
+
+
+def _standing(page: Page, gateway: Gateway, list_id: str, case_id: str) -> dict[str, Any]:
+    with gateway.horizon(list_id) as horizon:
+        work, schedule = page.frame(horizon), horizon.schedule
+        entry = schedule.entries.get(case_id)
+        record = entry or horizon.closed.get(case_id)
+        if record is None:
+            raise Problem(404, "there is no such case on this list")
+        return {
+            "row": cases.case_row(schedule, record),
+            "drafted": queue.drafted_move(schedule, work, case_id),
+            "draft_id": pending_draft_id(horizon),
+            "names": cases.names(schedule),
+            "options": entry and best_dates(gateway, list_id, case_id),
+            "blocks": entry and board.blocks_with_room(schedule, entry),
+        }
+
+
+async def _if_known(answer: Awaitable[T]) -> T | None:
+    """Explanations follow bookings by a moment, and a case's page works without them."""
+    try:
+        return await asyncio.wait_for(answer, _EXPLANATION_SECONDS)
+    except (Problem, Unavailable, TimeoutError):
+        return None
+
+
+@router.get("/cases/{case_id:id}")
+async def show_case(
+    list_id: ListPath, case_id: str, request: Request, gateway: GatewayDep, caller: Reader
+) -> Response:
+    page = Page(request, caller, list_id)
+    standing = await asyncio.to_thread(_standing, page, gateway, list_id, case_id)
+    about = (gateway, list_id, case_id)
+    operator, patient, history, trace = await asyncio.gather(
+        _if_known(explaining.explain(*about, "operator")),
+        _if_known(explaining.explain(*about, "patient")),
+        _if_known(explaining.history(*about)),
+        _if_known(explaining.trace(*about)),
+    )
+    return page.render(
+        "case.html", operator=operator, patient=patient, history=history, trace=trace, **standing
+    )
+
+
+@router.get("/cases/{case_id:id}/game")
+async def show_game(
+    list_id: ListPath,
+    case_id: str,
+    request: Request,
+    gateway: GatewayDep,
+    caller: Reader,
+    draft_id: str | None = None,
+) -> Response:
+    page = Page(request, caller, list_id)
+    standing = await asyncio.to_thread(_standing, page, gateway, list_id, case_id)
+    engineer, trace = await asyncio.gather(
+        _if_known(explaining.explain(gateway, list_id, case_id, "engineer")),
+        _if_known(explaining.trace(gateway, list_id, case_id, draft_id)),
+    )
+    return page.render("game.html", row=standing["row"], engineer=engineer, trace=trace)
+
+
+@router.get("/files")
+def show_files(
+    list_id: ListPath, request: Request, gateway: GatewayDep, caller: Reader
+) -> Response:
+    page = Page(request, caller, list_id)
+    with gateway.horizon(list_id) as horizon:
+        page.frame(horizon)
+    mappings = sorted(states_of(gateway).mappings(list_id))
+    return page.render("files.html", mappings=mappings, fields=FIELDS)

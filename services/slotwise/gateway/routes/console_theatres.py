@@ -1,0 +1,161 @@
+"""The console's pages about theatre time: the board, blocks, a day's list and the settings."""
+
+import datetime as dt
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+
+from slotwise.domain.metrics import measure
+from slotwise.domain.records import Block
+from slotwise.domain.schedule import Schedule
+from slotwise.domain.values import Date
+from slotwise.gateway.auth import Reader, Reporter
+from slotwise.gateway.console import board, cases
+from slotwise.gateway.console.pages import Page, page_router
+from slotwise.gateway.console.paging import PageNumber, slice_of
+from slotwise.gateway.core import GatewayDep, ListPath
+from slotwise.gateway.problems import Problem
+from slotwise.gateway.routes.questions import WhatIf, best_cases, what_if
+
+router = page_router("/console/lists/{list_id}")
+
+_BLOCKS_PER_PAGE = 50
+_SEATS_PER_PAGE = 100
+
+
+def _block(schedule: Schedule, block_id: str) -> Block:
+    if block_id not in schedule.blocks:
+        raise Problem(404, "there is no such block; it may have been cancelled")
+    return schedule.blocks[block_id]
+
+
+@router.get("")
+def show_board(
+    list_id: ListPath,
+    request: Request,
+    gateway: GatewayDep,
+    caller: Reader,
+    first: Annotated[Date | None, Query(alias="from")] = None,
+    room: str = "",
+    surgeon: str = "",
+    specialty: str = "",
+) -> Response:
+    page = Page(request, caller, list_id)
+    chosen = {"room": room, "surgeon": surgeon, "specialty": specialty}
+    with gateway.horizon(list_id) as horizon:
+        page.frame(horizon)
+        schedule = horizon.schedule
+        context = {
+            "board": board.lay_out(horizon, board.coming_blocks(schedule, **chosen), first),
+            "names": board.names(schedule),
+            "metrics": measure(schedule),
+            "open_cases": len(schedule.entries),
+            "undated": len(schedule.waiting),
+            "at_risk": len(cases.at_risk(schedule)),
+        }
+    return page.render("board.html", chosen=chosen, **context)
+
+
+@router.get("/blocks")
+def show_blocks(
+    list_id: ListPath,
+    request: Request,
+    gateway: GatewayDep,
+    caller: Reader,
+    number: PageNumber = 1,
+    room: str = "",
+    surgeon: str = "",
+    specialty: str = "",
+) -> Response:
+    page = Page(request, caller, list_id)
+    chosen = {"room": room, "surgeon": surgeon, "specialty": specialty}
+    with gateway.horizon(list_id) as horizon:
+        page.frame(horizon)
+        blocks = board.coming_blocks(horizon.schedule, **chosen)
+        shown = slice_of(blocks, number, _BLOCKS_PER_PAGE, lambda b: board.loaded(horizon, b))
+        names = board.names(horizon.schedule)
+    return page.render("blocks.html", shown=shown, names=names, chosen=chosen)
+
+
+@router.get("/blocks/{block_id:id}")
+def show_block(
+    list_id: ListPath,
+    block_id: str,
+    request: Request,
+    gateway: GatewayDep,
+    caller: Reader,
+    number: PageNumber = 1,
+) -> Response:
+    page = Page(request, caller, list_id)
+    with gateway.horizon(list_id) as horizon:
+        page.frame(horizon)
+        schedule = horizon.schedule
+        block = _block(schedule, block_id)
+        seats = board.running_order(schedule, block)
+        context = {
+            "item": board.loaded(horizon, block),
+            "seats": slice_of(seats, number, _SEATS_PER_PAGE, lambda seat: seat),
+            "names": board.names(schedule),
+        }
+        has_room = schedule.ledger.has_room(block)
+    candidates = best_cases(gateway, list_id, block_id).cases if has_room else []
+    return page.render("block.html", candidates=candidates, **context)
+
+
+@router.get("/blocks/{block_id:id}/cancel")
+def preview_cancelling(
+    list_id: ListPath, block_id: str, request: Request, gateway: GatewayDep, caller: Reporter
+) -> Response:
+    page = Page(request, caller, list_id)
+    with gateway.horizon(list_id) as horizon:
+        page.frame(horizon)
+        block = _block(horizon.schedule, block_id)
+        item, seats = board.loaded(horizon, block), board.running_order(horizon.schedule, block)
+    consequences = what_if(gateway, list_id, WhatIf(cancel=(block_id,)))
+    others = {change.case_id: change for change in consequences.changes}
+    own = [(seat, others.pop(seat.row.case.case_id, None)) for seat in seats]
+    return page.render(
+        "cancel.html", item=item, own=own, others=list(others.values()), outlook=consequences
+    )
+
+
+@router.get("/days/{date}")
+def show_day(
+    list_id: ListPath,
+    date: Date,
+    request: Request,
+    gateway: GatewayDep,
+    caller: Reader,
+    room: str = "",
+) -> Response:
+    page = Page(request, caller, list_id)
+    with gateway.horizon(list_id) as horizon:
+        page.frame(horizon)
+        schedule = horizon.schedule
+        coming = board.coming_blocks(schedule, room=room)
+        lists = [
+            (board.loaded(horizon, block), board.running_order(schedule, block))
+            for block in coming
+            if block.date == date
+        ]
+        rooms = sorted({block.room for block in schedule.blocks_on(date) if block.room})
+    dates: list[dt.date] = [block.date for block in coming]
+    return page.render(
+        "day.html",
+        date=date,
+        lists=lists,
+        room=room,
+        rooms=rooms,
+        earlier=max((other for other in dates if other < date), default=None),
+        later=min((other for other in dates if other > date), default=None),
+    )
+
+
+@router.get("/settings")
+def show_settings(
+    list_id: ListPath, request: Request, gateway: GatewayDep, caller: Reader
+) -> Response:
+    page = Page(request, caller, list_id)
+    with gateway.horizon(list_id) as horizon:
+        page.frame(horizon)
+    return page.render("settings.html")
