@@ -52,12 +52,6 @@ class Replicas(Generic[S]):
                 self._replicas.setdefault(list_id, replica)
             yield replica.state
 
-    def checkpoint(self, list_id: str) -> Checkpoint | None:
-        """Where the list stands now. It changes whenever the list's records may have."""
-        with self.open(list_id):
-            replica = self._replicas.get(list_id)
-            return replica.checkpoint if replica else None
-
     def _refresh(self, list_id: str, replica: _Replica[S]) -> None:
         delta = self._store.read(self._fold, list_id, replica.checkpoint)
         # A store that lost writes is behind us for a while, and what we hold is still true.

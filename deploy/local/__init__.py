@@ -1,0 +1,1 @@
+"""Kafka, Redis and the five services as local processes on loopback, for trials and tests."""

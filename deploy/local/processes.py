@@ -1,0 +1,111 @@
+"""A child process with a log file, which can be stopped, killed, frozen and started again."""
+
+import os
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from deploy.local.tools import StackError
+
+HOST = "127.0.0.1"
+_START_SECONDS = 180
+_given_ports: set[int] = set()
+
+
+def free_port(preferred: int = 0) -> int:
+    """From below the range that the kernel gives to clients, so it stays free over a restart."""
+    first = 10_000 + os.getpid() * 61 % 20_000
+    for port in [*filter(None, [preferred]), *range(first, 32_768)]:
+        if port not in _given_ports:
+            try:
+                socket.create_server((HOST, port)).close()
+            except OSError:
+                continue
+            _given_ports.add(port)
+            return port
+    raise StackError("no port is free")
+
+
+class Process:
+    stop_seconds = 15
+
+    def __init__(self, name: str, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.name = name
+        self.log = folder / f"{name}.log"
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def command(self) -> Sequence[str]:
+        raise NotImplementedError
+
+    def is_ready(self) -> bool:
+        raise NotImplementedError
+
+    def environment(self) -> Mapping[str, str]:
+        return os.environ
+
+    @property
+    def pid(self) -> int:
+        assert self._child, f"{self.name} was never started"
+        return self._child.pid
+
+    def is_running(self) -> bool:
+        return self._child is not None and self._child.poll() is None
+
+    def start(self) -> Self:
+        with self.log.open("ab") as log:
+            # In a session of its own, Ctrl-C does not reach it before its turn to stop.
+            self._child = subprocess.Popen(
+                self.command(),
+                env=self.environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        return self
+
+    def wait_until_ready(self) -> Self:
+        deadline = time.monotonic() + _START_SECONDS
+        while not self.is_ready():
+            if not self.is_running() or time.monotonic() > deadline:
+                tail = self.log.read_text(errors="replace")[-3000:]
+                raise StackError(f"{self.name} did not start. {self.log} ends:\n{tail}")
+            time.sleep(0.1)
+        return self
+
+    def signal(self, number: signal.Signals) -> None:
+        if self._child:
+            self._child.send_signal(number)
+
+    def kill(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child.wait()
+
+    def stop(self) -> int | None:
+        """Ask, and in the end insist. Returns the exit status."""
+        self.signal(signal.SIGCONT)
+        self.signal(signal.SIGTERM)
+        return self.wait()
+
+    def wait(self) -> int | None:
+        try:
+            return self._child.wait(self.stop_seconds) if self._child else None
+        except subprocess.TimeoutExpired:
+            self.kill()
+            return -signal.SIGKILL
+
+    def __enter__(self) -> Self:
+        try:
+            return self.start().wait_until_ready()
+        except BaseException:
+            self.kill()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()

@@ -1,0 +1,16 @@
+.PHONY: stack test-stack chaos bench
+LOCAL := $(BIN)/python -m deploy.local
+
+stack: $(BASE) ## Run Kafka, Redis and the five services on loopback, until Ctrl-C
+	@exec $(LOCAL) --data .stack
+
+test-stack: $(DEV) ## Run the contract suite, TLS, recovery and a short chaos run on Kafka and Redis
+	$(LOCAL) --manual-clock 2027-01-04T08:00:00Z -- \
+		sh -c 'SLOTWISE_TEST_URL=$$SLOTWISE_URL $(BIN)/pytest -q -n 2 tests/contract'
+	$(BIN)/pytest -q tests/stack
+
+chaos: $(DEV) ## Stream 20,000 events while everything fails in turn, then check the log
+	$(BIN)/python -m tests.stack.chaos
+
+bench: $(BASE) ## Measure throughput, latency, cost per event and memory on Kafka and Redis
+	@$(LOCAL) --servers-only -- $(BIN)/slotwise bench

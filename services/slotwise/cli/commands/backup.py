@@ -1,0 +1,51 @@
+"""Write everything that is stored about a list to a file."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from slotwise.cli import reaching
+from slotwise.domain.errors import InputError
+from slotwise.runtime import backups
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("list", type=reaching.list_id, metavar="LIST")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: LIST.slotwise.gz")
+    reaching.add_place_options(parser)
+
+
+@reaching.operator_command
+def run(args: argparse.Namespace) -> int:
+    if args.url:
+        file = reaching.ask_gateway("GET", args.url, f"/v1/lists/{args.list}/backup")
+        backups.Backup.from_bytes(file)
+    else:
+        with reaching.runtime_at(args.data) as (runtime, _):
+            file = backups.back_up(runtime, args.list).to_bytes()
+    out = args.out or Path(f"{args.list}.slotwise.gz")
+    try:
+        _write(out, file)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from None
+    print(f"Backed up {args.list} to {out} ({len(file):,} bytes)", file=sys.stderr)
+    return 0
+
+
+def _write(path: Path, content: bytes) -> None:
+    """Readable by its owner alone, and an earlier backup stays until this one is whole."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)
+        return
+    path = path.resolve()
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,41 @@
+"""Restore a list from a backup, into either runtime."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from slotwise.cli import reaching
+from slotwise.domain.errors import InputError
+from slotwise.runtime import backups
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument(
+        "--as", dest="list", type=reaching.list_id, metavar="LIST", help="under another id"
+    )
+    parser.add_argument(
+        "--replace", action="store_true", help="discard the list that has this id now"
+    )
+    reaching.add_place_options(parser)
+
+
+@reaching.operator_command
+def run(args: argparse.Namespace) -> int:
+    try:
+        file = args.file.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {args.file}: {error.strerror}") from None
+    backup = backups.Backup.from_bytes(file)
+    list_id = args.list or backup.list_id
+    if args.url:
+        path = f"/v1/lists/{list_id}/backup?replace={str(args.replace).lower()}"
+        reaching.ask_gateway("PUT", args.url, path, file)
+    else:
+        with reaching.runtime_at(args.data, create=True) as (runtime, drain):
+            backups.restore(
+                runtime, backup, list_id, replace=args.replace, actor="cli", pause=drain
+            )
+    taken = f"{backup.taken_at:%Y-%m-%d %H:%M:%S} UTC"
+    print(f"Restored {list_id} as it was at {taken}", file=sys.stderr)
+    return 0

@@ -1,0 +1,105 @@
+"""How an operator's command reaches an installation: by its data folder, or its Kafka and Redis."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import wraps
+from pathlib import Path
+
+from slotwise.cli.wiring import wire
+from slotwise.domain.errors import InputError
+from slotwise.domain.values import LIST_ID_PATTERN
+from slotwise.runtime.backups import Runtime
+from slotwise.runtime.embedded import Embedded
+from slotwise.runtime.handlers import Fold
+from slotwise.runtime.logs import configure_logs
+from slotwise.runtime.ports import Unavailable
+from slotwise.runtime.sqlite import FILE_NAME
+
+Command = Callable[[argparse.Namespace], int]
+_REQUEST_SECONDS = 300
+
+
+def list_id(text: str) -> str:
+    if not re.fullmatch(LIST_ID_PATTERN, text):
+        raise argparse.ArgumentTypeError("must be 1 to 64 letters, digits, dots, dashes or _")
+    return text
+
+
+def add_place_options(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "With neither option, SLOTWISE_KAFKA_BOOTSTRAP and SLOTWISE_REDIS_URL are used."
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--url", help="a running gateway; the token is in SLOTWISE_ADMIN_TOKEN")
+    place.add_argument(
+        "--data", type=Path, metavar="DIR", help="the data of a `slotwise serve` that is stopped"
+    )
+
+
+def operator_command(run: Command) -> Command:
+    """An outage is not bad input: it is named, and exits with 1."""
+
+    @wraps(run)
+    def guarded(args: argparse.Namespace) -> int:
+        configure_logs("cli", "warning")
+        try:
+            return run(args)
+        except Unavailable as error:
+            print(f"slotwise: {error}", file=sys.stderr)
+            return 1
+
+    return guarded
+
+
+@contextmanager
+def stopped_server(directory: Path, *, create: bool = False) -> Iterator[Embedded]:
+    """Only its folds run: nothing is planned, and no notice is sent, until it serves again."""
+    if not create and not (directory / FILE_NAME).exists():
+        raise InputError(f"{directory} holds no Slotwise data")
+    with closing(
+        Embedded(directory, lambda store: [c for c in wire()(store) if isinstance(c, Fold)])
+    ) as runtime:
+        yield runtime
+
+
+@contextmanager
+def runtime_at(
+    directory: Path | None, *, create: bool = False
+) -> Iterator[tuple[Runtime, Callable[[], None] | None]]:
+    """The runtime, and for a stopped server the call that moves it on."""
+    if directory:
+        with stopped_server(directory, create=create) as embedded:
+            embedded.drain()
+            yield embedded, embedded.drain
+        return
+    if not os.environ.get("SLOTWISE_KAFKA_BOOTSTRAP"):
+        raise InputError("give --url or --data, or set SLOTWISE_KAFKA_BOOTSTRAP and _REDIS_URL")
+    from slotwise.runtime.distributed.backend import Distributed
+    from slotwise.runtime.distributed.config import StackConfig
+
+    with closing(Distributed(StackConfig.from_environment(), wire())) as distributed:
+        yield distributed, None
+
+
+def ask_gateway(method: str, url: str, path: str, body: bytes | None = None) -> bytes:
+    import httpx
+
+    token = os.environ.get("SLOTWISE_ADMIN_TOKEN", "").strip()
+    if not token or not token.isascii():
+        raise InputError("--url needs an admin's token in SLOTWISE_ADMIN_TOKEN")
+    headers = {"Authorization": f"Bearer {token}"}
+    try:
+        response = httpx.request(
+            method, url.rstrip("/") + path, content=body, headers=headers, timeout=_REQUEST_SECONDS
+        )
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+        raise InputError("--url must be like https://slotwise.example.org") from None
+    except httpx.TransportError as error:
+        raise Unavailable(f"{url} cannot be reached ({type(error).__name__})") from None
+    if response.is_success:
+        return response.content
+    is_problem = response.headers.get("content-type") == "application/problem+json"
+    cause = response.json()["detail"] if is_problem else f"{url} answered {response.status_code}"
+    raise Unavailable(cause) if response.is_server_error else InputError(cause)

@@ -1,0 +1,238 @@
+"""One consumer's work on one partition: where to resume, and how each step is made durable."""
+
+import logging
+import time
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from slotwise.messages.envelope import MAX_MESSAGE_BYTES, Topic
+from slotwise.runtime.distributed.config import StackConfig
+from slotwise.runtime.distributed.ports import Group, History, Producer, Span
+from slotwise.runtime.distributed.snapshots import Snapshots
+from slotwise.runtime.distributed.store import MovedOn, PartitionStore, RedisStore, Status
+from slotwise.runtime.distributed.topics import Layout, partition_of
+from slotwise.runtime.folding import Dispatcher, Folder, Incoming, Step, dead_letter
+from slotwise.runtime.handlers import Consumer, Fold, Worker
+from slotwise.runtime.lists import PIPELINE
+from slotwise.runtime.ports import Outgoing, Unavailable
+
+logger = logging.getLogger(__name__)
+
+_WORK_SLICE_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    config: StackConfig
+    layouts: Mapping[Topic, Layout]
+    store: RedisStore
+    history: History
+    producer: Producer
+    group: Group
+
+
+class Stranded(Unavailable):
+    """Going on would lose events without a word. It takes an operator to decide."""
+
+
+class Partition(ABC):
+    """Any method may raise `Unavailable`. After that, `resume` must come before the next step."""
+
+    def __init__(self, consumer: Consumer, number: int, around: Surroundings) -> None:
+        self.number = number
+        # The next offset to handle.
+        self.position = 0
+        # The outputs of every earlier offset are known to be in Kafka. The group's offset is this.
+        self.published = 0
+        self._consumer = consumer
+        self._around = around
+        self._layout = around.layouts[consumer.topic]
+
+    @abstractmethod
+    def resume(self, end: int) -> None:
+        """Find `position`, given where the log ends now."""
+
+    @abstractmethod
+    def step(self, span: Span) -> None:
+        """Handle some or all of these messages, which follow `position` with no gap."""
+
+    @abstractmethod
+    def tend(self, end: int) -> None:
+        """Called every second or so, whether or not there are messages."""
+
+    def _name(self) -> str:
+        return f"{self._around.config.topic(self._consumer.topic)}, partition {self.number}"
+
+    def _sort_out(self, messages: Sequence[Incoming]) -> tuple[list[Incoming], list[Outgoing]]:
+        """Separates what a sender's own partitioner put here: only its list's owner may fold it."""
+        own, strays = [], []
+        for message in messages:
+            if partition_of(message.key, self._layout.partitions) == self.number:
+                own.append(message)
+            else:
+                strays += self._redirect(message)
+        return own, strays
+
+    def _redirect(self, message: Incoming) -> list[Outgoing]:
+        consumer = self._consumer
+        if consumer.topic is not Topic.HOSPITAL:
+            cause = "the message is not in the partition of its key"
+        elif consumer.name not in PIPELINE:
+            # Of the topic's consumers, only one passes it on.
+            return []
+        elif not message.key or len(message.key) > 64 or len(message.value) > MAX_MESSAGE_BYTES:
+            cause = f"a message needs its list as its key, and at most {MAX_MESSAGE_BYTES:,} bytes"
+        else:
+            return [Outgoing(consumer.topic, message.key, message.value)]
+        return [dead_letter(consumer, self.number, message, cause)]
+
+
+class FoldPartition(Partition):
+    def __init__(self, fold: Fold, number: int, around: Surroundings) -> None:
+        super().__init__(fold, number, around)
+        self._store = PartitionStore(around.store, fold.name, self._layout, number)
+        self._folder = Folder(fold, self._store, number)
+        shelves = around.layouts[Topic.SNAPSHOTS].partitions
+        self._snapshots = Snapshots(fold.name, number, shelves, around.history, around.producer)
+        # Readers are let in again, for this run of Redis, once this offset is reached.
+        self._current_at: tuple[str, int] | None = None
+
+    def resume(self, end: int) -> None:
+        self._folder.forget()
+        status = self._store.status()
+        self._check_layout(status.layout, "Redis")
+        committed = self._around.group.committed(self.number)
+        start = self._around.history.start(self._consumer.topic, self.number)
+        if status.position is not None and status.position >= start:
+            self.position = self._store.position = status.position
+        else:
+            self._rebuild(status, start, has_run=committed is not None)
+        if self.position > end:
+            self._check_log_reaches(self.position)
+        ours = committed.offset if committed and committed.is_ours else 0
+        self.published = max(self.published, self.position, ours if ours <= end else 0)
+        self._current_at = None
+        self.tend(end)
+
+    def _check_layout(self, layout: str | None, where: str) -> None:
+        if layout not in (None, str(self._layout)):
+            raise Stranded(
+                f"{self._name()}: the topic was made anew or repartitioned, and the state in"
+                f" {where} belongs to the old one; restore backups into a new SLOTWISE_NAMESPACE"
+            )
+
+    def _check_log_reaches(self, position: int) -> None:
+        end = self._around.history.ends(self._consumer.topic, [self.number])[self.number]
+        if position > end:
+            raise Stranded(f"{self._name()}: Kafka has lost offsets {end} to {position - 1}")
+
+    def _rebuild(self, status: Status, start: int, has_run: bool) -> None:
+        snapshot = self._snapshots.latest()
+        self._check_layout(snapshot.layout if snapshot else None, "the snapshots")
+        saved = -1 if status.position is None else status.position
+        best = max(saved, snapshot.position if snapshot else 0)
+        # A fold that is new in this release has missed nothing: it begins where the log does.
+        if best < start and (has_run or snapshot or saved > 0):
+            gap = f"{self._name()}: offsets {best} to {start - 1} expired, and no state has them"
+            if not self._around.config.accept_log_gap:
+                raise Stranded(f"{gap}; SLOTWISE_ACCEPT_LOG_GAP=true goes on without them")
+            logger.error("%s; going on without them", gap)
+        self.position = max(best, start)
+        if saved == best:
+            self._store.position = saved
+            self._store.save([], self.position)
+            return
+        self._store.rebuild(status.position, snapshot.lists if snapshot else {}, self.position)
+        self._store.mark_snapshot(snapshot.position if snapshot else 0, time.time())
+        if has_run or snapshot:
+            origin = "a snapshot" if snapshot else "the start of the log"
+            name, offset = self._consumer.name, self.position
+            logger.warning(
+                "%s rebuilds %s from %s, at offset %d", name, self._name(), origin, offset
+            )
+
+    def step(self, span: Span) -> None:
+        messages, end = span
+        is_replay = self.position < self.published
+        if is_replay and self.published < end:
+            end = self.published
+            messages = [message for message in messages if message.offset < end]
+        own, strays = self._sort_out(messages)
+        step = self._folder.step(own)
+        step.outputs += strays
+        # Publishing comes first: after a crash in between, readers only see the same events again.
+        if not is_replay:
+            self._around.producer.publish(step.outputs)
+        self._store.save(step.saves, end)
+        self.position, self.published = end, max(self.published, end)
+        if not is_replay:
+            step.announce(self._consumer.name)
+        self._let_readers_in()
+
+    def tend(self, end: int) -> None:
+        status = self._store.status()
+        if status.position != self.position:
+            raise MovedOn(f"the state of {self._consumer.name} has moved")
+        if status.is_current:
+            self._snapshot_if_due(status)
+        elif not self._current_at or self._current_at[0] != status.server_run:
+            self._current_at = status.server_run, max(end, self.published)
+        self._let_readers_in()
+
+    def _let_readers_in(self) -> None:
+        if self._current_at and self.position >= self._current_at[1]:
+            self._store.mark_current(self._current_at[0])
+            self._current_at = None
+
+    def _snapshot_if_due(self, status: Status) -> None:
+        last_position, looked_at = status.snapshot or (0, 0.0)
+        # Spread over the last fifth of the interval, so that partitions do not all pause at once.
+        share = 1 - zlib.crc32(f"{self._consumer.name}{self.number}".encode()) % 100 / 500
+        if 0 <= time.time() - looked_at < self._around.config.snapshot_seconds * share:
+            return
+        if self.position > last_position:
+            self._snapshots.write(self.position, self._layout, self._store.read_all())
+        self._store.forget_changes(last_position)
+        self._store.mark_snapshot(self.position, time.time())
+
+
+class WorkPartition(Partition):
+    """A worker has no state, so the group's offset is all that there is to resume from."""
+
+    def __init__(self, worker: Worker, number: int, around: Surroundings) -> None:
+        super().__init__(worker, number, around)
+        self._dispatcher = Dispatcher(worker, number)
+
+    def resume(self, end: int) -> None:
+        committed = self._around.group.committed(self.number)
+        start = self._around.history.start(self._consumer.topic, self.number)
+        self.position = max(self.position, start, min(committed.offset, end) if committed else 0)
+        self.published = self.position
+
+    def step(self, span: Span) -> None:
+        deadline = time.monotonic() + _WORK_SLICE_SECONDS
+        for message in span.messages:
+            own, strays = self._sort_out([message])
+            step = self._dispatcher.step(message) if own else Step(strays)
+            try:
+                self._around.producer.publish(step.outputs)
+            except Unavailable:
+                self._dispatcher.forget()
+                raise
+            step.announce(self._consumer.name)
+            self.position = self.published = message.offset + 1
+            # The other partitions get their turn, and progress is committed.
+            if time.monotonic() > deadline:
+                return
+        self.position = self.published = span.end
+
+    def tend(self, end: int) -> None:
+        pass
+
+
+def open_partition(consumer: Consumer, number: int, around: Surroundings) -> Partition:
+    if isinstance(consumer, Fold):
+        return FoldPartition(consumer, number, around)
+    return WorkPartition(consumer, number, around)

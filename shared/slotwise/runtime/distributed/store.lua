@@ -1,0 +1,170 @@
+-- Every operation on a fold's state, each one atomic. `store.py` describes the keys.
+local base = KEYS[1]
+local operation = ARGV[1]
+local CHANGES_KEPT = 20000
+
+local function key(kind, list)
+  return base .. ':' .. kind .. (list and ':' .. list or '')
+end
+
+-- A restart or a failover may have lost writes, so a partition is vouched for to one server run.
+local function server_run()
+  return string.match(redis.call('INFO', 'server'), 'run_id:(%w+)') or 'unknown'
+end
+
+local function field(name, partition)
+  return redis.call('HGET', base, name .. ':' .. partition)
+end
+
+local function partition_count()
+  return tonumber(string.match(redis.call('HGET', base, 'layout') or '', '^%d+'))
+end
+
+local function require_current(hash)
+  local count = partition_count()
+  if not count or field('current', hash % count) ~= server_run() then
+    error({err = 'BEHIND the state is being brought up to date'})
+  end
+end
+
+local function require_position(partition, position)
+  if field('next', partition) ~= position then
+    error({err = 'MOVED_ON the partition is not where its worker left it'})
+  end
+end
+
+-- The token changes with each step, which shows if Redis went back to a dump made meanwhile.
+local function advance_rebuild(partition, token, next_token)
+  if field('rebuild', partition) ~= token then
+    error({err = 'MOVED_ON another worker is rebuilding the partition'})
+  end
+  redis.call('HSET', base, 'rebuild:' .. partition, next_token)
+end
+
+-- Epoch, offset, and the offset before which changes are forgotten.
+local function checkpoint(list)
+  return string.match(redis.call('HGET', key('lists'), list) or '', '(%d+) (%d+) (%S+)')
+end
+
+local function forget_changes(list, through)
+  local epoch, offset, floor = checkpoint(list)
+  if epoch and redis.call('ZREMRANGEBYSCORE', key('changes', list), '-inf', through) > 0 then
+    floor = math.max(tonumber(floor), math.min(tonumber(offset), tonumber(through)))
+    redis.call('HSET', key('lists'), list, string.format('%s %s %d', epoch, offset, floor))
+  end
+end
+
+local function whole(list)
+  local epoch, offset = checkpoint(list)
+  return epoch and {epoch, offset, 1, redis.call('HGETALL', key('records', list))} or false
+end
+
+local operations = {}
+
+function operations.lists()
+  local count, run, current = partition_count() or 0, server_run(), {}
+  for partition = 0, count - 1 do
+    if field('current', partition) == run then current[#current + 1] = partition end
+  end
+  return {count, current, redis.call('HKEYS', key('lists'))}
+end
+
+function operations.get(list, hash)
+  require_current(hash)
+  local values = {}
+  for i = 4, #ARGV do values[i - 3] = redis.call('HGET', key('records', list), ARGV[i]) end
+  return values
+end
+
+function operations.read(list, hash, since_epoch, since_offset)
+  require_current(hash)
+  local epoch, offset, floor = checkpoint(list)
+  if epoch ~= since_epoch or tonumber(since_offset) < tonumber(floor) then return whole(list) end
+  local records = {}
+  local changed = redis.call('ZRANGEBYSCORE', key('changes', list), '(' .. since_offset, '+inf')
+  for i, name in ipairs(changed) do
+    records[2 * i - 1], records[2 * i] = name, redis.call('HGET', key('records', list), name)
+  end
+  return {epoch, offset, 0, records}
+end
+
+function operations.load(partition, position, list)
+  require_position(partition, position)
+  return whole(list)
+end
+
+function operations.names(partition, position)
+  require_position(partition, position)
+  return redis.call('HKEYS', key('lists'))
+end
+
+function operations.status(partition)
+  return {
+    field('next', partition),
+    redis.call('HGET', base, 'layout'),
+    server_run(),
+    field('current', partition),
+    field('snapshot', partition),
+  }
+end
+
+function operations.mark(partition, position, name, value)
+  require_position(partition, position)
+  redis.call('HSET', base, name .. ':' .. partition, value)
+end
+
+-- After the positions, for each list: its id, epoch, offset, a count, and that many pairs.
+function operations.save(partition, position, next_position)
+  require_position(partition, position)
+  local i = 5
+  while i <= #ARGV do
+    local list, epoch, offset, count = ARGV[i], ARGV[i + 1], ARGV[i + 2], tonumber(ARGV[i + 3])
+    local records, changes = key('records', list), key('changes', list)
+    i = i + 4
+    for _ = 1, count do
+      if ARGV[i + 1] == '' then
+        redis.call('HDEL', records, ARGV[i])
+      else
+        redis.call('HSET', records, ARGV[i], ARGV[i + 1])
+      end
+      redis.call('ZADD', changes, offset, ARGV[i])
+      i = i + 2
+    end
+    local _, _, floor = checkpoint(list)
+    redis.call('HSET', key('lists'), list, epoch .. ' ' .. offset .. ' ' .. (floor or '-1'))
+    local oldest = redis.call('ZREVRANGE', changes, CHANGES_KEPT, CHANGES_KEPT, 'WITHSCORES')
+    if oldest[2] then forget_changes(list, oldest[2]) end
+  end
+  redis.call('HSET', base, 'next:' .. partition, next_position)
+end
+
+function operations.forget_changes(through)
+  for i = 3, #ARGV do forget_changes(ARGV[i], through) end
+end
+
+function operations.begin_rebuild(partition, position, token, layout)
+  require_position(partition, position ~= '' and position)
+  redis.call('HDEL', base, 'next:' .. partition, 'current:' .. partition, 'snapshot:' .. partition)
+  redis.call('HSET', base, 'rebuild:' .. partition, token, 'layout', layout)
+  return redis.call('HKEYS', key('lists'))
+end
+
+function operations.drop_list(partition, token, next_token, list)
+  advance_rebuild(partition, token, next_token)
+  redis.call('UNLINK', key('records', list), key('changes', list))
+  redis.call('HDEL', key('lists'), list)
+end
+
+function operations.fill_list(partition, token, next_token, list, epoch, offset)
+  advance_rebuild(partition, token, next_token)
+  for i = 8, #ARGV, 2 do redis.call('HSET', key('records', list), ARGV[i], ARGV[i + 1]) end
+  redis.call('HSET', key('lists'), list, epoch .. ' ' .. offset .. ' ' .. offset)
+end
+
+function operations.end_rebuild(partition, token, next_token, position)
+  advance_rebuild(partition, token, next_token)
+  redis.call('HDEL', base, 'rebuild:' .. partition)
+  redis.call('HSET', base, 'next:' .. partition, position)
+end
+
+return operations[operation](unpack(ARGV, 2, math.min(#ARGV, 7)))
