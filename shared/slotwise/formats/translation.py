@@ -90,12 +90,19 @@ class Translation:
             case = Case(**before | fields | {"case_id": case_id})
         except ValidationError as error:
             raise Refusal("value", describe(error), where) from None
+        if fields.get("due") and case.due and case.due < self.schedule.today:
+            self.warn(f"case {case_id} was due on {case.due}, so it is overdue already")
         data = case.model_dump(mode="json", include={"case_id", *fields})
         if entry is None:
             self.events.append(hospital.CaseSet(**data))
         elif any(getattr(case, name) != getattr(entry.case, name) for name in fields):
             self.events.append(hospital.CaseChanged(**data))
         return case
+
+    def doubt_procedure(self, case_id: str, why: str) -> None:
+        """Only a site knows which of its codes are operations. Until it says, point out doubts."""
+        if not self.profile.procedures and case_id not in self.schedule.entries:
+            self.warn(f"case {case_id} may be no operation, as {why}; see the profile's procedures")
 
     def _defaults(
         self, case_id: str, fields: dict[str, Any], procedure: str | None

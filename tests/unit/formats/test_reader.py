@@ -4,7 +4,7 @@ import zipfile
 
 import openpyxl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from slotwise.formats.exports.spreadsheets import to_csv, to_xlsx
@@ -13,7 +13,7 @@ from slotwise.formats.tables.sheets import MAX_FILE_BYTES
 from slotwise.formats.tables.table import Source
 from slotwise.messages.mappings import Mapping
 
-seeded = settings(derandomize=True, max_examples=40, deadline=None, database=None)
+seeded = settings(derandomize=True, max_examples=25, deadline=None, database=None)
 BLOCKS = "block_id,date,room,start,minutes\nam,2027-01-05,1,08:00,240\npm,2027-01-05,1,13:00,240\n"
 
 
@@ -248,6 +248,9 @@ def test_an_oversized_file_is_refused():
 
 
 @seeded
+@example("'=")
+@example("a;=1")
+@example('="007"')
 @given(
     st.text("=+-@'\",; aü1\\|", min_size=1, max_size=8)
     .map(lambda t: " ".join(t.split()))

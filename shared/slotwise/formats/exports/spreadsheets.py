@@ -3,25 +3,17 @@
 import csv
 import datetime as dt
 import io
-import re
 from collections.abc import Iterable, Sequence
 
-Cell = str | int | dt.date | dt.time | None
+from slotwise.formats.inert import guarded, unguarded
 
-# Apostrophes count too, so that the reader can tell ours from the user's and take it off again.
-_FORMULA = re.compile(r"[\t\r\n]|\s*'*[=+\-@\uff1d\uff0b\uff0d\uff20]")
-# Where semicolons separate, a spreadsheet starts a new cell in the middle of ours.
-_INNER_FORMULA = re.compile(r"([;\t\r\n][ \"]*)(?='*[=+\-@])")
-_NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")
+Cell = str | int | dt.date | dt.time | None
 
 
 def _inert(cell: Cell) -> str:
     if isinstance(cell, dt.time):
         return f"{cell:%H:%M}"
-    text = "" if cell is None else str(cell)
-    if _NEGATIVE_NUMBER.fullmatch(text):
-        return text
-    return ("'" if _FORMULA.match(text) else "") + _INNER_FORMULA.sub(r"\1'", text)
+    return "" if cell is None else guarded(str(cell))
 
 
 def to_csv(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
@@ -52,9 +44,11 @@ def to_xlsx(title: str, headings: Sequence[str], rows: Iterable[Sequence[Cell]])
             cell.value = value
             cell.number_format = "hh:mm"
         elif isinstance(value, str):
-            cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+            # A text cell needs no guard, unless reading it again would take one off.
+            text = value if unguarded(value) == value else guarded(value)
+            cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", text))
             cell.data_type = "s"
-            if _FORMULA.match(value):
+            if guarded(value) != value:
                 # Keeps it text even when someone edits the cell.
                 cell.quotePrefix = True
             if font:

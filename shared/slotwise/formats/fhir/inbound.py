@@ -56,7 +56,9 @@ def read_resource(data: bytes, kind: str) -> Resource:
     from fhir.resources.R4B import get_fhir_model_class
 
     if kind not in WRITABLE:
-        raise Refusal("unsupported", f"only {' and '.join(WRITABLE)} can be written")
+        raise Refusal(
+            "unsupported", f"{kind[:40]} cannot be written; only {' and '.join(WRITABLE)} can"
+        )
     try:
         resource = orjson.loads(data.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
@@ -199,7 +201,10 @@ def translate_order(translation: Translation, order: Resource) -> None:
     if _target(order.get("subject", {}))[0] not in (None, "Patient"):
         raise Refusal("code", "must be a patient", "ServiceRequest.subject")
     fields = _order_fields(translation, order) | ({"patient": patient} if patient else {})
-    codes = [coding.get("code") for coding in order.get("code", {}).get("coding", ())]
+    codings = order.get("code", {}).get("coding", ())
+    if {coding.get("system") for coding in codings} == {"http://loinc.org"}:
+        translation.doubt_procedure(case_id, "its code is from LOINC")
+    codes = [coding.get("code") for coding in codings]
     taken = [code for code in codes if code in translation.profile.procedures]
     translation.set_case(case_id, fields, next(iter(taken or codes), None), "ServiceRequest")
 

@@ -52,6 +52,10 @@ def _orders(translation: Translation, message: Segments) -> None:
                 translation.entry(case_id, where)
             given = fields.case_fields(translation, order, paths)
             given |= {"patient": patient} if patient else {}
+            if order.get("OBR-4.3") == "LN":
+                translation.doubt_procedure(case_id, "its code is from LOINC")
+            elif order.groups("RXO") or order.groups("RQD") or order.groups("ODS"):
+                translation.doubt_procedure(case_id, "it orders a drug, supplies or a diet")
             translation.set_case(case_id, given, order.first(paths["procedure"])[1], where)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import charset_normalizer
 
+from slotwise.formats.inert import unguarded
 from slotwise.formats.tables.faults import Unreadable
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -22,9 +23,6 @@ MAX_CELL_CHARACTERS = 32_767
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
 _SEPARATORS = ",;\t|"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a")) | {0xA0: 32, 0x202F: 32}
-# The two ways to keep a spreadsheet from interpreting text; our exports use the first.
-_KEPT_AS_TEXT = re.compile(r"""'('*[=+\-@].*)|="([^"]*)\"""", re.DOTALL)
-_INNER_APOSTROPHE = re.compile(r"([;\t\r\n][ \"]*)'(?='*[=+\-@])")
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 Row = tuple[int, list[str]]
@@ -40,10 +38,7 @@ class Sheet(NamedTuple):
 def clean(text: str) -> str:
     if not text.isascii() or "\x1a" in text:
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-    text = text.strip()
-    if text.startswith(("'", "=")) and (found := _KEPT_AS_TEXT.fullmatch(text)):
-        text = found[1] or found[2]
-    return _INNER_APOSTROPHE.sub(r"\1", text) if "'" in text else text
+    return unguarded(text.strip())
 
 
 def sheets_of(data: bytes, encoding: str | None) -> list[Sheet]:
