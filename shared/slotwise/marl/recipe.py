@@ -16,6 +16,9 @@ from slotwise.marl.protocol import BatchedGame
 MODULES = {
     "paper": "slotwise.marl.recipes.paper",
     "general": "slotwise.marl.recipes.general",
+    "rolling": "slotwise.marl.recipes.rolling",
+    "grid": "slotwise.marl.variants.grid",
+    "linked": "slotwise.marl.variants.linked",
 }
 
 
@@ -52,6 +55,11 @@ class Recipe:
     categories: int = CATEGORIES
     training: Hyperparameters = field(default_factory=Hyperparameters)
     settings: Mapping[str, Any] = field(default_factory=dict)  # JSON, recorded with the weights
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"the seed must be a whole number from 0 to {2**32 - 1}")
 
 
 def recipe_named(name: str) -> Recipe:

@@ -47,10 +47,11 @@ def paper_reward(position: Position, rules: Rules, last_step: Bools) -> Floats:
     return reward
 
 
-# Our costs are in horizons of waiting. The first four are in days, and are scaled to that.
+# Our costs are in horizons of waiting. Those given in days are scaled to that.
 _MOVE_DAYS = 0.14  # without it agents never settle, as each fills the place that another just left
 _CROWDED_DAYS = 0.7
 _NO_DATE_DAYS = 2
+_HELD_BACK_DAYS = 0.25  # instead of that on a rolling list, where there is another plan tomorrow
 _NEW_DATE_DAYS = 2
 _OUT_OF_TURN = 0.7
 _DISPLACED = 0.3
@@ -88,7 +89,8 @@ def _days_on_a_list(position: Position, displaced: Bools) -> Floats:
     placed = ~displaced & (position.day < board.days - 1)
     day = np.where(placed, position.day, np.where(home >= 0, home, board.days - 1))
     days = _wait(position, day)
-    days += np.where(home >= 0, _NEW_DATE_DAYS * placed, _NO_DATE_DAYS * ~placed) / position.weight
+    no_date = _NO_DATE_DAYS if board.arrivals is None else _HELD_BACK_DAYS
+    days += np.where(home >= 0, _NEW_DATE_DAYS * placed, no_date * ~placed) / position.weight
     if board.arrivals is not None:
         days += forecast.delay_to_others(position, board.arrivals, day) / position.weight
     return days

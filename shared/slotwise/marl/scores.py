@@ -46,11 +46,12 @@ def list_scores(game: Game) -> dict[str, float]:
     def weighted_wait(day: Ints) -> float:
         return float(np.sum(position.weight * (1 + np.where(day == last, fallback, day))))
 
-    ratio = weighted_wait(np.where(displaced, last, game.day)) / weighted_wait(_in_turn(game))
+    ratio = weighted_wait(np.where(displaced, last, game.day)) / weighted_wait(days_in_turn(game))
     return {"displaced": float(displaced.mean()), "wait_ratio": ratio}
 
 
-def _in_turn(game: Game) -> Ints:
+def days_in_turn(game: Game) -> Ints:
+    """Each agent of an open-ended game, in order of rank, on its first day with room."""
     board, games = game.board, np.arange(game.board.games)
     allowances = [(quota, quota.room.copy()) for quota in game.position.allowances]
     day = np.empty_like(board.day)

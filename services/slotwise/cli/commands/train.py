@@ -11,7 +11,7 @@ from pathlib import Path
 from slotwise.domain.errors import InputError
 from slotwise.marl.board import PAPER_TARGET
 from slotwise.marl.extra import require_torch
-from slotwise.marl.recipe import MODULES, Recipe, recipe_named
+from slotwise.marl.recipe import MODULES, Recipe, check_seed, recipe_named
 from slotwise.marl.recipes import paper
 from slotwise.marl.rules import SCALE_FREE_RULES
 from slotwise.marl.weights import SUFFIX
@@ -51,8 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_torch()
-    if not 0 <= args.seed < 2**63:
-        raise InputError("--seed must be a whole number from 0 to 2^63 - 1")
+    check_seed(args.seed)
     recipe = _recipe(args)
 
     from slotwise.marl.training.checkpoints import resume, save_checkpoint
@@ -73,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
     weights.save(path)
     write_curves(trainer.curves, path.with_suffix(".csv"), path.with_suffix(".png"))
     checkpoint.unlink()
-    seconds = round(sum(point["cpu_seconds"] for point in trainer.curves), 1)
+    seconds = round(trainer.cpu_seconds, 1)
     summary = {"weights": str(path), "label": weights.label, "seed": args.seed}
     print(json.dumps({**summary, "cpu_seconds": seconds, "scores": weights.scores}, indent=2))
     return 0

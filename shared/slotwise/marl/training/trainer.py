@@ -34,6 +34,10 @@ class Trainer:
         self.optimiser = torch.optim.Adam(self.networks.parameters(), eps=1e-5, fused=True)
         self.curves: list[dict[str, float]] = []
 
+    @property
+    def cpu_seconds(self) -> float:
+        return sum(point["cpu_seconds"] for point in self.curves)
+
     def agents(self) -> Agents:
         return Agents(self.networks.tensors())
 

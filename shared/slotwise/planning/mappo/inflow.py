@@ -12,6 +12,8 @@ _REMEMBERED_DAYS = 56
 # With less than this, a single import would pass for a steady stream.
 _LEAST_DAYS = 3
 _LEAST_CASES = 15
+# Patients also get worse and turn dates down, so they need more room than their number says.
+_MARGIN = 1.25
 
 
 @dataclass(frozen=True)
@@ -42,4 +44,4 @@ def inflow_of(schedule: Schedule) -> Inflow | None:
     share = np.minimum(1, 4 * np.median(listed) / listed)
     if share @ listed < _LEAST_CASES:
         return None
-    return Inflow(share @ cases / days, share @ minutes / days)
+    return Inflow(_MARGIN * share @ cases / days, _MARGIN * share @ minutes / days)

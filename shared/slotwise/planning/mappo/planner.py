@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +11,23 @@ from slotwise.marl.library import Library
 from slotwise.marl.protocol import Bools
 from slotwise.planning.mappo.boards import as_paper_board, board_of, usable_days
 from slotwise.planning.mappo.episodes import Episode
-from slotwise.planning.mappo.guard import settle
-from slotwise.planning.mappo.players import Player, players_of
-from slotwise.planning.mappo.theatres import Theatres
+from slotwise.planning.mappo.guard import guard
+from slotwise.planning.mappo.inflow import inflow_of
+from slotwise.planning.mappo.players import Player, booked_late, players_of
+from slotwise.planning.mappo.theatres import TARGET, Theatres
 from slotwise.planning.planner import Plan, Problem
 from slotwise.planning.sketch import Sketch, chains_of
 
 # Nobody is affected by those of lower rank, so a long list can be played in waves. Each starts
 # from the exact room that the guard left, and so has fewer full days to cross.
-WAVE = 64
+_WAVE = 64
+# Held room is offered to booked patients once it is within this many days of being lost.
+_RELEASE_DAYS = 2
+
+
+class _Seat(NamedTuple):
+    player: Player
+    usable: Bools  # with no usable day there is nothing to bid for, and only the guard can help
 
 
 class Mappo:
@@ -36,74 +45,93 @@ class _Repair:
         self._schedule = problem.schedule
         self._library = library
         self._rng = np.random.default_rng(problem.seed % 2**64)
-        self._inflow = None
+        self._inflow = inflow_of(problem.schedule)
         self._weights = library.get("rolling" if self._inflow else "general")
         self._sketch = Sketch(problem.schedule)
         self._choices: dict[str, Choice] = {}
+        self._passed_over: set[int] = set()
 
     def run(self) -> Plan:
         schedule = self._schedule
-        joined = self._join_booked_leaders()
-        if players := players_of(schedule, (schedule.waiting | schedule.escalated) - joined):
-            theatres = Theatres(self._sketch)
+        wanting = (schedule.waiting | schedule.escalated) - self._join_booked_leaders()
+        players = players_of(schedule, wanting)
+        held = {}
+        if (players or self._inflow) and (theatres := Theatres(self._sketch)).blocks:
             for wave in self._waves(theatres, players):
                 self._play(theatres, wave)
-        return Plan(self._sketch.places, self._choices, self._weights.label)
+            if self._inflow:
+                self._release(theatres, wanting)
+                held = theatres.room_on(self._passed_over)
+        return Plan(self._sketch.places, self._choices, self._weights.label, held)
 
     def _join_booked_leaders(self) -> set[str]:
         """A case that follows a booked one has no day to choose, unless both must move."""
-        schedule, joined = self._schedule, set()
-        followers = [
-            case_id for case_id in schedule.followers.values() if case_id in schedule.waiting
-        ]
+        schedule, joined = self._schedule, set[str]()
+        followers = [case_id for case_id in schedule.waiting if schedule.entries[case_id].leader]
         for chain in chains_of(schedule, followers):
             booking = chain[0].booking
-            if booking and self._sketch.place_first(
-                chain, [schedule.blocks[booking.place.block_id]]
-            ):
+            block = booking and schedule.blocks.get(booking.place.block_id)
+            if block and self._sketch.place_first(chain, [block]):
                 joined |= {entry.case_id for entry in chain}
         self._choices |= dict.fromkeys(self._sketch.places, Choice(decided_by="guard"))
         return joined
 
     @staticmethod
-    def _waves(
-        theatres: Theatres, players: Sequence[Player]
-    ) -> Iterator[list[tuple[Player, Bools]]]:
+    def _waves(theatres: Theatres, players: Sequence[Player]) -> Iterator[list[_Seat]]:
         """Each wave is made once the one before it has been placed."""
-        wave, playing = [], 0
-        for player in players if theatres.blocks else ():
-            usable = usable_days(theatres, player)
-            wave.append((player, usable))
-            playing += bool(usable.any())
-            if playing == WAVE:
+        wave, bidders = [], 0
+        for player in players:
+            wave.append(_Seat(player, usable_days(theatres, player)))
+            bidders += bool(wave[-1].usable.any())
+            if bidders == _WAVE:
                 yield wave
-                wave, playing = [], 0
-                theatres.forget_surgeons()
+                wave, bidders = [], 0
         if wave:
             yield wave
 
-    def _play(self, theatres: Theatres, wave: Sequence[tuple[Player, Bools]]) -> None:
-        playing = [(player, usable) for player, usable in wave if usable.any()]
-        episode = self._episode(theatres, playing) if playing else None
-        seats = iter(range(len(playing)))
-        for player, usable in wave:
-            seat = next(seats) if usable.any() else None
-            day = theatres.days if episode is None or seat is None else episode.bids[seat]
-            bid = day if day < theatres.days else None
-            may_wait = bool(player.home or (self._inflow and seat is not None))
-            choice = settle(theatres, player, bid, may_wait=may_wait)
-            if choice is None:
-                continue
-            if episode and seat is not None:
-                open_end = player.home or self._schedule.last_date + dt.timedelta(days=1)
-                trace = episode.trace(seat, [*theatres.dates, open_end])
-                choice = choice.model_copy(update={"trace": trace})
-            self._choices |= {entry.case_id: choice for entry in player.chain}
+    def _release(self, theatres: Theatres, wanting: set[str]) -> None:
+        """Let patients with late dates bid for near places that would otherwise go unused."""
+        near = theatres.day < theatres.day[0] + _RELEASE_DAYS
+        if not (
+            near & (theatres.cases_left[TARGET] > 0) & (theatres.minutes_left[TARGET] > 0)
+        ).any():
+            return
+        last_near = int(theatres.day[near].max())
+        dealt_with = wanting | self._sketch.places.keys()
+        wave = []
+        for player in players_of(
+            self._schedule, booked_late(self._schedule, theatres.dates[last_near])
+        ):
+            usable = usable_days(theatres, player) & (np.arange(theatres.days) <= last_near)
+            if usable.any() and dealt_with.isdisjoint(entry.case_id for entry in player.chain):
+                wave.append(_Seat(player, usable))
+        self._play(theatres, wave)
 
-    def _episode(self, theatres: Theatres, playing: Sequence[tuple[Player, Bools]]) -> Episode:
-        players, usable = zip(*playing, strict=True)
+    def _play(self, theatres: Theatres, wave: Sequence[_Seat]) -> None:
+        bidders = [seat for seat in wave if seat.usable.any()]
+        episode = self._episode(theatres, bidders) if bidders else None
+        numbers = iter(range(len(bidders)))
+        for player, usable in wave:
+            if episode is None or not usable.any():
+                self._choices |= guard(theatres, player, None, may_wait=player.home is not None)
+                continue
+            number = next(numbers)
+            day = episode.bids[number]
+            self._passed_over.update(np.flatnonzero(usable[:day]).tolist())
+            bid = day if day < theatres.days else None
+            choices = guard(theatres, player, bid, may_wait=bool(player.home or self._inflow))
+            if choices:
+                open_end = player.home or self._schedule.last_date + dt.timedelta(days=1)
+                trace = {"trace": episode.trace(number, [*theatres.dates, open_end])}
+                for entry in player.chain:
+                    choices[entry.case_id] = choices[entry.case_id].model_copy(update=trace)
+            self._choices |= choices
+        theatres.forget_surgeons()
+
+    def _episode(self, theatres: Theatres, bidders: Sequence[_Seat]) -> Episode:
+        players, usable = zip(*bidders, strict=True)
         board = board_of(theatres, players, usable, self._inflow)
-        if self._inflow is None and len(players) == len(self._schedule.entries) < WAVE:
+        if self._inflow is None and len(players) == len(self._schedule.entries):
             paper = self._library.get("paper")
             if paper_board := as_paper_board(board, paper.settings.get("target", ()), self._rng):
                 board, self._weights = paper_board, paper

@@ -3,11 +3,16 @@
 import datetime as dt
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from slotwise.domain import rules
 from slotwise.domain.schedule import Schedule
 from slotwise.marl.position import LATE_WEIGHT
 from slotwise.planning.sketch import Chain, chains_of
+
+_LATEST = 48
+# Someone who has turned down this many dates is left in peace with the one that they have.
+_ENOUGH_DECLINES = 3
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,7 @@ class Player:
     chain: Chain
     category: int  # that of the heaviest member
     weight: int
+    is_severe: bool
     due: dt.date
     home: dt.date | None  # the date that it holds, and keeps unless it finds an earlier one
     minutes: int  # with the turnovers inside the chain
@@ -40,6 +46,21 @@ def players_of(schedule: Schedule, case_ids: Iterable[str]) -> list[Player]:
     return sorted(players, key=rank)
 
 
+def booked_late(schedule: Schedule, after: dt.date) -> list[str]:
+    """A few of the cases with the latest dates, who stand to gain most from a place going spare."""
+    entries = (
+        schedule.entries[case_id]
+        for block in reversed(schedule.horizon_blocks())
+        if block.date > after
+        for case_id in schedule.cases_in(block.block_id)
+    )
+    return [
+        entry.case_id
+        for entry in islice(entries, _LATEST)
+        if not entry.offer and len(entry.declined) < _ENOUGH_DECLINES
+    ]
+
+
 def first_date(schedule: Schedule) -> dt.date:
     """The game's day 0: the first date that may be offered."""
     return schedule.today + dt.timedelta(days=max(1, schedule.settings.min_notice_days))
@@ -54,6 +75,7 @@ def _player(schedule: Schedule, chain: Chain) -> Player:
         chain,
         heaviest.category,
         settings.weight(heaviest),
+        settings.is_severe(heaviest),
         due=min(entry.due for entry in chain),
         home=min(dates) if len(dates) == len(chain) else None,
         minutes=minutes + settings.turnover_minutes * (len(chain) - 1),

@@ -4,7 +4,7 @@ They rule out most blocks at a glance. Only the sketch can say for sure that a c
 """
 
 import datetime as dt
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
 import numpy as np
 
@@ -70,20 +70,33 @@ class Theatres:
         fits = self.has_room(player, bound)
         if not fits.any():
             return fits
-        days = np.ones(self.days, bool)
+        for case in (entry.case for entry in player.chain):
+            if case.surgeon and self.schedule.surgeon_minutes:
+                fits &= self.surgeon_minutes_left(case.surgeon)[self.day] >= (case.minutes or 0)
+        return fits & self.suitable_for(player)
+
+    def suitable_for(self, player: Player) -> Bools:
+        """The blocks that could be offered to the player if they were empty."""
+        suitable = self.day < (self.day_of(player.home) if player.home else self.days)
         for entry in player.chain:
-            fits &= self._match(entry)[0]
-            days &= self._offerable_days(entry)
-            if surgeon := entry.case.surgeon:
-                days &= self.surgeon_minutes_left(surgeon) >= (entry.case.minutes or 0)
-        if player.home:
-            days[max(0, self.day_of(player.home)) :] = False
-        return fits & days[self.day]
+            suitable &= self._match(entry)[0] & self._offerable_days(entry)[self.day]
+        return suitable
 
     def has_room(self, player: Player, bound: int) -> Bools:
         minutes = player.minutes + self.schedule.settings.turnover_minutes
         fits: Bools = self.minutes_left[bound] >= minutes
         return fits & (self.cases_left[bound] >= len(player.chain))
+
+    def room_on(self, days: Collection[int]) -> dict[str, int]:
+        """What is left of the targets of these days' blocks, by block and in its unit."""
+        room = {}
+        for index in np.flatnonzero(np.isin(self.day, list(days))).tolist():
+            block = self.blocks[index]
+            cases, minutes = self.cases_left[TARGET, index], self.minutes_left[TARGET, index]
+            minutes -= self.schedule.settings.turnover_minutes
+            if cases > 0 and minutes > 0:
+                room[block.block_id] = int(cases if block.unit == "cases" else minutes)
+        return room
 
     def meant_for(self, player: Player) -> Bools:
         """The blocks of the player's specialty and surgeon, with those that take anyone."""
