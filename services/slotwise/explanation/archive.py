@@ -21,17 +21,23 @@ _PLANNER_ACTOR = "policy"
 class _Update:
     """What one event changes in one file."""
 
-    def __init__(self, file: CaseFile, event: events.CaseEvent, message: Message, number: int) -> None:
+    def __init__(
+        self, file: CaseFile, event: events.CaseEvent, message: Message, number: int
+    ) -> None:
         self.file, self.event, self.message, self.number = file, event, message, number
         self.fields: dict[str, Any] = {"entry": event.entry, "sequence": number}
         self.grounds: Grounds | None = None
 
     def note(self, kind: MomentKind, **details: Any) -> Moment:
         message = self.message
-        moment = Moment(kind=kind, on=self.event.today, at=message.time, actor=message.actor, **details)
+        moment = Moment(
+            kind=kind, on=self.event.today, at=message.time, actor=message.actor, **details
+        )
         moments = (*self.file.moments, moment)
         self.fields["moments"] = moments[-files.MOMENTS_KEPT :]
-        self.fields["moments_omitted"] = self.file.moments_omitted + (len(moments) > files.MOMENTS_KEPT)
+        self.fields["moments_omitted"] = self.file.moments_omitted + (
+            len(moments) > files.MOMENTS_KEPT
+        )
         return moment
 
     def decide(self, role: str, decision: Decision, cause: Cause, **details: Any) -> None:
@@ -74,12 +80,16 @@ class _Update:
             case events.OfferAgreed():
                 self.note("agreed", date=_date(entry.place))
             case events.OfferClosed(offer=offer, cause=cause):
-                self.fields["closed_offer"] = self.note("offer_closed", date=offer.place.date, cause=cause)
+                self.fields["closed_offer"] = self.note(
+                    "offer_closed", date=offer.place.date, cause=cause
+                )
                 self.clear("offer")
             case events.BookingRetimed(cause=cause):
                 self.fields["retimed"] = self.note("retimed", date=booked, cause=cause)
             case events.BookingReleased(booking=booking, cause=cause):
-                self.fields["lost_booking"] = self.note("released", date=booking.place.date, cause=cause)
+                self.fields["lost_booking"] = self.note(
+                    "released", date=booking.place.date, cause=cause
+                )
                 self.clear("booking", "last_booked", "retimed", "closed_offer", "urgency_change")
             case events.CaseReferred():
                 self.note("referred")
@@ -91,7 +101,9 @@ class _Update:
         old, new = before.case, after.case
         if not self.file.moments:
             self.note("listed")
-        elif changed := [name for name in Case.model_fields if getattr(old, name) != getattr(new, name)]:
+        elif changed := [
+            name for name in Case.model_fields if getattr(old, name) != getattr(new, name)
+        ]:
             urgency = (old.urgency, new.urgency) if "urgency" in changed else None
             self.note("changed", changed=tuple(changed), urgency=urgency)
             if old.category != new.category:
@@ -102,7 +114,13 @@ class _Update:
     def _offered(self, event: events.OfferMade) -> None:
         entry, place, actor = event.entry, event.offer.place, self.message.actor
         previous = entry.booking.place.date if entry.booking else None
-        self.note("offered", date=place.date, previous_date=previous, cause=entry.cause, draft_id=event.draft_id)
+        self.note(
+            "offered",
+            date=place.date,
+            previous_date=previous,
+            cause=entry.cause,
+            draft_id=event.draft_id,
+        )
         approved = self.file.drafted is not None and actor != _PLANNER_ACTOR
         self.decide(
             "offer",
@@ -177,7 +195,13 @@ class Archive(ListState):
 
     def _prune(self, file: CaseFile, newest: int) -> tuple[int, ...]:
         numbers = (*file.grounds, newest)
-        kept = {file.offer, file.booking, file.drafted, file.unplaced, *numbers[-files.DECISIONS_KEPT :]}
+        kept = {
+            file.offer,
+            file.booking,
+            file.drafted,
+            file.unplaced,
+            *numbers[-files.DECISIONS_KEPT :],
+        }
         for number in numbers:
             if number not in kept:
                 del self._grounds[str(number)]

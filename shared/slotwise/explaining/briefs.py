@@ -4,55 +4,13 @@ import re
 from collections.abc import Iterable
 from hashlib import blake2b
 from itertools import groupby, product
-from typing import Literal
 
-from pydantic import Field
-
-from slotwise.domain.values import Record
-
-Audience = Literal["patient", "operator", "engineer"]
-Subject = Literal["state", "due", "cause", "decider", "earlier", "remedy", "next", "agent"]
+from slotwise.messages.explanations import Audience, Brief, Statement, Subject
 
 PLACEHOLDER = re.compile(r"\[([A-Z][A-Z_]*)\]")
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _PARAGRAPH: dict[Subject, int] = {"state": 0, "due": 0, "cause": 1, "decider": 1, "earlier": 2}
 _PARAGRAPH |= {"remedy": 2, "next": 3, "agent": 4}
-
-
-class Statement(Record):
-    """One true sentence. In `pattern`, `{a|b}` are ways to say the same; the rules use the first."""
-
-    subject: Subject
-    pattern: str = Field(max_length=1000)
-    required: bool = True
-
-    @property
-    def text(self) -> str:
-        return _CHOICE.sub(lambda choice: choice[1].partition("|")[0], self.pattern)
-
-    def wordings(self) -> list[str]:
-        parts = _CHOICE.split(self.pattern)
-        options = [part.split("|") if index % 2 else [part] for index, part in enumerate(parts)]
-        return ["".join(chosen) for chosen in product(*options)]
-
-
-class Brief(Record):
-    """All that a model is told. It holds no id, date or user's text, so like cases share one."""
-
-    audience: Audience
-    statements: tuple[Statement, ...] = Field(max_length=64)
-    # Only words of `questions.KNOWN_WORDS`.
-    question: str | None = Field(None, max_length=2000)
-    # An agent's steps, with days counted from the day of the decision.
-    log: str | None = Field(None, max_length=50_000)
-
-    @property
-    def key(self) -> str:
-        return blake2b(self.model_dump_json().encode(), digest_size=16).hexdigest()
-
-    @property
-    def text(self) -> str:
-        return prose(statement for statement in self.statements if statement.required)
 
 
 class Script:
@@ -62,6 +20,7 @@ class Script:
         self.audience = audience
         self.statements: list[Statement] = []
         self.values: dict[str, str] = {}
+        self.question: str | None = None
         self.log: str | None = None
         # Follows the text as it is, whoever words the rest.
         self.appendix = ""
@@ -73,7 +32,15 @@ class Script:
                 raise ValueError(f"the placeholder {name} has two values")
 
     def brief(self) -> Brief:
-        return Brief(audience=self.audience, statements=tuple(self.statements), log=self.log)
+        statements = tuple(self.statements)
+        return Brief(
+            audience=self.audience, statements=statements, question=self.question, log=self.log
+        )
+
+    @property
+    def text(self) -> str:
+        """As the rules word it."""
+        return self.fill(prose(each for each in self.statements if each.required))
 
     def fill(self, text: str) -> str:
         # One pass, so that an id which looks like a placeholder stays as it is.
@@ -81,9 +48,23 @@ class Script:
         return f"{filled}\n{self.appendix}" if self.appendix else filled
 
 
+def key_of(brief: Brief) -> str:
+    return blake2b(brief.model_dump_json().encode(), digest_size=16).hexdigest()
+
+
+def plain(statement: Statement) -> str:
+    return _CHOICE.sub(lambda choice: choice[1].partition("|")[0], statement.pattern)
+
+
+def wordings(statement: Statement) -> list[str]:
+    parts = _CHOICE.split(statement.pattern)
+    options = [part.split("|") if index % 2 else [part] for index, part in enumerate(parts)]
+    return ["".join(chosen) for chosen in product(*options)]
+
+
 def prose(statements: Iterable[Statement]) -> str:
     paragraphs = groupby(statements, key=lambda statement: _PARAGRAPH[statement.subject])
-    return "\n".join(" ".join(each.text for each in group) for _, group in paragraphs)
+    return "\n".join(" ".join(plain(each) for each in group) for _, group in paragraphs)
 
 
 def series(items: Iterable[str], last: str = "and") -> str:

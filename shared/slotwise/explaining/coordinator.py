@@ -133,10 +133,16 @@ def say_state(text: Script, facts: Facts) -> None:
             text.say("state", "It was booked for [BOOKED].", booked=_where(facts.booking))
         return
     if facts.booking:
-        text.say("state", "Case [CASE] {is|has been} booked {for|on} [BOOKED].", booked=_where(facts.booking))
+        text.say(
+            "state",
+            "Case [CASE] {is|has been} booked {for|on} [BOOKED].",
+            booked=_where(facts.booking),
+        )
     if facts.offer:
         subject = "It" if facts.booking else "Case [CASE]"
-        text.say("state", f"{subject} {{has been|is}} offered [OFFERED].", offered=_where(facts.offer))
+        text.say(
+            "state", f"{subject} {{has been|is}} offered [OFFERED].", offered=_where(facts.offer)
+        )
     if not facts.date:
         text.say("state", "Case [CASE] {has no date|does not have a date|is without a date}.")
     elif facts.previous_date:
@@ -163,7 +169,9 @@ def _say_move(text: Script, opening: str, old: dt.date, new: dt.date, prefix: st
 
 def _changes(text: Script, facts: Facts) -> None:
     if facts.late:
-        pattern = "This misses its due date, [DUE]." if facts.date else "Its due date, [DUE], has passed."
+        pattern = (
+            "This misses its due date, [DUE]." if facts.date else "Its due date, [DUE], has passed."
+        )
     else:
         pattern = "{It is due by|Its due date is} [DUE]."
     text.say("due", pattern, due=facts.due)
@@ -173,13 +181,17 @@ def _changes(text: Script, facts: Facts) -> None:
     if closed := facts.closed_offer:
         text.say("cause", offer_ended("[CLOSED_DATE]", closed.cause), closed_date=closed.date)
     if facts.retimed:
-        text.say("cause", f"The booking's time, room or length changed because {CAUSES[facts.retimed]}.")
+        text.say(
+            "cause", f"The booking's time, room or length changed because {CAUSES[facts.retimed]}."
+        )
 
     reasoning = facts.latest if facts.date or facts.drafted else None
     if reasoning or not facts.date:
         source = reasoning or facts
         if source.cause not in {ended.cause for ended in (lost, closed) if ended}:
-            need = "The date was chosen after" if reasoning else "It has been waiting for a date since"
+            need = (
+                "The date was chosen after" if reasoning else "It has been waiting for a date since"
+            )
             if not reasoning and source.cause in (Cause.HEALTH_CHANGED, Cause.CASE_CHANGED):
                 need = "While it was waiting,"
             text.say("cause", f"{need} {CAUSES[source.cause]}.")
@@ -206,7 +218,9 @@ def _decider(text: Script, facts: Facts) -> None:
     reasoning = facts.latest
     if facts.override and not (facts.offer or facts.drafted):
         if facts.override == "imported":
-            text.say("decider", "A person booked it outside Slotwise, and the booking was imported.")
+            text.say(
+                "decider", "A person booked it outside Slotwise, and the booking was imported."
+            )
         else:
             reason = facts.override.replace("_", " ")
             text.say("decider", f'A person booked it by override, with the reason "{reason}".')
@@ -220,22 +234,30 @@ def _decider(text: Script, facts: Facts) -> None:
 
 def say_decider(text: Script, reasoning: Reasoning) -> None:
     who = _DECIDERS.get(reasoning.decided_by or "", f"the {reasoning.planner} planner")
-    text.say("decider", f"{{It|The date|This}} was decided by {who}.")
+    text.say("decider", f"{{The date|It}} was decided by {who}.")
     if reasoning.bid:
         rule = reasoning.overruled_by
         why = rule.text if rule else "the guard prefers a date that is in time and within target"
         text.say("decider", f"The agent bid for [BID], but {why}.", bid=reasoning.bid)
     if reasoning.approved_by:
-        text.say("decider", "It was approved by [APPROVER].", approver=reasoning.approved_by)
+        text.say("decider", "The move was approved by [APPROVER].", approver=reasoning.approved_by)
     if reasoning.costs:
-        text.say("decider", "In weighted days, this date costs [COSTS].", costs=costs_text(reasoning.costs))
+        text.say(
+            "decider",
+            "In weighted days, this date costs [COSTS].",
+            costs=costs_text(reasoning.costs),
+        )
 
 
 def _why_not_earlier(text: Script, facts: Facts) -> None:
     reasoning = facts.latest
     date = facts.drafted.date if facts.drafted else facts.date
     if facts.review:
-        why = "declined too many offers" if facts.review == "declines" else "left too many offers unanswered"
+        why = (
+            "declined too many offers"
+            if facts.review == "declines"
+            else "left too many offers unanswered"
+        )
         text.say("earlier", f"Planning has stopped because the patient {why}.")
     if date is None:
         _why_no_date(text, facts)
@@ -265,7 +287,9 @@ def _why_no_date(text: Script, facts: Facts) -> None:
 
 
 def _say_obstacles(text: Script, which: str, on: dt.date, obstacles: Sequence[Obstacle]) -> None:
-    heading, wanted = ("Why not earlier", "an earlier") if which == "earlier" else ("Date by date", "a")
+    heading, wanted = (
+        ("Why not earlier", "an earlier") if which == "earlier" else ("Date by date", "a")
+    )
     text.say(
         "earlier",
         f"{heading}, as things stood on [AS_OF]: [OBSTACLES].",

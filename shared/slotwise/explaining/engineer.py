@@ -90,13 +90,11 @@ def say_agent(text: Script, reasoning: Reasoning) -> None:
     if (direction := direction_of(first.date, last.date)) == "same_day":
         pattern = "In the steps on record {it|the agent} {began|started} and ended on [FIRST_DAY]."
     else:
-        pattern = (
-            f"In the steps on record {{it|the agent}} moved {direction}, from [FIRST_DAY] to [LAST_DAY]."
-        )
+        pattern = f"In the steps on record {{it|the agent}} moved {direction}, from [FIRST_DAY] to [LAST_DAY]."
     text.say("agent", pattern, first_day=first.date, last_day=last.date)
     text.say(
         "agent",
-        f'Its {{last|final}} intention was {{|to }}"{last.intention.action}", with probability [PROBABILITY].',
+        f'Its {{last|final}} intention was "{last.intention.action}", with probability [PROBABILITY].',
         probability=f"{last.intention.probabilities[last.intention.action]:.2f}",
     )
     text.say(

@@ -107,7 +107,7 @@ class Wording(Record):
 
     format: Literal[1] = 1
     text: str | None
-    request_id: str = ""
+    model: str | None = None
 
 
 def read_file(store: StateReader, list_id: str, case_id: str) -> tuple[CaseFile | None, bool]:
@@ -133,6 +133,11 @@ def read_progress(store: StateReader, list_id: str) -> Progress:
 
 def read_wording(store: StateReader, list_id: str, key: str) -> Wording | None:
     return parse_row(Wording, store.get(WORDINGS_FOLD, list_id, [f"wording/{key}"])[0])
+
+
+def read_refusal(store: StateReader, list_id: str, request_id: str) -> Wording | None:
+    """The answer to a request for which no model's text will come."""
+    return parse_row(Wording, store.get(WORDINGS_FOLD, list_id, [f"refusal/{request_id}"])[0])
 
 
 def parse_row(model: type[R], row: bytes | None) -> R | None:

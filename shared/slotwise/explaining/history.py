@@ -15,7 +15,9 @@ def describe(moment: Moment) -> str:
         case "changed":
             return _changes(moment)
         case "unplaced":
-            return f"No date was found: {moment.rule.text}." if moment.rule else "No date was found."
+            return (
+                f"No date was found: {moment.rule.text}." if moment.rule else "No date was found."
+            )
         case "referred":
             return "The case was sent for review."
         case "drafted":

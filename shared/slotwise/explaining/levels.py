@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from slotwise.explaining import coordinator, engineer, patient
-from slotwise.explaining.briefs import Audience, Script
+from slotwise.explaining.briefs import Script
 from slotwise.explaining.facts import Facts
+from slotwise.messages.explanations import Audience
 
 
 class Level(NamedTuple):

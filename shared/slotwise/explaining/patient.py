@@ -12,7 +12,7 @@ from slotwise.explaining.briefs import Script
 from slotwise.explaining.facts import Facts, Slot
 
 _NO_THEATRE = "{there was no suitable theatre time|no suitable theatre time was available}"
-_FULL = "{the theatre time was fully booked|there was no room in the theatre|we were full}"
+_FULL = "{the theatre time was fully booked|there was no room in the theatre}"
 _LINKED = "your operation had to be planned together with a linked operation"
 _OBSTACLES = {
     Rule.NO_BLOCK: _NO_THEATRE,
@@ -22,11 +22,11 @@ _OBSTACLES = {
     Rule.NO_DURATION: "we did not know how long your operation takes",
     Rule.NOTICE: "{we could not give you enough notice|the notice was too short}",
     Rule.EARLIEST: "it was too soon for your operation",
-    Rule.UNAVAILABLE: "you were {not available|away}",
+    Rule.UNAVAILABLE: "you were not available",
     Rule.DECLINED: "you had {turned the date down|declined the date}",
     Rule.VETOED: "the booking team had ruled the date out",
     Rule.FULL: _FULL,
-    Rule.SURGEON_MINUTES: "the surgeon {had no time left|was not available}",
+    Rule.SURGEON_MINUTES: "the surgeon did not have enough time",
     Rule.OVERLAP: "the surgeon and the theatre were not both free for long enough",
     Rule.LINKED: _LINKED,
     Rule.PARTNER_MISSING: _LINKED,
@@ -107,7 +107,9 @@ def _closed(text: Script, facts: Facts) -> None:
 
 
 def _state(text: Script, facts: Facts) -> None:
-    offering = "{We can offer you|We are offering you|We offer you|You have been offered|You are offered}"
+    offering = (
+        "{We can offer you|We are offering you|We offer you|You have been offered|You are offered}"
+    )
     if facts.offer:
         text.say(
             "state",
@@ -122,11 +124,16 @@ def _state(text: Script, facts: Facts) -> None:
             date=_when(facts.booking),
         )
     else:
-        text.say("state", "{We do not have|There is not|We have no|There is no} a date for your operation yet.")
+        text.say(
+            "state",
+            "{We do not have a|There is not a|We have no|There is no} date for your operation yet.",
+        )
         text.say("state", "You {are still|remain|stay} on {the|our} waiting list.")
 
     if facts.direction and facts.previous_date:
-        compared = "on the same day as" if facts.direction == "same_day" else f"{facts.direction} than"
+        compared = (
+            "on the same day as" if facts.direction == "same_day" else f"{facts.direction} than"
+        )
         which = "present" if facts.offer and facts.booking else "previous"
         text.say(
             "state",
@@ -176,12 +183,15 @@ def _why(text: Script, facts: Facts) -> None:
     elif facts.override == "imported" and not facts.offer:
         text.say("earlier", "This date comes from the hospital's own records.")
     elif (facts.override and not facts.offer) or (reasoning and reasoning.decided_by == "person"):
-        text.say("earlier", "{The booking team chose this date|This date was chosen by the booking team}.")
+        text.say(
+            "earlier",
+            "{The booking team chose this date|This date was chosen by the booking team}.",
+        )
     elif reasoning and (obstacles := reasoning.why_not_earlier):
         nearest = sorted({each.rule for each in obstacles}, key=lambda rule: -rule.nearness)
         reasons = dict.fromkeys(_OBSTACLES.get(rule, _OTHER_OBSTACLE) for rule in nearest)
         for index, why in enumerate(reasons):
-            dates = "the" if len(reasons) == 1 else "other" if index else "some"
+            dates = "all" if len(reasons) == 1 else "other" if index else "some"
             text.say("earlier", f"On {dates} earlier dates, {why}.")
     elif reasoning and (facts.date - reasoning.on).days == 1:
         text.say("earlier", "{It|This} was the {first|earliest} date that we could offer.")

@@ -1,0 +1,100 @@
+"""Language models behind one interface: Anthropic's, and any that speaks OpenAI's protocol."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+from slotwise.explanation.config import ModelConfig
+
+# Each SDK retries what its provider says may be retried, and waits as `Retry-After` asks.
+_RETRIES = 2
+# A local server needs no key, but without one the SDKs would look for credentials elsewhere.
+_NO_KEY = "none"
+
+
+class Turn(NamedTuple):
+    role: Literal["user", "assistant"]
+    text: str
+
+
+class Reply(NamedTuple):
+    text: str
+    # False if the model was cut off, or refused.
+    is_whole: bool = True
+
+
+class ModelFailed(Exception):
+    """No reply came. The text names the cause, and never quotes the server."""
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def reply(self, system: str, turns: Sequence[Turn]) -> Reply:
+        """Blocks for a bounded time. Raises `ModelFailed`."""
+
+
+class RemoteModel:
+    def __init__(self, config: ModelConfig) -> None:
+        self.name = config.model_name
+        self._config = config
+        self._options: dict[str, Any] = {
+            "base_url": str(config.llm_url) if config.llm_url else None,
+            "api_key": config.api_key or _NO_KEY,
+            "timeout": config.llm_timeout_seconds,
+            "max_retries": _RETRIES,
+        }
+        self._call = self._anthropic if config.llm_provider == "anthropic" else self._openai
+
+    def reply(self, system: str, turns: Sequence[Turn]) -> Reply:
+        messages = [{"role": turn.role, "content": turn.text} for turn in turns]
+        try:
+            return asyncio.run(self._call(system, messages))
+        except TimeoutError:
+            raise ModelFailed(f"no reply within {self._config.llm_timeout_seconds:g} s") from None
+        except Exception as error:
+            # Not only the SDK's errors: it passes on a malformed reply without validating it.
+            status = getattr(error, "status_code", None)
+            raise ModelFailed(f"HTTP {status}" if status else type(error).__name__) from None
+
+    def _deadline(self) -> asyncio.Timeout:
+        """The SDKs' own limit is for each read, so a trickle or a long `Retry-After` escapes it."""
+        return asyncio.timeout(self._config.llm_timeout_seconds)
+
+    async def _anthropic(self, system: str, messages: Any) -> Reply:
+        from anthropic import AsyncAnthropic
+
+        async with AsyncAnthropic(**self._options) as client:
+            create = client.messages.create
+            async with self._deadline():
+                reply = await create(
+                    model=self.name,
+                    system=system,
+                    messages=messages,
+                    max_tokens=self._config.llm_max_tokens,
+                )
+        text = "".join(block.text for block in reply.content if block.type == "text")
+        return Reply(text, reply.stop_reason in ("end_turn", "stop_sequence", None))
+
+    async def _openai(self, system: str, messages: Any) -> Reply:
+        from openai import AsyncOpenAI
+
+        # OpenAI has deprecated the name `max_tokens`, which is the one that other servers know.
+        name = "max_tokens" if self._config.llm_url else "max_completion_tokens"
+        limit: dict[str, Any] = {name: self._config.llm_max_tokens}
+        async with AsyncOpenAI(**self._options) as client:
+            create = client.chat.completions.create
+            async with self._deadline():
+                reply = await create(
+                    model=self.name,
+                    messages=[{"role": "system", "content": system}, *messages],
+                    **limit,
+                )
+        choice = reply.choices[0]
+        text = choice.message.content
+        return Reply(text if isinstance(text, str) else "", choice.finish_reason in ("stop", None))
+
+
+def model_from(config: ModelConfig) -> Model | None:
+    return None if config.llm_provider == "none" else RemoteModel(config)

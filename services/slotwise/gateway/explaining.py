@@ -1,0 +1,254 @@
+"""Explanations for the API, the console and the patient's page, made when they are asked for."""
+
+import asyncio
+import datetime as dt
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from slotwise.domain.entry import ClosedCase, Entry
+from slotwise.explaining import coordinator, engineer, files, questions
+from slotwise.explaining.briefs import Script, key_of, prose
+from slotwise.explaining.check import check
+from slotwise.explaining.facts import Facts, gather
+from slotwise.explaining.files import CaseFile, Grounds, Moment, Wording
+from slotwise.explaining.history import describe
+from slotwise.explaining.levels import LEVELS
+from slotwise.gateway.core import Gateway, StillPending, poll
+from slotwise.gateway.problems import Problem
+from slotwise.messages.envelope import Message, Topic
+from slotwise.messages.explanations import Audience, WordingRequested
+from slotwise.planning.reasons import Reasons
+from slotwise.planning.sketch import Sketch
+from slotwise.runtime.horizon import HORIZON_FOLD, Clock, Head, draft_id
+from slotwise.runtime.ports import Outgoing, Unavailable
+
+MAX_QUESTION_CHARACTERS = 500
+CATCH_UP_SECONDS = 20.0
+ANSWER_SECONDS = 30.0
+_PATIENT_CATCH_UP_SECONDS = 2.0
+
+
+class Explanation(BaseModel):
+    text: str
+    source: Literal["rules", "llm"]
+    facts: dict[str, Any]
+
+
+class MomentView(Moment):
+    text: str
+
+
+class History(BaseModel):
+    moments: list[MomentView] = Field(description="Oldest first.")
+    omitted: int = Field(description="Older ones, which are no longer kept.")
+
+
+class TraceView(BaseModel):
+    draft_id: str | None
+    planner: str
+    weights: str | None
+    category: int
+    steps_omitted: int
+    steps: list[engineer.BdiStep]
+
+
+class _Dossier(NamedTuple):
+    file: CaseFile
+    grounds: Mapping[int, Grounds]
+    facts: Facts
+
+
+async def explain(gateway: Gateway, list_id: str, case_id: str, audience: Audience) -> Explanation:
+    """Of the case's present state. It waits for the case's file, but never for a model."""
+    facts = (await _dossier(gateway, list_id, case_id)).facts
+
+    def make() -> Explanation:
+        known = _with_todays_obstacles(gateway, list_id, facts) if audience == "operator" else facts
+        return _explanation(gateway, list_id, known, audience)
+
+    return await asyncio.to_thread(make)
+
+
+def patient_reason(gateway: Gateway, list_id: str, case_id: str, offer_id: str) -> str | None:
+    """The patient's text, if this offer is open or became the booking. It blocks."""
+    deadline = time.monotonic() + _PATIENT_CATCH_UP_SECONDS
+    with suppress(Problem):
+        while (dossier := _read(gateway, list_id, case_id)) is None and time.monotonic() < deadline:
+            time.sleep(0.02)
+        held = dossier and (dossier.file.entry.offer or dossier.file.entry.booking)
+        if dossier and held and held.offer_id == offer_id:
+            return _explanation(gateway, list_id, dossier.facts, "patient").text
+    return None
+
+
+def reasons(gateway: Gateway, list_id: str, case_ids: Sequence[str]) -> dict[str, str]:
+    """For a table: by case, its cause and who decided. It blocks, but waits for no file."""
+    found = {}
+    for case_id in case_ids:
+        with suppress(Problem):
+            if dossier := _read(gateway, list_id, case_id):
+                text = coordinator.script(dossier.facts)
+                wanted = ("cause", "decider", "earlier")
+                found[case_id] = text.fill(prose(s for s in text.statements if s.subject in wanted))
+    return found
+
+
+async def history(gateway: Gateway, list_id: str, case_id: str) -> History:
+    file = (await _dossier(gateway, list_id, case_id)).file
+    moments = [MomentView(**dict(moment), text=describe(moment)) for moment in file.moments]
+    return History(moments=moments, omitted=file.moments_omitted)
+
+
+async def trace(
+    gateway: Gateway, list_id: str, case_id: str, draft_id: str | None = None
+) -> TraceView:
+    """Of this draft, or else of the decision that the case's explanation is about."""
+    _, grounds, facts = await _dossier(gateway, list_id, case_id)
+    wanted = draft_id or (facts.latest and facts.latest.draft_id)
+    for each in reversed(list(grounds.values())):
+        decision = each.decision
+        if wanted and each.draft_id == wanted and decision.choice and decision.choice.trace:
+            return TraceView(
+                draft_id=each.draft_id,
+                planner=decision.planner,
+                weights=decision.weights,
+                category=decision.choice.trace.category,
+                steps_omitted=decision.choice.trace.steps_omitted,
+                steps=engineer.bdi_steps(decision.choice.trace),
+            )
+    raise Problem(404, "no agent played for this decision, or its trace is no longer kept")
+
+
+async def ask_about_case(
+    gateway: Gateway, list_id: str, case_id: str, question: str
+) -> Explanation:
+    _require_question(question)
+    facts = (await _dossier(gateway, list_id, case_id)).facts
+    facts = await asyncio.to_thread(_with_todays_obstacles, gateway, list_id, facts)
+    text = questions.about_case(facts, question)
+    return await _answer(gateway, list_id, text, coordinator.shown(facts))
+
+
+async def ask_about_draft(gateway: Gateway, list_id: str, question: str) -> Explanation:
+    """About the draft that waits for approval, or about the one of its cases that is named."""
+    _require_question(question)
+
+    def read() -> tuple[questions.DraftFacts, str | None]:
+        with gateway.horizon(list_id) as horizon:
+            groups = [group.moves for group in horizon.pending_groups()]
+            entries = (horizon.entries.get(move.case_id) for group in groups for move in group)
+            due = {entry.case_id: entry.due for entry in entries if entry}
+            name = draft_id(horizon.replanning.value.answered) if groups else None
+        return questions.draft_facts(name, groups, due), questions.case_named(question, due)
+
+    facts, case_id = await asyncio.to_thread(read)
+    if case_id:
+        return await ask_about_case(gateway, list_id, case_id, question)
+    text = questions.about_draft(facts, question)
+    return await _answer(gateway, list_id, text, facts.model_dump(mode="json"))
+
+
+def _require_question(question: str) -> None:
+    if not question.strip() or len(question) > MAX_QUESTION_CHARACTERS:
+        raise Problem(422, f"question: must have 1 to {MAX_QUESTION_CHARACTERS} characters")
+
+
+async def _dossier(gateway: Gateway, list_id: str, case_id: str) -> _Dossier:
+    try:
+        return await poll(lambda: _read(gateway, list_id, case_id), CATCH_UP_SECONDS)
+    except StillPending:
+        raise Unavailable("the explanation service has not caught up with this case") from None
+
+
+def _read(gateway: Gateway, list_id: str, case_id: str) -> _Dossier | None:
+    """None while the case's file and the horizon disagree, as either may be the one behind."""
+    store = gateway.backend
+    keys = ["head/", "clock/", f"case/{case_id}", f"closed/{case_id}"]
+    head, clock, entry, closed_row = store.get(HORIZON_FOLD, list_id, keys)
+    if head is None or clock is None:
+        raise Problem(404, f"there is no list called {list_id}")
+    file, is_open = files.read_file(store, list_id, case_id)
+    closed = files.parse_row(ClosedCase, closed_row)
+    if entry:
+        if not (file and is_open and file.entry == Entry.model_validate_json(entry)):
+            return None
+    elif closed is None:
+        raise Problem(404, "there is no such case on this list")
+    elif is_open:
+        return None
+    elif file is None or file.entry.case != closed.case:
+        # Closed so long ago that its file has gone, or so soon that it has none yet.
+        file = CaseFile(entry=Entry(case=closed.case, booking=closed.booking))
+    if (grounds := files.read_grounds(store, list_id, file)) is None:
+        return None
+    facts = gather(
+        file,
+        grounds,
+        today=Clock.model_validate_json(clock).today,
+        timezone=Head.model_validate_json(head).settings.timezone,
+        outcome=closed.outcome if closed and not entry else None,
+    )
+    return _Dossier(file, grounds, facts)
+
+
+def _with_todays_obstacles(gateway: Gateway, list_id: str, facts: Facts) -> Facts:
+    """An unplaced case is recorded again only when its reason changes, which may take months."""
+    if facts.status != "waiting" or not facts.unplaced:
+        return facts
+    with gateway.horizon(list_id) as horizon:
+        entry = horizon.entries.get(facts.case_id)
+        # A draft that waits for approval holds no room, yet it may be what left this case out.
+        if not entry or entry.unplaced is not facts.unplaced or horizon.pending:
+            return facts
+        today = Reasons(Sketch(horizon.schedule), horizon.held.value.by_block)
+        if today.unplaced(entry) is not facts.unplaced:
+            return facts
+        return facts.model_copy(update={"obstacles_today": today.obstacles(entry)})
+
+
+def _explanation(gateway: Gateway, list_id: str, facts: Facts, audience: Audience) -> Explanation:
+    level = LEVELS[audience]
+    text = level.script(facts)
+    wording = files.read_wording(gateway.backend, list_id, key_of(text.brief()))
+    return _worded(text, wording, level.shown(facts))
+
+
+def _worded(text: Script, wording: Wording | None, facts: dict[str, Any]) -> Explanation:
+    # Checked again, as it may have been stored by a release whose check was more lenient.
+    if wording and wording.text and not check(text.brief(), wording.text).fault:
+        return Explanation(text=text.fill(wording.text), source="llm", facts=facts)
+    return Explanation(text=text.text, source="rules", facts=facts)
+
+
+async def _answer(
+    gateway: Gateway, list_id: str, text: Script, facts: dict[str, Any]
+) -> Explanation:
+    """Only the explanation service knows whether there is a model, so it is always asked."""
+    brief, request_id = text.brief(), uuid.uuid4().hex
+    key = key_of(brief)
+
+    def reply() -> Wording | None:
+        store = gateway.backend
+        return files.read_wording(store, list_id, key) or files.read_refusal(
+            store, list_id, request_id
+        )
+
+    if (wording := await asyncio.to_thread(reply)) is None:
+        expires_at = dt.datetime.now(dt.UTC) + dt.timedelta(seconds=ANSWER_SECONDS)
+        request = Message(
+            list_id=list_id,
+            data=WordingRequested(brief=brief, expires_at=expires_at),
+            id=request_id,
+            source="/slotwise/gateway",
+        )
+        with suppress(StillPending, Unavailable):
+            await asyncio.to_thread(
+                gateway.backend.publish, [Outgoing.of(Topic.EXPLANATIONS, request)]
+            )
+            wording = await poll(reply, ANSWER_SECONDS)
+    return _worded(text, wording, facts)
