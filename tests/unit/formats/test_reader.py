@@ -67,6 +67,17 @@ def test_any_usual_separator_and_encoding_is_read_under_a_title(separator, encod
     assert (case.case_id, case.urgency, case.surgeon) == ("007", 3, "Müller")
 
 
+@pytest.mark.parametrize("name", ["Иванов", "Łódź", "手术室"])
+def test_utf_8_is_never_taken_for_another_encoding(name):
+    cases = sound(cases=one_column("surgeon", name, name)).cases
+    assert {case.surgeon for case in cases} == {name}
+
+
+def test_the_mapping_names_any_other_encoding():
+    data = one_column("surgeon", "Łódź").encode("cp1250")
+    assert sound({"encoding": "cp1250"}, cases=data).cases[0].surgeon == "Łódź"
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -14,7 +14,7 @@ from slotwise.formats.tables.reader import WaitingList, read_tables
 from slotwise.formats.tables.table import Source
 from slotwise.formats.translation import number_key
 from slotwise.gateway.auth import Caller, authorise_events
-from slotwise.gateway.core import Event, Gateway
+from slotwise.gateway.core import Event, Gateway, StillPending
 from slotwise.gateway.integrations.site import MAX_MAPPINGS, SITE
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
@@ -133,7 +133,11 @@ async def import_tables(
             return report
         for first in range(0, len(changes), _BATCH_EVENTS):
             batch = slice(first, first + _BATCH_EVENTS)
-            receipts = await gateway.apply(list_id, events[batch], caller.name, until="applied")
+            try:
+                receipts = await gateway.apply(list_id, events[batch], caller.name, until="applied")
+            except StillPending:
+                advice = "send the same files again to finish it, which repeats nothing"
+                raise Problem(504, f"the import is only partly applied; {advice}") from None
             for (kind, number, _), receipt in zip(changes[batch], receipts, strict=True):
                 if receipt.status == "rejected":
                     # Where the trial foresaw it, it can also name the other booking.

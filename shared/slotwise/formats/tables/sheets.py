@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from slotwise.formats.inert import unguarded
 from slotwise.formats.tables.faults import Unreadable
@@ -20,7 +20,8 @@ MAX_COLUMNS = 256
 MAX_CELLS = 5_000_000
 MAX_CELL_CHARACTERS = 32_767
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+# For a file without a byte-order mark, in this order. Guessing by statistics misreads short files.
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _SEPARATORS = ",;\t|"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a")) | {0xA0: 32, 0x202F: 32}
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
@@ -51,15 +52,18 @@ def sheets_of(data: bytes, encoding: str | None) -> list[Sheet]:
         return [Sheet(name, rows) for name, rows in worksheets(data)]
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise Unreadable("this is an .xls file or has a password; save it as plain .xlsx or CSV")
-    allowed = [encoding] if encoding else _ENCODINGS
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=allowed, threshold=1.0).best()
-    if decoded is None:
+    text = (
+        UnicodeDammit(
+            data, [encoding] if encoding else [], user_encodings=_ENCODINGS
+        ).unicode_markup
+        or ""
+    )
+    if "\x00" in text[:1000]:
         raise Unreadable(
             "this is neither a workbook nor text in a known encoding; save it as xlsx or as "
             "CSV UTF-8, or name its encoding (--encoding, or encoding in the mapping)",
             "encoding",
         )
-    text = str(decoded)
     return [Sheet(None, partial(_csv_rows, text, separator)) for separator in _SEPARATORS]
 
 
