@@ -92,6 +92,13 @@ def test_only_an_admin_creates_a_list_and_a_coordinator_may_then_change_it(serve
     assert statuses == [403, 200, 200]
 
 
+def test_asking_for_a_new_list_never_resets_one_of_the_same_name(server):
+    taken, only_new = server.new_list(horizon_days=7), {"If-None-Match": "*"}
+    assert server.http.put(taken.path, headers=only_new).status_code == 412
+    assert server.http.put(f"{taken.path}-new", headers=only_new).status_code == 200
+    assert taken.get("")["horizon_days"] == 7
+
+
 @pytest.mark.parametrize("name", ["slotwise.access", "slotwise.refusals"])
 def test_no_list_can_take_the_name_under_which_access_is_kept(server, name):
     assert server.http.put(f"/v1/lists/{name}", json={}).status_code == 422

@@ -97,7 +97,7 @@ def ours(server):
 
 
 def ask(http, route, list_id, **headers):
-    """The status. The body is malformed, so that a permitted request changes as little as it can."""
+    """The status. The body is malformed, so that a permitted request changes little."""
     values = {"list_id": list_id, "case_id": "case-of-ours"}
     path = re.sub(r"\{(\w+)\}", lambda name: values.get(name[1], "x"), route.path)
     body = None if route.method in ("GET", "HEAD") else b"{"

@@ -117,7 +117,7 @@ def test_a_date_that_was_taken_back_is_no_longer_shown(offered, patient, change,
         patient.post(f"{link}/accept")
     offered.given(event(change[0], **change[1]))
     page = patient.get(link).text
-    assert "no longer held for you" in page
+    assert "This offer no longer stands" in page
     assert "What to do" in page
     assert "January" not in page
 

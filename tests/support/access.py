@@ -49,7 +49,7 @@ def offer_linked_cases(server):
 
 def offer_an_earlier_date(server):
     """A list on which `worse` is booked for day 9, and is offered day 2."""
-    waiting_list = server.new_list()
+    waiting_list = server.new_list(planner="lookahead")
     waiting_list.given(block(9), case("worse", booked_block="b9"))
     waiting_list.given(block(2), event("case.changed", case_id="worse", urgency=3))
     return waiting_list

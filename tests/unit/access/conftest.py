@@ -1,12 +1,17 @@
 from contextlib import ExitStack, closing
+from importlib import import_module
 
 import pytest
 from fastapi.testclient import TestClient
 
 from slotwise.cli.wiring import wire
+from slotwise.gateway import routes
 from slotwise.gateway.app import create_app
 from slotwise.gateway.core import Gateway
 from slotwise.runtime.embedded import Embedded
+
+# An application with only these is several times quicker to build.
+ROUTES = ["access", "audit", "events", "lists", "patient", "patient_links", "sessions", "tokens"]
 
 
 @pytest.fixture
@@ -17,6 +22,8 @@ def data(tmp_path):
 @pytest.fixture
 def start_gateway(data, monkeypatch):
     """Each call gives a browser on another gateway. All of them share one log and one store."""
+    modules = [import_module(f"{routes.__name__}.{name}") for name in ROUTES]
+    monkeypatch.setattr(routes, "modules", lambda: modules)
     with ExitStack() as stack:
         runtime = stack.enter_context(closing(Embedded(data, wire())))
         runtime.start()

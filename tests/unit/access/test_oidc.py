@@ -1,59 +1,52 @@
-"""Signing in through a real OpenID Connect provider, on this machine."""
+"""Signing in through an OpenID Connect provider on this machine."""
 
 import json
-import socket
-from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import pytest
-from oidc_provider_mock import User, run_server_in_thread
 
 from slotwise.gateway.access.config import AccessConfig
 from slotwise.gateway.access.oidc import caller_from
+from tests.support.oidc import CLIENT_ID, CLIENT_SECRET, new_key, running_provider
 
 ROLES = {
     "eye-bookings": {"role": "coordinator", "lists": ["eyes"]},
     "managers": {"role": "viewer"},
     "platform": {"role": "admin"},
 }
-USERS = [
-    User(
-        sub="1", claims={"email": "desk@hospital.example", "groups": ["eye-bookings", "managers"]}
-    ),
-    User(sub="2", claims={"email": "canteen@hospital.example", "groups": ["catering"]}),
-    User(sub="3", claims={"email": "nobody@hospital.example"}),
-]
-SETTINGS = {
-    "oidc_client_id": "slotwise",
-    "oidc_client_secret": "s",
-    "oidc_roles": json.dumps(ROLES),
-}
-
-
-@pytest.fixture(scope="module")
-def issuer():
-    with pytest.MonkeyPatch.context() as patch:
-        # For the provider, which otherwise insists on HTTPS.
-        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
-        patch.setenv("NO_PROXY", "*")
-        with run_server_in_thread(user_claims=USERS, require_nonce=True) as provider:
-            yield f"http://localhost:{provider.server_port}"
 
 
 @pytest.fixture
-def browser(start_gateway, issuer):
-    return start_gateway(oidc_issuer=issuer, **SETTINGS)
+def provider(monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "*")
+    with running_provider() as running:
+        running.claims = {"email": "desk@hospital.example", "groups": ["eye-bookings", "managers"]}
+        yield running
 
 
-def at_the_provider(browser, alter=str, **form):
+@pytest.fixture
+def browser(start_gateway, provider):
+    return start_gateway(
+        oidc_issuer=provider.issuer,
+        oidc_client_id=CLIENT_ID,
+        oidc_client_secret=CLIENT_SECRET,
+        oidc_roles=json.dumps(ROLES),
+    )
+
+
+def visit_the_provider(browser):
     """Where the provider sends the browser back to."""
     url = browser.get("/sign-in/oidc?next=/console/lists/eyes").headers["location"]
-    return httpx.post(alter(url), data=form, verify=False).headers["location"]
+    return httpx.get(url, verify=False).headers["location"]
+
+
+def sign_in(browser):
+    return browser.get(visit_the_provider(browser))
 
 
 def test_groups_become_roles_on_lists_and_any_gateway_can_finish(browser, start_gateway):
     assert "Use your hospital account" in browser.get("/sign-in").text
-    callback, other = at_the_provider(browser, sub="1"), start_gateway()
+    callback, other = visit_the_provider(browser), start_gateway()
     other.cookies = browser.cookies
 
     assert other.get(callback).headers["location"] == "/console/lists/eyes"
@@ -62,58 +55,60 @@ def test_groups_become_roles_on_lists_and_any_gateway_can_finish(browser, start_
     assert me["name"] == "desk@hospital.example (OIDC)"
     assert me["grants"] == [ROLES["eye-bookings"], {"role": "viewer", "lists": None}]
     # 404: allowed, but the list is not there.
-    assert [other.get(f"/v1/lists/{name}/audit").status_code for name in ("eyes", "hips")] == [
-        404,
-        403,
+    statuses = [other.get(f"/v1/lists/{name}/audit").status_code for name in ("eyes", "hips")]
+    assert statuses == [404, 403]
+
+
+def test_groups_that_the_id_token_lacks_are_asked_for_but_must_be_that_persons(browser, provider):
+    provider.claims, provider.userinfo = {}, {"sub": "2", "groups": ["platform"]}
+    assert sign_in(browser).status_code in (401, 403)
+    provider.userinfo = {"groups": ["managers"]}
+    assert sign_in(browser).status_code == 303
+    assert browser.get("/v1/me").json()["grants"] == [{"role": "viewer", "lists": None}]
+
+
+def test_whoever_has_no_role_is_told_so_and_gets_no_session(browser, provider):
+    for claims, advice in [
+        ({"groups": ["catering"]}, "no role"),
+        ({}, "no role"),
+        (None, "not let you in"),
+    ]:
+        provider.claims = claims
+        assert advice in sign_in(browser).text
+        assert browser.get("/v1/me").status_code == 401
+
+
+def test_an_answer_works_once_and_only_in_the_browser_that_asked(browser):
+    callback, cookies = visit_the_provider(browser), dict(browser.cookies)
+    browser.cookies = {}
+    assert browser.get(callback).status_code == 401
+    browser.get("/sign-in/oidc")
+    assert browser.get(callback).status_code == 401
+
+    for expected in (303, 401):
+        browser.cookies = cookies
+        assert browser.get(callback).status_code == expected
+
+
+def test_an_id_token_that_is_not_for_us_from_our_provider_now_is_refused(browser, provider):
+    good = provider.claims
+    faults = [
+        {"nonce": "old"},
+        {"aud": "other", "azp": CLIENT_ID},
+        {"iss": "https://a.example"},
+        {"exp": 1},
     ]
-
-
-def test_the_request_carries_pkce_and_a_nonce(browser):
-    query = parse_qs(urlsplit(browser.get("/sign-in/oidc").headers["location"]).query)
-    assert query["code_challenge_method"] == ["S256"]
-    assert {"nonce", "state", "code_challenge"} <= query.keys()
-
-
-@pytest.mark.parametrize(
-    ("form", "status", "advice"),
-    [
-        ({"sub": "2"}, 403, "has no role"),
-        ({"sub": "3"}, 403, "has no role"),
-        ({"action": "deny"}, 401, "did not let you in"),
-    ],
-)
-def test_whoever_has_no_role_is_told_so_and_gets_no_session(browser, form, status, advice):
-    response = browser.get(at_the_provider(browser, **form))
-    assert (response.status_code, advice in response.text) == (status, True)
+    for fault in faults:
+        provider.claims = good | fault
+        assert sign_in(browser).status_code == 401, fault
+    provider.claims, provider.signing_key = good, new_key()
+    assert sign_in(browser).status_code == 401
     assert browser.get("/v1/me").status_code == 401
 
 
-def test_an_answer_meant_for_another_browser_signs_nobody_in(browser, start_gateway):
-    callback, other = at_the_provider(browser, sub="1"), start_gateway()
-    assert other.get(callback).status_code == 401
-    other.get("/sign-in/oidc")
-    assert other.get(callback).status_code == 401
-
-
-def test_an_id_token_made_for_another_attempt_is_refused(browser):
-    callback = at_the_provider(browser, lambda url: url.replace("nonce=", "nonce=x"), sub="1")
-    assert browser.get(callback).status_code == 401
-
-
-def test_a_providers_answer_works_once(browser):
-    callback, cookies = at_the_provider(browser, sub="1"), httpx.Cookies(browser.cookies)
-    assert browser.get(callback).status_code == 303
-    browser.cookies = cookies
-    assert browser.get(callback).status_code == 401
-
-
-def test_while_the_provider_is_down_a_token_still_signs_in(start_gateway, issuer):
-    with socket.socket() as silent:
-        silent.bind(("127.0.0.1", 0))
-        browser = start_gateway(
-            oidc_issuer=f"http://127.0.0.1:{silent.getsockname()[1]}", **SETTINGS
-        )
-        response = browser.get("/sign-in/oidc")
+def test_while_the_provider_is_broken_a_token_still_signs_in(browser, provider, start_gateway):
+    browser = start_gateway(oidc_issuer=f"{provider.issuer}/nothing-here")
+    response = browser.get("/sign-in/oidc")
     assert (response.status_code, "is not working" in response.text) == (502, True)
     assert browser.post("/sign-in", data={"token": "admin-token"}).status_code == 303
 

@@ -83,11 +83,12 @@ def _ask(args: argparse.Namespace, method: str, path: str = "", body: object = N
     headers = {b"Authorization": b"Bearer " + _admin_token(args.data).encode()}
     try:
         response = httpx.request(method, url, json=body, headers=headers, timeout=_TIMEOUT_SECONDS)
-        if not response.is_success:
-            raise InputError(response.json()["detail"])
-        return response.json() if response.content else None
+        if response.is_success:
+            return response.json() if response.content else None
+        refusal = response.json()["detail"]
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         # The error's own text can quote the header.
         raise InputError(f"cannot reach a gateway at {args.url}: {type(error).__name__}") from None
     except (ValueError, KeyError):
         raise InputError(f"what answers at {args.url} is not a Slotwise gateway") from None
+    raise InputError(refusal)

@@ -18,6 +18,8 @@ from slotwise.messages.access import REFUSALS_LIST, AccessNoted
 CSRF_HEADER = "X-CSRF-Token"
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _REFUSALS_NOTED_A_MINUTE = 10
+# Each one is stored, and in time pushes an older session and audit entry out.
+_SIGN_INS_A_MINUTE = 120
 
 
 class Guard:
@@ -32,6 +34,7 @@ class Guard:
         self._people = RateLimit(config.rate_limit_people)
         self._failures = RateLimit(config.rate_limit_failures)
         self._refusals = RateLimit(_REFUSALS_NOTED_A_MINUTE)
+        self._sign_ins = RateLimit(_SIGN_INS_A_MINUTE)
         # With the prefix, no other host of the hospital's domain can plant the cookie.
         self._cookie = "__Host-slotwise-session" if self.is_https else "slotwise-session"
 
@@ -70,7 +73,7 @@ class Guard:
         caller: Caller,
         method: Literal["token", "link", "oidc"],
     ) -> None:
-        self._people.count(f"sign-in {caller.name}", "sign-ins")
+        self._sign_ins.count(caller.name, "sign-ins")
         lifetime = dt.timedelta(hours=self.config.session_hours)
         cookie = await self.keyring.start_session(caller, method, lifetime)
         # No max-age: on a shared computer, closing the browser should sign out.

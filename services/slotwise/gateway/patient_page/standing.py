@@ -73,7 +73,3 @@ def _appointment(
 ) -> Appointment:
     block = schedule.blocks.get(place.block_id)
     return appointment_of(schedule.settings, entry.case, place, block, booked=booked)
-
-
-def reason_for(gateway: Gateway, link: OfferLink, live: Live) -> str | None:
-    return None

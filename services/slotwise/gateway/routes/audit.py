@@ -16,7 +16,7 @@ from slotwise.messages.access import ACCESS_LIST, REFUSALS_LIST, AccessNoted
 
 router = APIRouter(prefix="/v1", tags=["Audit"])
 
-_Refusals = Annotated[bool, Query(description="The trail of refused credentials instead.")]
+_REFUSALS = "The trail of refused credentials instead."
 
 
 class Search(BaseModel):
@@ -31,7 +31,7 @@ class Search(BaseModel):
 
 
 class AccessSearch(Search):
-    refusals: bool = Field(False, description="The trail of refused credentials instead.")
+    refusals: bool = Field(False, description=_REFUSALS)
 
 
 class AuditPage(BaseModel):
@@ -73,7 +73,9 @@ def read_access_trail(
 
 @router.get("/audit.csv", response_class=CsvResponse)
 async def export_access_trail(
-    gateway: GatewayDep, caller: Admin, refusals: _Refusals = False
+    gateway: GatewayDep,
+    caller: Admin,
+    refusals: Annotated[bool, Query(description=_REFUSALS)] = False,
 ) -> Response:
     return await _export(gateway, REFUSALS_LIST if refusals else ACCESS_LIST, caller)
 

@@ -51,9 +51,14 @@ def read_list(list_id: ListPath, gateway: GatewayDep, _: Reader) -> ListView:
 async def put_list(
     list_id: ListPath, request: Request, gateway: GatewayDep, caller: Coordinator
 ) -> ListView:
-    """Create the list or replace its settings. Omitted settings take their defaults."""
+    """Create the list or replace its settings. Omitted settings take their defaults.
+
+    With `If-None-Match: *`, a list that exists is left alone and the answer is 412.
+    """
     if not await asyncio.to_thread(gateway.has_list, list_id):
         authorise(caller, Permission.ADMINISTER, list_id, "creating a list")
+    elif request.headers.get("if-none-match") == "*":
+        raise Problem(412, "there is a list of this name already")
     settings = await read_model(request, ListSettings)
     return await _configure(gateway, list_id, ListConfigured(**dict(settings)), caller)
 

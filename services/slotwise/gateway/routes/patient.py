@@ -13,9 +13,10 @@ from slotwise.gateway.access.guard import GuardDep
 from slotwise.gateway.access.links import OfferLink, read_patient_code, signature
 from slotwise.gateway.access.pages import answering_with, read_form, render
 from slotwise.gateway.core import Event, GatewayDep, StillPending, poll
+from slotwise.gateway.explaining import patient_reason
 from slotwise.gateway.patient_page import dates, wording
 from slotwise.gateway.patient_page.calendar import calendar_file
-from slotwise.gateway.patient_page.standing import Live, ending_of, reason_for, standing_of
+from slotwise.gateway.patient_page.standing import Live, ending_of, standing_of
 from slotwise.gateway.problems import Problem
 from slotwise.messages.hospital import CaseUnavailable, OfferAccepted, OfferDeclined
 
@@ -67,7 +68,9 @@ def show_offer(code: str, link: Link, request: Request, gateway: GatewayDep) -> 
         status = 200 if standing == "declined" else 410
         outcome = request.query_params.get("dates")
         return _page(request, "ended", status, state=standing, dates=outcome)
-    reason = reason_for(gateway, link, standing) if standing.state == "open" else None
+    reason = None
+    if standing.state == "open":
+        reason = patient_reason(gateway, link.list_id, standing.entry.case_id, link.offer_id)
     return _page(request, standing.state, live=standing, path=f"/p/{code}", reason=reason)
 
 
