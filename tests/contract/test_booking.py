@@ -174,3 +174,11 @@ def test_an_erased_case_is_gone_from_every_view(ward):
     assert ward.get("/rejections") == {"rejections": []}
     assert ward.case("b")["case"]["after"] is None
     assert ward.dates("offer") == {"b": day(3)}
+
+
+def test_an_offer_ends_when_a_corrected_time_zone_says_that_its_date_has_begun(server):
+    ward = server.new_list()
+    ward.given(block(1), case("a"))
+    ward.tick(0, "20:00")
+    ward.http.patch(ward.path, json={"timezone": "Australia/Sydney"}).raise_for_status()
+    assert ward.dates("offer") == {}

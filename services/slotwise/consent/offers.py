@@ -114,7 +114,9 @@ def expire(desk: Desk) -> None:
     due = [
         (entries[case_id], offer)
         for case_id in desk.schedule.offered
-        if (offer := entries[case_id].offer) and offer.expires_at <= now
+        if (offer := entries[case_id].offer)
+        # The date can begin sooner than `expires_at` if the list's time zone was corrected.
+        and (offer.expires_at <= now or offer.place.date <= desk.schedule.today)
     ]
     due.sort(key=lambda pair: pair[0].case_id)
     for entry, offer in due:
