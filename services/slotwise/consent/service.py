@@ -64,6 +64,14 @@ class ConsentState(Horizon, ListState):
             replanning.request_if_due(desk)
         return desk.emitted
 
+    def restored(self, message: Message) -> Sequence[Emit]:
+        """A request that was outstanding when the backup was taken will never be answered."""
+        desk, state = Desk(self, message), self.replanning.value
+        if state.settled < state.wanted:
+            self.replanning.update(outstanding_since=None, wanted=state.wanted + 1)
+            replanning.request_if_due(desk)
+        return desk.emitted
+
     def _apply(self, desk: Desk, data: Payload) -> tuple[EventStatus, str | None]:
         if isinstance(data, inputs.EventDropped):
             return data.status, data.reason

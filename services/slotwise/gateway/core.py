@@ -15,7 +15,7 @@ from slotwise.gateway import paths  # noqa: F401  Routes need its `id` convertor
 from slotwise.gateway.problems import Problem
 from slotwise.messages.envelope import CLOCK_SOURCE, MAX_MESSAGE_BYTES, Message, Payload, Topic
 from slotwise.messages.hospital import ClockTicked
-from slotwise.runtime.horizon import HORIZON_FOLD, Horizon, Receipt, Replanning, horizons
+from slotwise.runtime.horizon import HORIZON_FOLD, Clock, Horizon, Receipt, Replanning, horizons
 from slotwise.runtime.ports import Backend, Outgoing
 from slotwise.runtime.tables import Recent
 
@@ -117,17 +117,25 @@ class Gateway:
             await poll(is_replanned)
         return receipts
 
+    def _time_on(self, list_id: str) -> dt.datetime:
+        """Under a manual clock each list has its own time, and its events are stamped with it."""
+        if self.manual_clock and (raw := self.backend.get(HORIZON_FOLD, list_id, ["clock/"])[0]):
+            return Clock.model_validate_json(raw).now
+        return self.now()
+
     def _publish(
         self, list_id: str, events: Sequence[Event], actor: str, batch: str | None
     ) -> None:
-        now, outgoing = self.now(), []
+        now, outgoing = self._time_on(list_id), []
         for index, event in enumerate(events):
-            sets_time = self.manual_clock and isinstance(event.data, ClockTicked)
+            source = _SOURCE
+            if self.manual_clock and isinstance(event.data, ClockTicked):
+                source, now = CLOCK_SOURCE, max(now, event.data.now)
             message = Message(
                 list_id=list_id,
                 data=event.data,
                 id=event.id,
-                source=CLOCK_SOURCE if sets_time else _SOURCE,
+                source=source,
                 time=now,
                 actor=actor,
                 correlation_id=event.id,

@@ -1,7 +1,6 @@
 """Run every service and the API in one process, with the data in a folder."""
 
 import argparse
-import logging
 import sys
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from slotwise.cli import arguments
 from slotwise.cli.hosting import TOKEN_FILE, embedded_gateway
 from slotwise.gateway.config import GatewayConfig
 from slotwise.gateway.server import DEFAULT_PORT, create_server, listen, url_of
+from slotwise.runtime.logs import configure_logs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    configure_logs("serve", "warning")
     config = GatewayConfig.from_environment()
     with (
         listen(args.host or config.host, args.port) as listener,
