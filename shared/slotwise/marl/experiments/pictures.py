@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
@@ -15,12 +16,13 @@ from slotwise.marl.experiments.contests import Contest, GridContest, LinkedConte
 from slotwise.marl.experiments.rescheduling import ReschedulingContest
 from slotwise.marl.experiments.sweep import WINDOWS, Row
 from slotwise.marl.health import SEVERE, K
-from slotwise.marl.protocol import Bools, Ints
+from slotwise.marl.protocol import Bools, Floats, Ints
 from slotwise.marl.variants.grid import DAYS, TIMES
 
 # Orange and blue stay apart for the colour-blind.
 _SEVERE, _OTHER, _ROOM, _WALL, _INK = "#c2500a", "#2a6fa8", "#e9ecef", "#495057", "#212529"
 _MOST_PANELS = 8
+_DAY_WIDTH = 0.9
 
 
 def picture(contest: Contest) -> Figure:
@@ -86,7 +88,7 @@ def _rounds(contest: ReschedulingContest) -> Figure:
 def _maze(contest: GridContest) -> Figure:
     board, bids = contest.board, np.array(contest.bids(contest.weights.agents))[:, 0]
     frames = {
-        "First bids, and the paths of the severe": bids[0],
+        "First bids, and the longest path": bids[0],
         f"After {len(bids) - 1} steps": bids[-1],
         "After the guard": contest.guard(bids[-1:])[0],
     }
@@ -103,22 +105,24 @@ def _maze(contest: GridContest) -> Figure:
         _patients(axes, board, x, y, np.ones(board.agents, bool), area=170)
         axes.set(title=title, xlim=(-0.5, DAYS - 0.5), ylim=(TIMES - 0.5, -0.5), aspect="equal")
         axes.set(xlabel="Day", ylabel="Time", xticks=range(DAYS), yticks=range(TIMES))
-    for path in bids.T[SEVERE["paper"][board.category[0]]]:
-        _path(panels[0], np.stack(np.divmod(path, TIMES), axis=1))
+    moves = (np.diff(bids, axis=0) != 0).sum(axis=0)
+    _path(panels[0], np.stack(np.divmod(bids[:, moves.argmax()], TIMES), axis=1))
     _legend(figure, "Dark: booked already. Numbers: k. Both axes wrap round.")
     return figure
 
 
 def _path(axes: Axes, cells: Ints) -> None:
     extent = np.array([DAYS, TIMES])
-    style = {"arrowstyle": "->", "color": _SEVERE, "shrinkA": 7, "shrinkB": 7, "linewidth": 1.5}
+    style = {"arrowstyle": "->", "color": _INK, "shrinkA": 7, "shrinkB": 7, "linewidth": 1.5}
     for start, end in pairwise(cells):
         step = (end - start + 1) % extent - 1
         # A step off one edge is drawn as two halves: leaving there, and arriving opposite.
         wraps = (start + step != end).any()
         legs = [(start, start + 0.6 * step), (end - 0.6 * step, end)] if wraps else [(start, end)]
         for tail, head in legs if step.any() else ():
-            axes.annotate("", tuple(head), tuple(tail), arrowprops=style, annotation_clip=False)
+            axes.annotate(
+                "", tuple(head), tuple(tail), arrowprops=style, annotation_clip=False, zorder=2
+            )
 
 
 def _weeks(
@@ -131,11 +135,15 @@ def _weeks(
     if len(frames) > columns:
         columns = -(-len(frames) // 2)
     width = 3.2 * max(1, board.days / 7) ** 0.5
-    seat = width * 0.9 / (board.days * abreast)
+    seat = width * _DAY_WIDTH / (board.days * abreast)
     figure, panels = _panels(len(frames), columns, (width, min(6, 1.3 + seat * height)))
     for axes, (title, day), solid in zip(panels, frames.items(), filled, strict=True):
-        axes.bar(range(board.days), board.target[0] / abreast, width=0.92, color=_ROOM)
-        _patients(axes, board, *_seats(board, day), solid, area=(seat * 50) ** 2)
+        for column in range(abreast):
+            middle = np.arange(board.days) + _offset(column, abreast)
+            places = (board.target[0] - column + abreast - 1) // abreast
+            axes.bar(middle, places, width=_DAY_WIDTH / abreast, color=_ROOM)
+        x, y = _seats(board, day)
+        _patients(axes, board, x, y, solid, area=(seat * 47) ** 2)
         severe = day[SEVERE["paper"][board.category[0]]]
         wait = f"AWT severe {severe.mean():.2f}" if severe.size else "Nobody is severe"
         axes.set(title=f"{title}\n{wait}", xlabel="Day", ylim=(0, height), yticks=[])
@@ -149,9 +157,13 @@ def _abreast(board: Board) -> int:
     return max(1, round((board.target[0].max() / 6) ** 0.5))
 
 
-def _seats(board: Board, day: Ints) -> np.ndarray:
+def _seats(board: Board, day: Ints) -> Floats:
     row, column = np.divmod(_turn_on_day(board, day), abreast := _abreast(board))
-    return np.array([day + ((column + 0.5) / abreast - 0.5) * 0.9, row + 0.5])
+    return np.array([day + _offset(column, abreast), row + 0.5])
+
+
+def _offset(column: int | Ints, abreast: int) -> float | Floats:
+    return ((column + 0.5) / abreast - 0.5) * _DAY_WIDTH
 
 
 def _turn_on_day(board: Board, day: Ints) -> Ints:
@@ -160,9 +172,7 @@ def _turn_on_day(board: Board, day: Ints) -> Ints:
     return order.argsort() - np.searchsorted(day[order], day)
 
 
-def _patients(
-    axes: Axes, board: Board, x: np.ndarray, y: np.ndarray, filled: Bools, area: float
-) -> None:
+def _patients(axes: Axes, board: Board, x: Floats, y: Floats, filled: Bools, area: float) -> None:
     colour = np.where(SEVERE["paper"][board.category[0]], _SEVERE, _OTHER)
     faces = np.where(filled, colour, "#ffffff")
     axes.scatter(x, y, area, faces.tolist(), edgecolors=colour.tolist(), zorder=3)
@@ -176,7 +186,8 @@ def _patients(
 def _panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
     rows = -(-count // columns)
-    figure = Figure(figsize=(size[0] * columns, size[1] * rows + 0.4), layout="constrained")
+    layout = ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.08)
+    figure = Figure(figsize=(max(7, size[0] * columns), size[1] * rows + 0.4), layout=layout)
     panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
