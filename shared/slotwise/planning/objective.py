@@ -32,8 +32,9 @@ class Penalties:
     missed_preference: float = 6.5
     case_over_target: float = 8
     minute_over_target: float = 1 / 8
-    # Asking a booked patient to move. It rises with each date that they have turned down.
-    earlier_offer: float = 3.5
+    # Asking a booked patient to come sooner, and more for each date that they have turned down.
+    earlier_offer: float = 2.5
+    declined_date: float = 1
     # Instead of that, for a patient who has become more urgent since the date was chosen.
     escalated_offer: float = 0.5
     postponement: float = 30.5
@@ -103,7 +104,7 @@ class Objective:
         if (place := entry.place) is None:
             return self._nothing
         price = self.penalties
-        earlier = price.earlier_offer * (1 + len(entry.declined))
+        earlier = price.earlier_offer + price.declined_date * len(entry.declined)
         if entry.wants_earlier:
             earlier = price.escalated_offer
         day = self.day(place.date)
@@ -132,13 +133,16 @@ class Objective:
             costs["target"] = self.left_out(entry.case)
         return {name: cost for name, cost in costs.items() if cost or name == "wait"}
 
+    def cost(self, entry: Entry, place: Placement | None) -> float:
+        return sum(self.breakdown(entry, place).values())
+
     def total(self, places: Mapping[str, Placement]) -> float:
         """The cost of the whole list, if these new places were taken."""
         total = 0.0
         loads: dict[str, int] = {}
         for case_id, entry in self.schedule.entries.items():
             place = places.get(case_id, entry.place)
-            total += sum(self.breakdown(entry, place).values())
+            total += self.cost(entry, place)
             if place and (block := self.schedule.blocks.get(place.block_id)):
                 loads[block.block_id] = loads.get(block.block_id, 0) + block.size_of(entry.case)
         for block in self.schedule.horizon_blocks():

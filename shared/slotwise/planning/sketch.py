@@ -1,10 +1,12 @@
 """A planner's scratch copy of the schedule, on which only valid placements can be made."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Self
 
 from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
-from slotwise.domain.ledger import hold_of
+from slotwise.domain.ledger import Ledger, hold_of
 from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Rule
@@ -19,11 +21,37 @@ def chains_of(schedule: Schedule, case_ids: Iterable[str]) -> list[Chain]:
     return sorted(chains.values(), key=lambda chain: min(entry.case.turn for entry in chain))
 
 
+def used(ledger: Ledger, block: Block) -> int:
+    """The block's load, in the unit of its target."""
+    load = ledger.load(block.block_id)
+    return len(load.holds) if block.unit == "cases" else load.minutes
+
+
 class Sketch:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
         self.ledger = schedule.ledger.copy()
         self.places: dict[str, Placement] = {}
+
+    @classmethod
+    def of(cls, schedule: Schedule, places: Mapping[str, Placement]) -> Self:
+        """With these places taken, unchecked."""
+        sketch = cls(schedule)
+        sketch.place(tuple(schedule.entries[case_id] for case_id in places), list(places.values()))
+        return sketch
+
+    @contextmanager
+    def trial(self, chains: Iterable[Chain]) -> Iterator[None]:
+        """Lift these chains. Wherever they are then put, they go back at the end."""
+        case_ids = [entry.case_id for chain in chains for entry in chain]
+        before = {c: self.places.pop(c) for c in case_ids if c in self.places}
+        try:
+            with self.ledger.without(case_ids):
+                yield
+        finally:
+            for case_id in case_ids:
+                self.places.pop(case_id, None)
+            self.places.update(before)
 
     def open_blocks(self) -> list[Block]:
         """The horizon's blocks that are not yet full, in date order."""

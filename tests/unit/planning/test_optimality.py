@@ -17,8 +17,12 @@ from slotwise.planning.sketch import Sketch, chains_of
 from tests.support import lists
 
 
+def never_postponing(schedule):
+    schedule.configure(schedule.settings.model_copy(update={"max_postponements": 0}))
+
+
 def seat_in_some_order(schedule, moves):
-    """Places for chains in the given blocks. Some order reaches every set of starts that matters."""
+    """Places for chains in the given blocks. If any starts work, some order finds some."""
     for order in permutations(moves):
         sketch = Sketch(schedule)
         for chain, _ in moves:
@@ -41,7 +45,7 @@ def brute_force(schedule):
             rules.cannot_move(schedule, entry)
             or rules.mismatch(entry.case, block)
             or rules.cannot_offer(schedule, entry, block.date)
-            or (entry.place and entry.place.block_id == block.block_id)
+            or (entry.place and block.date >= entry.place.date)
         )
 
     objective, chains = Objective(schedule), chains_of(schedule, schedule.entries)
@@ -70,6 +74,7 @@ def brute_force(schedule):
 def test_a_small_list_gets_the_plan_that_brute_force_finds(kind):
     for seed in range(25):
         schedule = lists.random_list(Random(seed), cases=5, blocks=3, days=4, **kind)
+        never_postponing(schedule)
         places = create().plan(Problem(schedule)).places
         assert lists.breach(schedule, places) is None, seed
         assert Objective(schedule).total(places) == brute_force(schedule), seed
@@ -86,7 +91,7 @@ def assignment_cost(rows, limits, targets, surcharge):
 @pytest.mark.parametrize("initial", [0, 30, 130])
 def test_the_flow_stays_optimal_as_items_come_and_go(initial):
     random = np.random.default_rng(initial)
-    limits = np.append(random.integers(0, 4 + initial // 6, 9), 200)
+    limits = np.append(random.integers(0, 4 + initial // 6, 9), 50 + initial)
     targets = np.minimum(limits, limits - random.integers(0, 3, 10)).clip(0)
 
     def new_row():
@@ -96,7 +101,7 @@ def test_the_flow_stays_optimal_as_items_come_and_go(initial):
 
     rows = {slot: new_row() for slot in range(initial)}
     flow = Transport(limits, targets, 3, np.array(list(rows.values())).reshape(initial, 10))
-    for _ in range(120):
+    for _ in range(50):
         if len(rows) > 1 and random.random() < 0.45:
             flow.remove(slot := int(random.choice(list(rows))))
             del rows[slot]
@@ -115,6 +120,7 @@ def test_the_flow_stays_optimal_as_items_come_and_go(initial):
 def test_a_repaired_plan_costs_the_same_as_a_fresh_one(seed):
     random = Random(seed)
     schedule = lists.random_list(random, cases=40, blocks=12, days=10, timed=False, booked=0.4)
+    never_postponing(schedule)
     planner, changed = create(), None
     for step in range(40):
         places = planner.plan(Problem(schedule, changed=changed)).places

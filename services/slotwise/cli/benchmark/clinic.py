@@ -131,9 +131,12 @@ def _morning(scenario: Scenario, schedule: Schedule, today: dt.date) -> Iterator
         if patient.arrives == today:
             fields = {name: getattr(case, name) for name in Case.model_fields}
             yield hospital.CaseListed(**fields | {"due": None if case.target_due else case.due})
-        elif patient.worsens == today and (entry := schedule.entries.get(case.case_id)):
-            if not entry.booking or entry.booking.place.date > today:
-                yield hospital.CaseChanged(case_id=case.case_id, urgency=patient.worse.urgency)
+        elif patient.worsens == today and _still_waits(schedule.entries.get(case.case_id), today):
+            yield hospital.CaseChanged(case_id=case.case_id, urgency=patient.worse.urgency)
+
+
+def _still_waits(entry: Entry | None, today: dt.date) -> bool:
+    return entry is not None and (entry.booking is None or entry.booking.place.date > today)
 
 
 def _answers(scenario: Scenario, schedule: Schedule) -> Iterator[Payload]:

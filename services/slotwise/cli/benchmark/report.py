@@ -41,7 +41,7 @@ _PAGE = """<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Slotwise simulation</title>
 <style>
-  body { font: 16px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
+  body { font: 16px/1.5 system-ui, sans-serif; max-width: 68rem; margin: auto; padding: 1rem }
   table { border-collapse: collapse; font-variant-numeric: tabular-nums; width: 100% }
   th, td { padding: .3rem .8rem; border-bottom: 1px solid #ddd; text-align: right }
   tr > :first-child { text-align: left; font-weight: normal }
@@ -131,6 +131,7 @@ def _dots(axes: Axes, results: Results, column: Column) -> None:
             axes.scatter(found, [row + 0.22] * len(found), s=9, color=colour, alpha=0.45, lw=0)
             axes.errorbar(mean, row, xerr=margin, fmt="o", color=colour, capsize=3)
     axes.set_yticks(range(len(results)), list(results))
+    axes.set_xlim(left=max(0, axes.get_xlim()[0]))
     axes.set_ylim(len(results) - 0.4, -0.6)
     axes.set_title(column.title, fontsize=10, loc="left")
     axes.ticklabel_format(axis="x", useOffset=False)

@@ -13,7 +13,6 @@ from slotwise.planning.sketch import Chain, Sketch, chains_of
 # A list this short is searched whole.
 _FEW = 12
 _MOST_GAINERS = 60
-_MOST_IN_THE_WAY = 40
 
 
 class Candidate(NamedTuple):
@@ -45,7 +44,7 @@ def join_linked(prices: Prices, sketch: Sketch) -> None:
 
 
 def choose(prices: Prices, sketch: Sketch) -> list[Candidate]:
-    """The waiting, the bookings that free room would suit, and those in an urgent case's way."""
+    """The waiting, the escalated, and the bookings that would gain most by free room."""
     schedule = sketch.schedule
     waiting, placed = [], []
     for chain in chains_of(schedule, schedule.entries):
@@ -62,7 +61,7 @@ def choose(prices: Prices, sketch: Sketch) -> list[Candidate]:
     room = _Room(prices, sketch)
     escalated = [one for one in placed if any(entry.wants_earlier for entry in one.chain)]
     chosen = {one.chain[0].case_id: one for one in waiting + escalated}
-    for one in _gainers(room, placed) + _in_the_way(prices, room, waiting + escalated, placed):
+    for one in _gainers(room, placed):
         chosen.setdefault(one.chain[0].case_id, one)
     return list(chosen.values())
 
@@ -109,32 +108,3 @@ def _gainers(room: _Room, placed: list[Candidate]) -> list[Candidate]:
     gains = [(one.staying - room.best_cost(one), one) for one in placed]
     ranked = sorted((pair for pair in gains if pair[0] > 0), key=lambda pair: -pair[0])
     return [one for _, one in ranked[:_MOST_GAINERS]]
-
-
-def _in_the_way(
-    prices: Prices, room: _Room, needy: list[Candidate], placed: list[Candidate]
-) -> list[Candidate]:
-    """Bookings whose place is worth more to a needy case than moving them would cost."""
-    price = prices.objective.penalties.postponement
-    worth = np.zeros(prices.nowhere + 1)
-    surgeons: dict[str | None, Costs] = {}
-    for one in needy:
-        gain = room.best_cost(one) - one.row
-        if gain.max() > price:
-            np.maximum(worth, gain, out=worth)
-            surgeon = one.chain[0].case.surgeon
-            surgeons[surgeon] = np.maximum(surgeons.get(surgeon, gain), gain)
-    ranked = []
-    for index, one in enumerate(placed if surgeons else ()):
-        place = one.chain[0].place
-        column = prices.column[place.block_id] if place else prices.nowhere
-        if worth[column] <= price:
-            continue
-        # It has to go somewhere: to free room, or to the place that an escalated case gives up.
-        later = one.row[column:].min() - one.staying
-        elsewhere = room.best_cost(one._replace(staying=np.inf)) - one.staying
-        loss = elsewhere if elsewhere < np.inf else later + price
-        same_surgeon = one.chain[0].case.surgeon in surgeons
-        if worth[column] > min(loss, later + price):
-            ranked.append((not same_surgeon, loss - worth[column], index))
-    return [placed[index] for _, _, index in sorted(ranked)[:_MOST_IN_THE_WAY]]

@@ -176,7 +176,7 @@ class CountedPlan:
         return ((self._homes != ABSENT) & (self._homes != self._flow.bin_of)).nonzero()[0]
 
     def _take_turns(self) -> None:
-        """Give each new place to the longest-listed case that can have it at no cost to the plan."""
+        """Give each new place to the longest-listed case that can have it at no cost."""
         flow, turns = self._flow, self._turns
         real = (self._homes != ABSENT).nonzero()[0]
         real = real[np.argsort(turns[real], kind="stable")]

@@ -1,7 +1,6 @@
 """Who is likely to be listed next, learnt from the list's own history."""
 
 import datetime as dt
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -14,11 +13,14 @@ from numpy.typing import NDArray
 from slotwise.domain.history import DayHistory
 from slotwise.domain.records import CATEGORIES, Case
 from slotwise.domain.schedule import Schedule
+from slotwise.domain.settings import MAX_HORIZON_DAYS, ListSettings
 
 _DAY = dt.timedelta(days=1)
 _WINDOW_DAYS = 56
 _CATEGORIES_PER_URGENCY = 4
 _NOMINAL_MINUTES = 60
+_JUST_ABOVE = 1 / 4
+_NO_TARGET = MAX_HORIZON_DAYS + 1
 # Multiples of this, modulo 1, spread evenly: whole placeholders then add up to a fractional rate.
 _GOLDEN = 0.6180339887498949
 # One case of each category, in the order of `Case.category`.
@@ -32,13 +34,20 @@ _EXAMPLES = [
 class Caution:
     """How much room is held, and for how long."""
 
-    # Room is held for this many times the expected arrivals, as too little costs more than too much.
-    margin: float = 1.3
+    # Places are held for this many times the expected arrivals,
+    margin: float = 1.25
+    # and for this share more, against chance. These only keep the lightest cases out: counting
+    # them in full would make the future look so short of room that light cases were hurried.
+    buffer: float = 0.25
+    # While the history is short, the buffer grows by this many standard errors of the rate.
+    errors: float = 1
     # A patient who may come counts for less than one of the same weight who is here.
     discount: float = 7 / 8
     # How often a place can be offered in one day, and the share of places that may go unused.
     offers_a_day: int = 4
-    waste: float = 0.01
+    waste: float = 0.004
+    # A place kept for a due date is offered this many days before the least notice.
+    promise_days: int = 10
 
 
 class Placeholder(NamedTuple):
@@ -61,6 +70,8 @@ class Forecast:
     weekday_factors: NDArray[np.float64]
     quiet_chances: NDArray[np.float64]
     decline_rate: float
+    # The relative standard error of the total rate.
+    error: float
     # How many cases the theatres take on an average working day.
     daily_places: float
 
@@ -102,6 +113,7 @@ def learn(schedule: Schedule) -> Forecast | None:
         weekday_factors=factors,
         quiet_chances=np.maximum(quiet, [exp(-mean * factor) for factor in factors]),
         decline_rate=(declines + 1) / (declines + sum(day.accepts for day in answered) + 5),
+        error=(1 + totals.sum()) ** -0.5,
         daily_places=daily_places,
     )
 
@@ -140,42 +152,62 @@ def awaits_todays_arrivals(schedule: Schedule) -> bool:
     return today is None or not (any(today.arrivals) or today.accepts or today.declines)
 
 
-def placeholders(schedule: Schedule, forecast: Forecast, caution: Caution) -> Iterator[Placeholder]:
-    """The patients expected from today on, who would have a claim on a place before others."""
-    settings = schedule.settings
-    notice = max(1, settings.min_notice_days)
-    rates: Counter[tuple[int, int]] = Counter()
-    minutes: Counter[tuple[int, int]] = Counter()
-    lightest = min(settings.weight(example) for example in _EXAMPLES)
-    for example, rate, length in zip(_EXAMPLES, forecast.rates, forecast.minutes, strict=True):
-        kind = settings.weight(example), settings.target(example.urgency).days
-        if rate and (kind[0] > lightest or kind[1] <= settings.horizon_days):
-            rates[kind] += rate
-            minutes[kind] += rate * length
-    kinds = sorted(rates, key=lambda kind: (-kind[0], kind[1]))
+class _Kind(NamedTuple):
+    weight: float
+    target_days: int
+    rate: float
+    minutes: int
 
+
+def _kinds(settings: ListSettings, forecast: Forecast, caution: Caution) -> list[_Kind]:
+    """Those who would have a claim on a place before others, most pressing first."""
+    lightest = min(settings.weight(example) for example in _EXAMPLES)
+    rates: dict[tuple[int, int], list[tuple[float, float]]] = {}
+    for example, rate, minutes in zip(_EXAMPLES, forecast.rates, forecast.minutes, strict=True):
+        weight, target = settings.weight(example), settings.target(example.urgency).days
+        if rate and (weight > lightest or target <= settings.horizon_days):
+            rates.setdefault((weight, target), []).append((rate, minutes))
+
+    def kind(weight: float, target: int, scale: float, parts: list[tuple[float, float]]) -> _Kind:
+        rate = sum(rate for rate, _ in parts)
+        minutes = sum(rate * minutes for rate, minutes in parts) / rate
+        return _Kind(weight, target, scale * rate, max(1, round(minutes)))
+
+    kinds = [
+        kind(weight * caution.discount, target, caution.margin, parts)
+        for (weight, target), parts in rates.items()
+    ]
+    if rates:
+        buffer = caution.buffer + caution.errors * forecast.error
+        everyone = [part for parts in rates.values() for part in parts]
+        kinds.append(kind(lightest + _JUST_ABOVE, _NO_TARGET, buffer, everyone))
+    return sorted(kinds, key=lambda kind: (-kind.weight, kind.target_days))
+
+
+def placeholders(schedule: Schedule, forecast: Forecast, caution: Caution) -> Iterator[Placeholder]:
+    """The patients expected from today on, in order of arrival."""
+    settings = schedule.settings
+    kinds = _kinds(settings, forecast, caution)
     for day in range(0 if awaits_todays_arrivals(schedule) else 1, settings.horizon_days):
         date = schedule.today + day * _DAY
-        scale = caution.margin * forecast.weekday_factors[date.weekday()]
         expected, count = date.toordinal() * _GOLDEN % 1, 0
         for kind in kinds:
-            expected += scale * rates[kind]
-            # More than the theatres could take would hold no more room.
+            expected += forecast.weekday_factors[date.weekday()] * kind.rate
+            # Far more than the theatres could take would hold no more room.
             while count < floor(min(expected, 3 * forecast.daily_places + 1)):
                 count += 1
                 spare_days = _days_to_refill(count, forecast, caution)
                 # If nobody is listed today, nothing will happen that could release this room.
-                if day == 0 and _share(count, forecast) * (
-                    forecast.quiet_chances[date.weekday()]
-                ) > (caution.waste / 2):
+                at_risk = _share(count, forecast) * forecast.quiet_chances[date.weekday()]
+                if day == 0 and at_risk > caution.waste:
                     spare_days = max(1, spare_days)
-                first_day = day + notice + spare_days
+                first_day = day + max(1, settings.min_notice_days) + spare_days
                 if first_day <= settings.horizon_days:
                     yield Placeholder(
                         first_day=first_day,
-                        due_day=max(day + kind[1], first_day),
-                        weight=kind[0] * caution.discount,
-                        minutes=max(1, round(minutes[kind] / rates[kind])),
+                        due_day=max(day + kind.target_days, first_day),
+                        weight=kind.weight,
+                        minutes=kind.minutes,
                         lot=(date.toordinal() * _GOLDEN**2 + count * _GOLDEN) % 1,
                     )
 

@@ -1,15 +1,14 @@
-"""Forecasts, chooses the exact flow or the search, and takes back moves that nobody needs."""
+"""Forecasts, chooses the exact flow or the search, and keeps back what need not be asked."""
 
 from slotwise.domain.decision import Choice
-from slotwise.domain.entry import Placement
-from slotwise.planning.lookahead import forecast
+from slotwise.planning.lookahead import forecast, restraint
 from slotwise.planning.lookahead.counted import Countable, CountedPlan
 from slotwise.planning.lookahead.forecast import Caution, Placeholder
+from slotwise.planning.lookahead.making_way import make_way
 from slotwise.planning.lookahead.prices import Prices
 from slotwise.planning.lookahead.timed import TimedPlan
-from slotwise.planning.objective import Objective, Penalties
+from slotwise.planning.objective import Penalties
 from slotwise.planning.planner import Plan, Problem
-from slotwise.planning.sketch import Chain, Sketch, chains_of
 
 
 class _Cache:
@@ -59,62 +58,21 @@ class Lookahead:
                 counted.update(changed, expected)
             else:
                 counted = cache.counted = CountedPlan(cache.prices, expected)
-            places, held = counted.places(), counted.held()
+            plan = Plan(counted.places(), held=counted.held())
         else:
             cache.counted = None
             timed = TimedPlan(cache.prices, expected, problem.seed)
-            places, held = timed.sketch.places, timed.held()
+            plan = Plan(timed.sketch.places, held=timed.held())
 
-        objective = cache.prices.objective
-        places, held = _without_needless_moves(objective, places, held)
-        entries = problem.schedule.entries
-        choices = {
-            case_id: Choice(decided_by="optimiser", costs=objective.breakdown(entries[case_id], to))
-            for case_id, to in places.items()
-        }
+        schedule = problem.schedule
+        make_way(cache.prices, plan)
+        restraint.wait_for_vacancies(schedule, plan)
+        restraint.wait_for_distant_deadlines(schedule, plan, self._caution.promise_days)
+        for case_id, place in plan.places.items():
+            costs = cache.prices.objective.breakdown(schedule.entries[case_id], place)
+            plan.choices[case_id] = Choice(decided_by="optimiser", costs=costs)
         self._cache = cache
-        return Plan(places, choices, held=held)
-
-
-def _without_needless_moves(
-    objective: Objective, places: dict[str, Placement], held: dict[str, int]
-) -> tuple[dict[str, Placement], dict[str, int]]:
-    """Nobody is asked to give up a place unless a patient who is on the list needs it."""
-    schedule = objective.schedule
-
-    losers = [
-        case_id
-        for case_id, place in places.items()
-        if (old := schedule.entries[case_id].place) and place.date >= old.date
-    ]
-    if not losers:
-        return places, held
-    sketch = Sketch(schedule)
-    for chain in chains_of(schedule, places):
-        moving = tuple(entry for entry in chain if entry.case_id in places)
-        sketch.place(moving, [places[entry.case_id] for entry in moving])
-    chains = [chain for chain in chains_of(schedule, losers) if all(e.place for e in chain)]
-    # One who stays frees the place that they were going to, which may let another stay.
-    while staying := [chain for chain in chains if _stay(sketch, chain)]:
-        chains = [chain for chain in chains if chain not in staying]
-    free = {block_id: _free_room(sketch, block_id) for block_id in held}
-    return sketch.places, {b: min(room, free[b]) for b, room in held.items() if free[b] > 0}
-
-
-def _stay(sketch: Sketch, chain: Chain) -> bool:
-    homes = [entry.place for entry in chain if entry.place]
-    start = next((home.start_minute for home in homes if home.start_minute is not None), None)
-    cases = [entry.case for entry in chain]
-    with sketch.ledger.without([case.case_id for case in cases]):
-        fit = sketch.ledger.fit(cases, sketch.schedule.blocks[homes[0].block_id], start)
-    if fit == homes:
-        sketch.restore(chain)
-    return fit == homes
-
-
-def _free_room(sketch: Sketch, block_id: str) -> int:
-    block, load = sketch.schedule.blocks[block_id], sketch.ledger.load(block_id)
-    return block.limit - (len(load.holds) if block.unit == "cases" else load.minutes)
+        return plan
 
 
 def create() -> Lookahead:

@@ -45,7 +45,7 @@ class Prices:
         self._lanes = self._share_out()
 
     def row(self, entry: Entry) -> Costs:
-        """The cost of a new place in each block. A case that has a place cannot lose it."""
+        """The cost of a new place in each block. A case that has a place can only move earlier."""
         wait, overdue, preference, move = self.objective.terms(entry)
         by_day = wait + overdue + preference + move + self._barred_days(entry)
         row = by_day[self.days] + self._barred_blocks(entry.case)
@@ -54,7 +54,7 @@ class Prices:
 
     def staying(self, entry: Entry) -> float:
         """The cost of the place that the case has."""
-        return sum(self.objective.breakdown(entry, entry.place).values())
+        return self.objective.cost(entry, entry.place)
 
     def known(self, entry: Entry) -> tuple[Costs, float]:
         """`row` and `staying`, remembered for as long as the entry is the same."""
@@ -77,11 +77,10 @@ class Prices:
         return by_day[self.days] + self._barred_blocks(case)
 
     def _barred_days(self, entry: Entry) -> Costs:
-        # An open offer is only ever traded for an earlier one.
-        last_dates = [entry.offer.place.date - dt.timedelta(days=1)] if entry.offer else []
-        if entry.booking and not rules.may_postpone(self.schedule, entry):
-            last_dates.append(entry.booking.place.date)
-        latest = min(last_dates, default=None)
+        latest = entry.place.date - dt.timedelta(days=1) if entry.place else None
+        if latest and entry.booking:
+            # Under an open offer of a postponement, the booking itself is the way back.
+            latest = min(latest, entry.booking.place.date - dt.timedelta(days=1))
         case = entry.case
         key = "days", case.earliest, case.unavailable, entry.declined, entry.vetoed, latest
         if (bars := self._bars.get(key)) is None:

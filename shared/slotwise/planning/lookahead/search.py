@@ -19,7 +19,7 @@ _MOST_TURNED_OUT = 4
 _ATTEMPTS_IN_A_MOVE = 2
 _ATTEMPTS_IN_A_STAGE = 40
 # Seating one case takes about this share of a move's time.
-_MOVES_PER_TRY = 0.25
+_MOVES_PER_TRY = 0.4
 
 
 class Option(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from slotwise.domain.entry import Placement
 from slotwise.domain.ledger import Ledger, hold_of
 from slotwise.domain.records import Block, Case
+from slotwise.planning import sketch
 from slotwise.planning.lookahead.prices import Prices
 from slotwise.planning.lookahead.search import Option
 from slotwise.planning.lookahead.timetable import (
@@ -189,9 +190,7 @@ class Supply:
         if block.minutes is not None:
             pool.minutes = self._limit(sum(max(0, theatre.minutes) for theatre in pool.theatres))
         if block.aim < block.limit:
-            load = self._ledger.load(block.block_id)
-            used = len(load.holds) if block.unit == "cases" else load.minutes
-            pool.target = self._limit(max(0, block.aim - used))
+            pool.target = self._limit(max(0, block.aim - sketch.used(self._ledger, block)))
 
     def _timetable(self, date: dt.date, origin: int) -> Timetable:
         """With the cases of the dates on either side, as blocks may cross midnight."""

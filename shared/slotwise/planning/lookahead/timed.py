@@ -16,10 +16,10 @@ from slotwise.planning.lookahead.supply import Supply, shape_of
 from slotwise.planning.lookahead.timetable import Seat, Shape
 from slotwise.planning.lookahead.turns import precedence
 from slotwise.planning.objective import Costs
-from slotwise.planning.sketch import Sketch
+from slotwise.planning.sketch import Sketch, used
 
 # The work limit, in moves. It grows with the cases that have not been planned before.
-_MOST_MOVES = 300_000
+_MOST_MOVES = 250_000
 _MOVES_PER_NEW_PAIR = 150
 _MOVES_PER_OLD_CASE = 12
 # A short list is annealed several times over, as one long run can stay in one valley.
@@ -67,9 +67,7 @@ class TimedPlan:
         for column, amount in sorted(wanted.items()):
             for theatre in self._supply.pool_of[column].theatres:
                 block = blocks[theatre.column]
-                load = self.sketch.ledger.load(block.block_id)
-                used = len(load.holds) if block.unit == "cases" else load.minutes
-                if (share := min(amount, block.limit - used)) > 0:
+                if (share := min(amount, block.limit - used(self.sketch.ledger, block))) > 0:
                     held[block.block_id] = share
                     amount -= share
         return held
@@ -116,10 +114,12 @@ class TimedPlan:
     def _order(self, jobs: list[Job]) -> list[int]:
         """Most weight for the room first, but cases that must be in time before all others."""
 
-        def rank(index: int) -> tuple[float, float]:
+        def rank(index: int) -> tuple[float, float, float]:
             job = jobs[index]
             size = job.shape.minutes if job.shape.longest else job.shape.cases * _NOMINAL_MINUTES
-            return self._slack(index), -job.weight / size
+            home = job.options[job.home]
+            gain = home.cost - job.options[0].cost if home.fixed else np.inf
+            return self._slack(index), -job.weight / size, -gain
 
         return sorted(range(len(jobs)), key=rank)
 
