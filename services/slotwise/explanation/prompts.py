@@ -21,13 +21,14 @@ _RULES = (
     " exactly. Add nothing, and answer with the text alone."
 )
 _EXAMPLE_FACTS = (
-    "- Your visit is booked for [DAY].\n"
-    "- The clinic is in [BUILDING].\n"
-    "- If you cannot come, please contact the clinic."
+    "- The clinic moved to [BUILDING] on [DAY].\n"
+    "- On some days, the lift was not working.\n"
+    "- The new entrance is not open yet.\n"
+    "- If you need help, please ask at the desk."
 )
 _EXAMPLE_TEXT = (
-    "Your visit is booked for [DAY], and the clinic is in [BUILDING]."
-    " Please contact the clinic if you cannot come."
+    "The clinic moved to [BUILDING] on [DAY]. On some days, the lift was not working."
+    " The new entrance is not open yet. Please ask at the desk if you need help."
 )
 _ACKNOWLEDGE = "Say in one sentence what you have understood."
 

@@ -46,8 +46,7 @@ class Writer:
 
     def write(self, brief: Brief, values: Mapping[str, str] | None = None) -> Verdict:
         """Raises `ModelFailed` if there was no text to check."""
-        reply = self.draft(brief)
-        verdict = check(brief, reply.text, values) if reply.is_whole else Verdict("", "form")
+        verdict = judge(brief, self.draft(brief), values)
         if verdict.fault:
             REJECTED.labels(brief.audience, verdict.fault).inc()
         else:
@@ -87,6 +86,10 @@ class Writer:
             raise
         self._failures = 0
         return reply
+
+
+def judge(brief: Brief, reply: Reply, values: Mapping[str, str] | None = None) -> Verdict:
+    return check(brief, reply.text, values) if reply.is_whole else Verdict("", "form")
 
 
 def acknowledgement(reply: Reply) -> Turn:

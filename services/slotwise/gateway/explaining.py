@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime as dt
+import os
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -11,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from slotwise.domain.entry import ClosedCase, Entry
-from slotwise.explaining import coordinator, engineer, files, questions
-from slotwise.explaining.briefs import Script, key_of, prose
+from slotwise.explaining import coordinator, engineer, files, patient, questions
+from slotwise.explaining.briefs import Script, key_of
 from slotwise.explaining.check import check
 from slotwise.explaining.facts import Facts, gather
 from slotwise.explaining.files import CaseFile, Grounds, Moment, Wording
@@ -57,7 +58,7 @@ class TraceView(BaseModel):
     steps: list[engineer.BdiStep]
 
 
-class _Dossier(NamedTuple):
+class Dossier(NamedTuple):
     file: CaseFile
     grounds: Mapping[int, Grounds]
     facts: Facts
@@ -75,26 +76,27 @@ async def explain(gateway: Gateway, list_id: str, case_id: str, audience: Audien
 
 
 def patient_reason(gateway: Gateway, list_id: str, case_id: str, offer_id: str) -> str | None:
-    """The patient's text, if this offer is open or became the booking. It blocks."""
+    """Why this offer has its date, while it is open or is the booking. It blocks."""
     deadline = time.monotonic() + _PATIENT_CATCH_UP_SECONDS
     with suppress(Problem):
-        while (dossier := _read(gateway, list_id, case_id)) is None and time.monotonic() < deadline:
+        while (
+            dossier := read_dossier(gateway, list_id, case_id)
+        ) is None and time.monotonic() < deadline:
             time.sleep(0.02)
         held = dossier and (dossier.file.entry.offer or dossier.file.entry.booking)
         if dossier and held and held.offer_id == offer_id:
-            return _explanation(gateway, list_id, dossier.facts, "patient").text
+            return patient.script(dossier.facts).excerpt("cause", "earlier") or None
     return None
 
 
 def reasons(gateway: Gateway, list_id: str, case_ids: Sequence[str]) -> dict[str, str]:
-    """For a table: by case, its cause and who decided. It blocks, but waits for no file."""
+    """For a table: by case, the cause, who decided and why not earlier. It blocks, but waits for no file."""
     found = {}
     for case_id in case_ids:
         with suppress(Problem):
-            if dossier := _read(gateway, list_id, case_id):
+            if dossier := read_dossier(gateway, list_id, case_id):
                 text = coordinator.script(dossier.facts)
-                wanted = ("cause", "decider", "earlier")
-                found[case_id] = text.fill(prose(s for s in text.statements if s.subject in wanted))
+                found[case_id] = text.excerpt("cause", "decider", "earlier")
     return found
 
 
@@ -158,14 +160,14 @@ def _require_question(question: str) -> None:
         raise Problem(422, f"question: must have 1 to {MAX_QUESTION_CHARACTERS} characters")
 
 
-async def _dossier(gateway: Gateway, list_id: str, case_id: str) -> _Dossier:
+async def _dossier(gateway: Gateway, list_id: str, case_id: str) -> Dossier:
     try:
-        return await poll(lambda: _read(gateway, list_id, case_id), CATCH_UP_SECONDS)
+        return await poll(lambda: read_dossier(gateway, list_id, case_id), CATCH_UP_SECONDS)
     except StillPending:
         raise Unavailable("the explanation service has not caught up with this case") from None
 
 
-def _read(gateway: Gateway, list_id: str, case_id: str) -> _Dossier | None:
+def read_dossier(gateway: Gateway, list_id: str, case_id: str) -> Dossier | None:
     """None while the case's file and the horizon disagree, as either may be the one behind."""
     store = gateway.backend
     keys = ["head/", "clock/", f"case/{case_id}", f"closed/{case_id}"]
@@ -193,22 +195,22 @@ def _read(gateway: Gateway, list_id: str, case_id: str) -> _Dossier | None:
         timezone=Head.model_validate_json(head).settings.timezone,
         outcome=closed.outcome if closed and not entry else None,
     )
-    return _Dossier(file, grounds, facts)
+    return Dossier(file, grounds, facts)
 
 
 def _with_todays_obstacles(gateway: Gateway, list_id: str, facts: Facts) -> Facts:
-    """An unplaced case is recorded again only when its reason changes, which may take months."""
-    if facts.status != "waiting" or not facts.unplaced:
+    """For a case that still wants a date, or an earlier one: its record may be months old."""
+    if not (facts.wants_earlier or (facts.status == "waiting" and facts.unplaced)):
         return facts
     with gateway.horizon(list_id) as horizon:
         entry = horizon.entries.get(facts.case_id)
         # A draft that waits for approval holds no room, yet it may be what left this case out.
-        if not entry or entry.unplaced is not facts.unplaced or horizon.pending:
+        if not entry or entry.status != facts.status or horizon.pending:
             return facts
         today = Reasons(Sketch(horizon.schedule), horizon.held.value.by_block)
-        if today.unplaced(entry) is not facts.unplaced:
+        if facts.unplaced and today.unplaced(entry) is not facts.unplaced:
             return facts
-        return facts.model_copy(update={"obstacles_today": today.obstacles(entry)})
+        return facts.model_copy(update={"obstacles_today": today.obstacles(entry, facts.date)})
 
 
 def _explanation(gateway: Gateway, list_id: str, facts: Facts, audience: Audience) -> Explanation:
@@ -219,8 +221,14 @@ def _explanation(gateway: Gateway, list_id: str, facts: Facts, audience: Audienc
 
 
 def _worded(text: Script, wording: Wording | None, facts: dict[str, Any]) -> Explanation:
+    switched_off = os.environ.get("SLOTWISE_LLM_PROVIDER") == "none"
     # Checked again, as it may have been stored by a release whose check was more lenient.
-    if wording and wording.text and not check(text.brief(), wording.text).fault:
+    if (
+        wording
+        and wording.text
+        and not switched_off
+        and not check(text.brief(), wording.text).fault
+    ):
         return Explanation(text=text.fill(wording.text), source="llm", facts=facts)
     return Explanation(text=text.text, source="rules", facts=facts)
 

@@ -42,6 +42,9 @@ class Script:
         """As the rules word it."""
         return self.fill(prose(each for each in self.statements if each.required))
 
+    def excerpt(self, *subjects: Subject) -> str:
+        return self.fill(prose(each for each in self.statements if each.subject in subjects))
+
     def fill(self, text: str) -> str:
         # One pass, so that an id which looks like a placeholder stays as it is.
         filled = PLACEHOLDER.sub(lambda found: self.values[found[1]], text)

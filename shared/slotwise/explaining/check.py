@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from slotwise.explaining.briefs import PLACEHOLDER, plain, wordings
+from slotwise.explaining.briefs import PLACEHOLDER, plain, prose, wordings
 from slotwise.messages.explanations import Brief, Statement
 
 MAX_TEXT_CHARACTERS = 4000
@@ -81,7 +81,9 @@ def check(brief: Brief, text: str, values: Mapping[str, str] | None = None) -> V
     """With `values`, one that is written out in full counts as its placeholder."""
     if len(text) > MAX_TEXT_CHARACTERS:
         return Verdict("", "form")
-    text = _with_placeholders(text, values or {}).translate(_TYPOGRAPHY).strip()
+    if values:
+        text = _with_placeholders(brief, text, values)
+    text = text.translate(_TYPOGRAPHY).strip()
     text = re.sub(r" *\n\s*", "\n", re.sub(" +", " ", text))
     if not _PLAIN_TEXT.fullmatch(text):
         return Verdict("", "form")
@@ -92,12 +94,15 @@ def check(brief: Brief, text: str, values: Mapping[str, str] | None = None) -> V
     return Verdict("", _diagnose(words, brief.statements))
 
 
-def _with_placeholders(text: str, values: Mapping[str, str]) -> str:
-    names = {value: f"[{name}]" for name, value in values.items()}
-    if not names or PLACEHOLDER.search(text):
-        return text
-    written = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return re.sub(rf"(?<![\w-])({written})(?![\w-])", lambda found: names[found[1]], text)
+def _with_placeholders(brief: Brief, text: str, values: Mapping[str, str]) -> str:
+    """Each value once, in the brief's order, as two placeholders may have the same value."""
+    start = 0
+    for name in PLACEHOLDER.findall(prose(brief.statements)):
+        value = re.escape(values.get(name, f"[{name}]"))
+        if found := re.compile(rf"\[{name}\]|(?<![\w-]){value}(?![\w-])").search(text, start):
+            text = f"{text[: found.start()]}[{name}]{text[found.end() :]}"
+            start = found.start() + len(name) + 2
+    return text
 
 
 def _words(text: str) -> _Words:

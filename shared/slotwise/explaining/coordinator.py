@@ -30,11 +30,12 @@ CAUSES = {
     Cause.CASE_CLOSED: "the case left the list",
 }
 _MORE_TIME = "a new block that suits the case"
-_REMEDIES = {
+REMEDIES = {
     Rule.IN_REVIEW: "a coordinator's review of the case",
     Rule.OFFER_OPEN: "an answer to the open offer",
     Rule.PINNED: "unpinning the booking",
     Rule.FROZEN: "a lower frozen_days",
+    Rule.STALE: "a new plan",
     Rule.PARTNER_MISSING: "listing the case that it follows",
     Rule.NO_BLOCK: _MORE_TIME,
     Rule.SPECIALTY: _MORE_TIME,
@@ -80,6 +81,9 @@ def script(facts: Facts) -> Script:
         _changes(text, facts)
         _decider(text, facts)
         _why_not_earlier(text, facts)
+        if facts.is_settled:
+            _closed_offer(text, facts)
+        _pressing(text, facts)
         _next(text, facts)
     return text
 
@@ -106,7 +110,7 @@ def obstacles_text(obstacles: Sequence[Obstacle]) -> str:
 
 
 def remedies_text(rules: Sequence[Rule]) -> str:
-    return "; or ".join(dict.fromkeys(_REMEDIES.get(rule, "a new plan") for rule in rules))
+    return "; or ".join(dict.fromkeys(REMEDIES[rule] for rule in rules))
 
 
 def costs_text(costs: dict[str, float]) -> str:
@@ -178,8 +182,8 @@ def _changes(text: Script, facts: Facts) -> None:
     if lost := facts.lost_booking:
         pattern = f"It lost its booking for [LOST_DATE] because {CAUSES[lost.cause]}."
         text.say("cause", pattern, lost_date=lost.date)
-    if closed := facts.closed_offer:
-        text.say("cause", offer_ended("[CLOSED_DATE]", closed.cause), closed_date=closed.date)
+    if not facts.is_settled:
+        _closed_offer(text, facts)
     if facts.retimed:
         text.say(
             "cause", f"The booking's time, room or length changed because {CAUSES[facts.retimed]}."
@@ -188,7 +192,7 @@ def _changes(text: Script, facts: Facts) -> None:
     reasoning = facts.latest if facts.date or facts.drafted else None
     if reasoning or not facts.date:
         source = reasoning or facts
-        if source.cause not in {ended.cause for ended in (lost, closed) if ended}:
+        if source.cause not in {ended.cause for ended in (lost, facts.closed_offer) if ended}:
             need = (
                 "The date was chosen after" if reasoning else "It has been waiting for a date since"
             )
@@ -202,8 +206,11 @@ def _changes(text: Script, facts: Facts) -> None:
             text.say("cause", pattern, old_urgency=before, urgency=after)
     if reasoning and reasoning.cause is Cause.REPLANNED and reasoning.triggers:
         text.say("cause", "That plan answered [TRIGGERS].", triggers=series(reasoning.triggers))
-    if facts.wants_earlier and not facts.drafted:
-        text.say("cause", "The case has become more pressing since, and has no earlier offer.")
+
+
+def _closed_offer(text: Script, facts: Facts) -> None:
+    if closed := facts.closed_offer:
+        text.say("cause", offer_ended("[CLOSED_DATE]", closed.cause), closed_date=closed.date)
 
 
 def offer_ended(date: str, cause: Cause) -> str:
@@ -234,7 +241,7 @@ def _decider(text: Script, facts: Facts) -> None:
 
 def say_decider(text: Script, reasoning: Reasoning) -> None:
     who = _DECIDERS.get(reasoning.decided_by or "", f"the {reasoning.planner} planner")
-    text.say("decider", f"{{The date|It}} was decided by {who}.")
+    text.say("decider", f"The date was decided by {who}.")
     if reasoning.bid:
         rule = reasoning.overruled_by
         why = rule.text if rule else "the guard prefers a date that is in time and within target"
@@ -301,6 +308,14 @@ def _say_obstacles(text: Script, which: str, on: dt.date, obstacles: Sequence[Ob
         f"For {wanted} date, the first thing to change would be: [REMEDIES].",
         remedies=remedies_text(_nearest_first(obstacles)),
     )
+
+
+def _pressing(text: Script, facts: Facts) -> None:
+    if facts.wants_earlier and not facts.drafted:
+        text.say("earlier", "The case has become more pressing since, but has no earlier offer.")
+        if facts.obstacles_today:
+            # Not a statement, so that the text keeps its brief with and without it.
+            text.appendix = f"Today: {obstacles_text(facts.obstacles_today)}."
 
 
 def _next(text: Script, facts: Facts) -> None:

@@ -81,21 +81,23 @@ def say_agent(text: Script, reasoning: Reasoning) -> None:
         return
     steps = bdi_steps(trace)
     first, last = steps[0], steps[-1]
+    action = last.intention.action
     text.say(
         "agent",
-        "The agent {played|acted} {for |}[STEPS] with the actor of health category [CATEGORY].",
+        "The agent {played|acted} for [STEPS] with the actor of health category [CATEGORY].",
         steps=counted(trace.steps_omitted + len(steps), "step"),
         category=trace.category,
     )
+    opening = "In the steps on record {it|the agent}"
     if (direction := direction_of(first.date, last.date)) == "same_day":
-        pattern = "In the steps on record {it|the agent} {began|started} and ended on [FIRST_DAY]."
+        pattern = f"{opening} {{began|started}} and ended on [FIRST_DAY]."
     else:
-        pattern = f"In the steps on record {{it|the agent}} moved {direction}, from [FIRST_DAY] to [LAST_DAY]."
+        pattern = f"{opening} moved {direction}, from [FIRST_DAY] to [LAST_DAY]."
     text.say("agent", pattern, first_day=first.date, last_day=last.date)
     text.say(
         "agent",
-        f'Its {{last|final}} intention was "{last.intention.action}", with probability [PROBABILITY].',
-        probability=f"{last.intention.probabilities[last.intention.action]:.2f}",
+        f'Its {{last|final}} intention was "{action}", with probability [PROBABILITY].',
+        probability=f"{last.intention.probabilities[action]:.2f}",
     )
     text.say(
         "agent",

@@ -87,6 +87,11 @@ class Facts(Record):
         return self.status not in ("completed", "withdrawn")
 
     @property
+    def is_settled(self) -> bool:
+        """Booked, with no offer open. Any `closed_offer` then came after the booking."""
+        return self.booking is not None and self.offer is None
+
+    @property
     def latest(self) -> Reasoning | None:
         return self.draft_reasoning or self.reasoning
 

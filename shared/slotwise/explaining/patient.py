@@ -55,6 +55,13 @@ _WHY_NEW_DATE = {
     Cause.REPLANNED: "the theatre schedule was planned again",
     Cause.REVIEWED: "the booking team reviewed your case",
 }
+_WHY_REVIEW = {
+    "declines": "the dates that we offered did not suit you",
+    "silence": "we had no answer to our offers",
+}
+_COMPARED = {"earlier": "earlier than", "later": "later than", "same_day": "on the same day as"}
+_OFFERING = "{We can offer you|We are offering you|We offer you|You have been offered}"
+_BOOKED = "{Your operation is booked|Your operation has been booked|We have booked your operation}"
 _CONTACT = "please {contact|call|tell|get in touch with} the booking team."
 
 
@@ -65,7 +72,12 @@ def script(facts: Facts) -> Script:
         return text
     _state(text, facts)
     _cause(text, facts)
-    _why(text, facts)
+    if facts.date:
+        _why_not_earlier(text, facts, facts.date)
+    else:
+        _why_no_date(text, facts)
+    if facts.is_settled:
+        _closed_offer(text, facts)
     _next(text, facts)
     return text
 
@@ -107,107 +119,91 @@ def _closed(text: Script, facts: Facts) -> None:
 
 
 def _state(text: Script, facts: Facts) -> None:
-    offering = (
-        "{We can offer you|We are offering you|We offer you|You have been offered|You are offered}"
-    )
     if facts.offer:
-        text.say(
-            "state",
-            f"{offering} {{[DATE] for your operation|your operation on [DATE]}}.",
-            date=_when(facts.offer),
-        )
+        pattern = f"{_OFFERING} {{[DATE] for your operation|your operation on [DATE]}}."
+        text.say("state", pattern, date=_when(facts.offer))
     elif facts.booking:
-        text.say(
-            "state",
-            "{Your operation is booked|Your operation has been booked|We have booked your operation}"
-            " {for|on} [DATE].",
-            date=_when(facts.booking),
-        )
+        text.say("state", f"{_BOOKED} {{for|on}} [DATE].", date=_when(facts.booking))
     else:
-        text.say(
-            "state",
-            "{We do not have a|There is not a|We have no|There is no} date for your operation yet.",
-        )
+        text.say("state", "{We do not have a|We have no|There is no} date for your operation yet.")
         text.say("state", "You {are still|remain|stay} on {the|our} waiting list.")
 
     if facts.direction and facts.previous_date:
-        compared = (
-            "on the same day as" if facts.direction == "same_day" else f"{facts.direction} than"
-        )
         which = "present" if facts.offer and facts.booking else "previous"
-        text.say(
-            "state",
-            f"{{This|It|This date|The new date}} is {compared} your {which} date{{,| of}} [OLD_DATE].",
-            old_date=_day(facts.previous_date),
-        )
+        compared = f"{_COMPARED[facts.direction]} your {which} date"
+        pattern = f"{{This|This date|The new date}} is {compared}{{,| of}} [OLD_DATE]."
+        text.say("state", pattern, old_date=_day(facts.previous_date))
     if facts.retimed and not facts.offer:
-        why = _WHY_ENDED.get(facts.retimed, _OTHER_CAUSE)
-        text.say("state", f"Its time, room or length was updated because {why}.")
+        text.say("state", f"The time, room or length was updated because {_ended(facts.retimed)}.")
+
+
+def _ended(cause: Cause) -> str:
+    return _WHY_ENDED.get(cause, _OTHER_CAUSE)
 
 
 def _cause(text: Script, facts: Facts) -> None:
     if lost := facts.lost_booking:
-        text.say(
-            "cause",
-            f"Your booking for [LOST_DATE] was cancelled because {_WHY_ENDED.get(lost.cause, _OTHER_CAUSE)}.",
-            lost_date=_day(lost.date),
-        )
+        pattern = f"Your booking for [LOST_DATE] was cancelled because {_ended(lost.cause)}."
+        text.say("cause", pattern, lost_date=_day(lost.date))
+    if not facts.is_settled:
+        _closed_offer(text, facts)
+    reasoning = facts.reasoning
+    told = {ended.cause for ended in (lost, facts.closed_offer) if ended}
+    if facts.date and reasoning and reasoning.cause in _WHY_NEW_DATE.keys() - told:
+        text.say("cause", f"We chose {_the_date(facts)} after {_WHY_NEW_DATE[reasoning.cause]}.")
+
+
+def _the_date(facts: Facts) -> str:
+    return "the date on offer" if facts.offer else "your date"
+
+
+def _closed_offer(text: Script, facts: Facts) -> None:
     if closed := facts.closed_offer:
         if closed.cause is Cause.DECLINED:
             pattern = "You {turned down|declined} our offer of [CLOSED_DATE]."
         elif closed.cause is Cause.EXPIRED:
             pattern = "Our offer of [CLOSED_DATE] {ran out|expired} without an answer."
         else:
-            why = _WHY_ENDED.get(closed.cause, _OTHER_CAUSE)
-            pattern = f"Our offer of [CLOSED_DATE] was withdrawn because {why}."
+            pattern = f"Our offer of [CLOSED_DATE] was withdrawn because {_ended(closed.cause)}."
         text.say("cause", pattern, closed_date=_day(closed.date))
-    reasoning = facts.reasoning
-    told = {ended.cause for ended in (lost, closed) if ended}
-    if facts.date and reasoning and reasoning.cause in _WHY_NEW_DATE.keys() - told:
-        text.say("cause", f"We chose this date after {_WHY_NEW_DATE[reasoning.cause]}.")
 
 
-def _why(text: Script, facts: Facts) -> None:
-    reasoning = facts.reasoning
-    if not facts.date:
-        if facts.review:
-            why = "the dates that we offered did not suit you"
-            if facts.review == "silence":
-                why = "we had no answer to our offers"
-            text.say("earlier", f"The booking team will review your case because {why}.")
-        elif facts.unplaced:
-            why = _OBSTACLES.get(facts.unplaced, _OTHER_OBSTACLE)
-            text.say("earlier", f"When we last looked for a date, {why}.")
-        else:
-            text.say("earlier", "We are looking for a date.")
-    elif facts.override == "imported" and not facts.offer:
-        text.say("earlier", "This date comes from the hospital's own records.")
-    elif (facts.override and not facts.offer) or (reasoning and reasoning.decided_by == "person"):
-        text.say(
-            "earlier",
-            "{The booking team chose this date|This date was chosen by the booking team}.",
-        )
+def _why_no_date(text: Script, facts: Facts) -> None:
+    if facts.review:
+        why = _WHY_REVIEW[facts.review]
+        text.say("earlier", f"The booking team will review your case because {why}.")
+    elif facts.unplaced:
+        why = _OBSTACLES.get(facts.unplaced, _OTHER_OBSTACLE)
+        text.say("earlier", f"When we last looked for a date, {why}.")
+    else:
+        text.say("earlier", "We are looking for a date.")
+
+
+def _why_not_earlier(text: Script, facts: Facts, date: dt.date) -> None:
+    reasoning, override = facts.reasoning, None if facts.offer else facts.override
+    if override == "imported":
+        text.say("earlier", "Your date comes from the hospital's own records.")
+    elif override or (reasoning and reasoning.decided_by == "person"):
+        text.say("earlier", f"The booking team chose {_the_date(facts)}.")
     elif reasoning and (obstacles := reasoning.why_not_earlier):
         nearest = sorted({each.rule for each in obstacles}, key=lambda rule: -rule.nearness)
-        reasons = dict.fromkeys(_OBSTACLES.get(rule, _OTHER_OBSTACLE) for rule in nearest)
-        for index, why in enumerate(reasons):
-            dates = "all" if len(reasons) == 1 else "other" if index else "some"
-            text.say("earlier", f"On {dates} earlier dates, {why}.")
-    elif reasoning and (facts.date - reasoning.on).days == 1:
-        text.say("earlier", "{It|This} was the {first|earliest} date that we could offer.")
+        first, *others = dict.fromkeys(_OBSTACLES.get(rule, _OTHER_OBSTACLE) for rule in nearest)
+        # A booking may be months old, and earlier dates may have come free since.
+        opening = "On" if facts.offer else "When we chose your date, on"
+        text.say("earlier", f"{opening} {'some' if others else 'all'} earlier dates, {first}.")
+        for why in others:
+            text.say("earlier", f"On other earlier dates, {why}.")
+    elif reasoning and (date - reasoning.on).days == 1:
+        text.say("earlier", f"When we chose {_the_date(facts)}, no earlier date was possible.")
 
 
 def _next(text: Script, facts: Facts) -> None:
     if facts.offer and facts.answer_by:
         if facts.accepted:
-            text.say("next", "You have accepted this date.")
+            text.say("next", "You have accepted the offer.")
         else:
-            text.say(
-                "next",
-                "Please {accept or decline it|accept or decline this offer|accept or decline|answer}"
-                " by [DEADLINE].",
-                deadline=_deadline(facts.answer_by),
-            )
+            pattern = "Please accept or decline {the offer|this offer|it} by [DEADLINE]."
+            text.say("next", pattern, deadline=_deadline(facts.answer_by))
         if facts.partners:
             text.say("next", "We can confirm it only when the rest of the schedule is settled.")
         if facts.booking:

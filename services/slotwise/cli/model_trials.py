@@ -1,0 +1,87 @@
+"""For trying a language model out: the model that is set, and a made-up week to explain."""
+
+import datetime as dt
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+from slotwise.consent.service import CONSENT
+from slotwise.domain.errors import InputError
+from slotwise.explaining import files
+from slotwise.explaining.facts import Facts, gather
+from slotwise.explanation.archive import ARCHIVE
+from slotwise.explanation.config import ModelConfig
+from slotwise.explanation.models import Model, model_from
+from slotwise.messages import hospital
+from slotwise.messages.envelope import Message, Payload, Topic
+from slotwise.patient.service import PATIENT
+from slotwise.policy.service import policy
+from slotwise.runtime.embedded import Embedded
+from slotwise.runtime.ports import Outgoing
+
+_LIST = "sample"
+_START = dt.datetime(2027, 1, 4, 8, tzinfo=dt.UTC)
+_CASES = ("a", "b", "c", "d")
+
+
+def configured_model() -> Model:
+    if (model := model_from(ModelConfig.from_environment())) is None:
+        raise InputError("this needs a model: set SLOTWISE_LLM_PROVIDER to anthropic or openai")
+    return model
+
+
+def prepare(directory: Path) -> None:
+    """Before the first call, so that a bad path does not cost a whole run."""
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{directory}: {error.strerror}") from None
+
+
+def sample_facts() -> list[Facts]:
+    """Offers, bookings, a decline, a move and a lost booking, decided by the real services."""
+    with closing(
+        Embedded(None, lambda store: [PATIENT, CONSENT, policy(store), ARCHIVE])
+    ) as runtime:
+        ids = count()
+
+        def play(*events: Payload) -> Iterator[Facts]:
+            for index, event in enumerate(events, 1):
+                message = Message(
+                    list_id=_LIST,
+                    data=event,
+                    id=f"e{next(ids)}",
+                    source="/slotwise/sample",
+                    time=_START,
+                    more=index < len(events),
+                )
+                runtime.publish([Outgoing.of(Topic.HOSPITAL, message)])
+            runtime.drain()
+            for case_id in _CASES:
+                file, _ = files.read_file(runtime, _LIST, case_id)
+                if file and (grounds := files.read_grounds(runtime, _LIST, file)) is not None:
+                    yield gather(file, grounds, today=_START.date(), timezone="UTC")
+
+        def answer(
+            kind: type[hospital.OfferAccepted | hospital.OfferDeclined], case_id: str
+        ) -> list[Payload]:
+            file, _ = files.read_file(runtime, _LIST, case_id)
+            offer = file.entry.offer if file else None
+            return [kind(case_id=case_id, offer_id=offer.offer_id)] if offer else []
+
+        def block(day: int) -> hospital.BlockSet:
+            date = _START.date() + dt.timedelta(days=day)
+            return hospital.BlockSet(block_id=f"day-{day}", date=date, cases=1)
+
+        return [
+            *play(
+                hospital.ListConfigured(planner="mappo", horizon_days=7),
+                *map(block, (2, 3, 4)),
+                *(hospital.CaseListed(case_id=case_id, urgency=1) for case_id in _CASES),
+            ),
+            *play(*answer(hospital.OfferAccepted, "a"), *answer(hospital.OfferAccepted, "c")),
+            *play(*answer(hospital.OfferDeclined, "b"), block(7)),
+            *play(hospital.CaseChanged(case_id="c", urgency=3), block(1)),
+            *play(hospital.BlockCancelled(block_id="day-2")),
+        ]
