@@ -46,3 +46,18 @@ def new_page(browser, server):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture
+def console(new_page, server):
+    """Opens a page of a list's console, signed in as a coordinator of that list alone."""
+
+    def open_console(waiting_list, path="", role="coordinator", **options):
+        page = new_page(**options)
+        wanted = {"name": role, "role": role, "lists": [waiting_list.id]}
+        token = server.http.post("/v1/tokens", json=wanted).json()["token"]
+        page.request.post("/sign-in", form={"token": token}, max_redirects=0)
+        page.goto(f"/console/lists/{waiting_list.id}{path}")
+        return page
+
+    return open_console

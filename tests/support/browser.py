@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
 
 DESKTOP = {"width": 1360, "height": 900}
 PHONE = {"width": 375, "height": 740}
@@ -56,8 +57,19 @@ def press(page, locator, key="Enter"):
     page.keyboard.press(key)
 
 
-if __name__ == "__main__":
-    from playwright.sync_api import sync_playwright
+def button(scope, name):
+    return scope.get_by_role("button", name=name)
 
+
+def link(scope, name):
+    return scope.get_by_role("link", name=name)
+
+
+def expect_toast(page, text):
+    """The console says this once an action is done and the page has caught up with it."""
+    expect(page.locator("#toast")).to_contain_text(text)
+
+
+if __name__ == "__main__":
     with sync_playwright() as driver:
         raise SystemExit(find_chromium(driver) is None)

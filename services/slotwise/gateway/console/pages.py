@@ -88,11 +88,13 @@ class Page:
     def render(self, template: str, status: int = 200, **context: Any) -> Response:
         """Call it after leaving the horizon's lock."""
         body = _templates().get_template(template).render(self._context | context).encode()
-        headers = {"ETag": f'"{_digest(body)}"', "Cache-Control": "no-store"}
+        version = _digest(body)
+        headers = {"ETag": f'"{version}"', "Cache-Control": "no-store"}
         # A proxy that compresses the page makes its tag weak.
         if self._request.headers.get("if-none-match", "").removeprefix("W/") == headers["ETag"]:
             return Response(status_code=304, headers=headers)
-        return HTMLResponse(body, status, headers)
+        # A script cannot read its own page's headers.
+        return HTMLResponse(body.replace(b"$VERSION", version.encode(), 1), status, headers)
 
     def _this_page(self, **changes: object) -> str:
         query = {**self._request.query_params, **changes}

@@ -7,14 +7,14 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from slotwise.domain.records import Block
-from slotwise.domain.values import WEEKDAYS, Date, Weekdays
+from slotwise.domain.values import WEEKDAYS, Date, Name, Weekdays
 
 MAX_REPEAT_DAYS = 730
-_ROOM_CHARACTERS = 60
+_NAME_CHARACTERS = 60
 
 
 class WeeklyBlocks(Block):
-    block_id: str = Field("", max_length=60, description="Begins each id. Default: the room.")
+    block_id: Name = Field("", description="Begins each id. Default: the room.")
     date: Date = Field(description="The first date that may have a block.")
     until: Date | None = Field(None, description="The last. Default: `date`.")
     weekdays: Weekdays = Field((), description="Default: the weekday of `date`.")
@@ -28,7 +28,6 @@ class WeeklyBlocks(Block):
             raise ValueError(f"a block repeats for at most {MAX_REPEAT_DAYS} days")
         if not self.dates():
             raise ValueError("none of the chosen weekdays falls between the first and last dates")
-        self.blocks()
         return self
 
     def dates(self) -> list[dt.date]:
@@ -47,8 +46,8 @@ class WeeklyBlocks(Block):
         """Ids follow from room, date and start, so that asking twice adds nothing."""
         fields = {name: getattr(self, name) for name in Block.model_fields}
         name = self.block_id or self.room or self.surgeon or self.specialty or "block"
-        if len(name) > _ROOM_CHARACTERS:
-            name = f"{name[:_ROOM_CHARACTERS]}-{blake2b(name.encode(), digest_size=4).hexdigest()}"
+        if len(name) > _NAME_CHARACTERS:
+            name = f"{name[:_NAME_CHARACTERS]}-{blake2b(name.encode(), digest_size=4).hexdigest()}"
         start = f"-{self.start:%H%M}" if self.start else ""
         return [
             Block(**fields | {"date": date, "block_id": f"{name}-{date}{start}"})

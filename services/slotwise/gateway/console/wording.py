@@ -1,6 +1,7 @@
 """How the console says dates, amounts and coded values. Templates use these by name."""
 
 import datetime as dt
+import re
 from collections.abc import Iterable
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
@@ -62,6 +63,9 @@ CAUSES = {
     Cause.OVERRIDDEN: "Booked by a person",
     Cause.CASE_CLOSED: "The case was closed",
 }
+_NEAR_DAYS = 180
+# Not one that is part of an id, such as `T1-2027-01-04`.
+_LONE_DATE = re.compile(r"(?<![^\s(])(?<![Cc]ase )(?<!block )\d{4}-\d\d-\d\d(?![\w/-])")
 
 
 @cache
@@ -78,8 +82,9 @@ def sentence(text: str) -> str:
 
 
 def day(date: dt.date, today: dt.date | None = None) -> str:
-    """`Mon 4 Jan`, with the year unless it is today's."""
-    year = "" if today and date.year == today.year else f" {date.year}"
+    """`Mon 4 Jan`, with the year unless it is this one and the date is near."""
+    is_near = today and date.year == today.year and abs((date - today).days) <= _NEAR_DAYS
+    year = "" if is_near else f" {date.year}"
     return f"{date:%a} {date.day} {date:%b}{year}"
 
 
@@ -90,6 +95,18 @@ def long_day(date: dt.date) -> str:
 def moment(instant: dt.datetime, timezone: str) -> str:
     local = instant.astimezone(ZoneInfo(timezone))
     return f"{day(local.date())}, {local:%H:%M}"
+
+
+def readable(text: str, today: dt.date) -> str:
+    """Explanations give ISO dates, which suit programs better than people."""
+
+    def spell(match: re.Match[str]) -> str:
+        try:
+            return day(dt.date.fromisoformat(match[0]), today)
+        except ValueError:
+            return match[0]
+
+    return _LONE_DATE.sub(spell, text)
 
 
 def spans(ranges: Iterable[tuple[dt.date, dt.date]], today: dt.date) -> str:

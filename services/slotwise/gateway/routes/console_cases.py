@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 from functools import partial
 from typing import Annotated, Any, TypeVar
+from urllib.parse import quote, urlencode
 
 from fastapi import Query, Request, Response
 from fastapi.responses import RedirectResponse
@@ -55,6 +56,15 @@ def show_queue(
     return page.render(
         "queue.html", tab=tab, shown=shown, draft_id=draft_id, expiring_minutes=minutes
     )
+
+
+@router.get("/find")
+def find_case(list_id: ListPath, gateway: GatewayDep, _: Reader, q: str = "") -> Response:
+    """A whole id opens its case, open or closed. Anything else is a search."""
+    with gateway.horizon(list_id) as horizon:
+        is_id = (q := q.strip()) in horizon.entries or q in horizon.closed
+    rest = f"/{quote(q, safe='')}" if is_id else f"?{urlencode({'q': q})}"
+    return RedirectResponse(f"/console/lists/{list_id}/cases{rest}", 303)
 
 
 @router.get("/cases")

@@ -74,7 +74,9 @@ def show_blocks(
         blocks = board.coming_blocks(horizon.schedule, **chosen)
         shown = slice_of(blocks, number, _BLOCKS_PER_PAGE, lambda b: board.loaded(horizon, b))
         names = board.names(horizon.schedule)
-    return page.render("blocks.html", shown=shown, names=names, chosen=chosen)
+        limits = [day for day in horizon.surgeon_days.values() if surgeon in ("", day.surgeon)]
+    limits.sort(key=lambda day: (day.date, day.surgeon))
+    return page.render("blocks.html", shown=shown, names=names, chosen=chosen, limits=limits)
 
 
 @router.get("/blocks/{block_id:id}")

@@ -12,12 +12,11 @@ import { clearFaults, read, showFaults } from "./fields.js";
 import { refresh } from "./live.js";
 
 const FLASH_KEY = "slotwise.flash";
-// Long enough to outlast a double click, whose second half would land on the next patient.
-const SETTLE_MS = 400;
-let rowsMovedAt = -Infinity;
 
 const fill = (text, values, escape = String) =>
   text.replace(/\{(\w+)\}/g, (all, name) => (name in values ? escape(values[name]) : all));
+
+const isBusy = (form) => form.getAttribute("aria-busy") === "true";
 
 async function send(form, plan) {
   const data = read(form);
@@ -33,7 +32,7 @@ async function send(form, plan) {
 
 /** Run `work` once at a time, and show any refusal in the form. Returns whether it succeeded. */
 export async function attempt(form, work) {
-  if (form.getAttribute("aria-busy") === "true") return false;
+  if (isBusy(form)) return false;
   form.setAttribute("aria-busy", "true");
   clearFaults(form);
   try {
@@ -53,12 +52,15 @@ export async function attempt(form, work) {
 // The focus goes to the next row's link, not its button: one key too many must answer for nobody.
 async function refreshFrom(form) {
   const rows = () => [...document.querySelectorAll("main [data-row]")];
-  const index = rows().indexOf(form.closest("[data-row]"));
+  // A dialog that has closed has given the focus back to the button that opened it.
+  const origin = form.closest("dialog") ? document.activeElement : form;
+  const index = rows().indexOf(origin.closest("[data-row]"));
+  const section = origin.closest("section[tabindex]");
   await refresh({ asked: true });
-  rowsMovedAt = performance.now();
   if (document.activeElement !== document.body) return;
   const row = index < 0 ? null : (rows()[index] ?? rows().at(-1));
-  (row?.querySelector("a") ?? document.querySelector("h1")).focus({ preventScroll: !row });
+  const next = row?.querySelector("a") ?? (section?.isConnected ? section : null);
+  (next ?? document.querySelector("h1")).focus({ preventScroll: !next });
 }
 
 function display(box, answer) {
@@ -71,7 +73,12 @@ function display(box, answer) {
 
 async function submit(form, plan) {
   let answer;
-  if (!(await attempt(form, async () => (answer = await send(form, plan))))) return;
+  if (isBusy(form)) return;
+  if (!(await attempt(form, async () => (answer = await send(form, plan))))) {
+    // A refused button is most likely out of date.
+    if (form.closest("[data-steady]")) await refreshFrom(form);
+    return;
+  }
   const remark = answer.remark ? ` ${sentence(answer.remark)}` : "";
   const done = plan.done && (plan.event ? plan.done : fill(plan.done, answer)) + remark;
   if (plan.next) {
@@ -99,9 +106,9 @@ export function handleForms() {
       submit(event.target, plan);
     }
   });
+  // The second half of a double click could land on the next patient's button.
   document.addEventListener("click", (event) => {
-    const again = event.detail > 1 && performance.now() - rowsMovedAt < SETTLE_MS;
-    if (again && event.target.closest("[data-steady] button")) event.preventDefault();
+    if (event.detail > 1 && event.target.closest("[data-steady] button")) event.preventDefault();
   });
   const flash = sessionStorage.getItem(FLASH_KEY);
   sessionStorage.removeItem(FLASH_KEY);

@@ -8,7 +8,7 @@ const PAUSED_KEY = "slotwise.paused";
 
 const state = document.getElementById("live-state");
 const toggle = document.getElementById("live-toggle");
-let etag = null;
+let etag = `"${document.querySelector('meta[name="version"]').content}"`;
 let latest = 0;
 let aimedAt = -Infinity;
 
@@ -17,8 +17,8 @@ const isPaused = () => sessionStorage.getItem(PAUSED_KEY) === "yes";
 // A row must not slide away between a person's aim and their click, nor change behind a dialog.
 function mustHoldStill() {
   return (
-    document.querySelector('dialog[open], [aria-busy="true"], [data-steady] button:hover') !==
-      null ||
+    document.querySelector('dialog[open], [aria-busy="true"]') ||
+    (matchMedia("(hover)").matches && document.querySelector("[data-steady] button:hover")) ||
     performance.now() - aimedAt < POINTER_REST_MS ||
     !document.getSelection().isCollapsed
   );

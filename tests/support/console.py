@@ -1,0 +1,58 @@
+"""A list with something on every page of the console, and markup in every name."""
+
+from urllib.parse import quote
+
+from tests.support.server import block, case, day, event
+
+MARKUP = "<img src=x>\"'&"
+
+
+def busy_list(server, **settings):
+    waiting_list = server.new_list(max_declines=1, offer_hours=24, **settings)
+    theatre = {"room": f"R{MARKUP}", "surgeon": f"S{MARKUP}", "start": "08:30", "minutes": 240}
+    waiting_list.given(
+        block(2, f"b/{MARKUP}", specialty="general", **theatre),
+        block(3, "lost", specialty="eyes"),
+        block(9, "later", cases=9, target=6, specialty="general"),
+        event("surgeon.set", surgeon=f"S{MARKUP}", date=day(9), minutes=300),
+        case(f"c/{MARKUP}", 3, minutes=60, specialty="general", unavailable=[day(20)]),
+        case("offered", 2, minutes=60, specialty="general", due=day(1)),
+        case("refuses", minutes=60, specialty="general"),
+        case("loses", specialty="eyes"),
+        case("closed", minutes=30, specialty="general"),
+    )
+    waiting_list.accept(f"c/{MARKUP}", "loses")
+    waiting_list.decline("refuses")
+    waiting_list.tick(0, "21:00")
+    assert server.http.patch(waiting_list.path, json={"approval": "manual"}).status_code == 200
+    waiting_list.given(
+        event("block.cancelled", block_id="lost"),
+        event("case.withdrawn", case_id="closed"),
+        case(f"d/{MARKUP}", minutes=60, specialty="general"),
+    )
+    return waiting_list
+
+
+_ID = quote(f"/{MARKUP}", safe="")
+# Each page, with something that it must show of that list.
+PAGES = {
+    "": f"R{MARKUP}",
+    "/queue/drafts": f"d/{MARKUP}",
+    "/queue/phone": "offered",
+    "/queue/expiring": "11 hours",
+    "/queue/lost": "The block was cancelled",
+    "/queue/review": "declined too many dates",
+    "/cases": f"c/{MARKUP}",
+    f"/cases/c{_ID}": "Accepted by the patient",
+    f"/cases/c{_ID}/game": f"The decision on c/{MARKUP}",
+    f"/cases/d{_ID}": "Proposed, and waiting for approval",
+    "/cases/offered": "The offer expires in 11 hours",
+    "/cases/refuses": "A clinician should review this case",
+    "/cases/closed": "This case is withdrawn",
+    "/blocks": f"S{MARKUP}",
+    f"/blocks/b{_ID}": "Who could use the free room",
+    f"/days/{day(2)}": f"c/{MARKUP}",
+    "/files": "Calendar file",
+    "/settings": "Waiting targets",
+}
+COORDINATORS_PAGES = {f"/blocks/b{_ID}/cancel": "7 days later", "/audit": "Who did what"}
