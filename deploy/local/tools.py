@@ -42,7 +42,7 @@ def run_tool(command: list[str], env: dict[str, str] | None = None) -> None:
         raise StackError(f"{Path(command[0]).name} failed:\n{output}")
 
 
-def _from_conda_forge(package: str, program: str, debian_package: str) -> str:
+def from_conda_forge(package: str, program: str, debian_package: str) -> str:
     folder = CACHE / re.sub(r"\W+", "-", package)
     manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
     if not manager and not (folder / ".installed").exists():
@@ -68,20 +68,20 @@ def _on_path(program: str, option: str, pattern: str, least: int) -> str | None:
 @cache
 def java() -> str:
     found = _on_path("java", "-version", r'version "(\d+)', 17)
-    return found or _from_conda_forge("openjdk=17", "java", "default-jre-headless")
+    return found or from_conda_forge("openjdk=17", "java", "default-jre-headless")
 
 
 @cache
 def redis_server() -> str:
     found = _on_path("redis-server", "--version", r"v=(\d+)", 7)
-    return found or _from_conda_forge("redis-server", "redis-server", "redis-server")
+    return found or from_conda_forge("redis-server", "redis-server", "redis-server")
 
 
 def kafka_classpath() -> str:
     folder = CACHE / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
     with _installing(folder) as is_missing:
         if is_missing:
-            maven = shutil.which("mvn") or _from_conda_forge("maven", "mvn", "maven")
+            maven = shutil.which("mvn") or from_conda_forge("maven", "mvn", "maven")
             env = {"JAVA_HOME": str(Path(java()).resolve().parents[1]), **os.environ}
             options = ["-DincludeScope=runtime", f"-DoutputDirectory={folder}"]
             run_tool([maven, "-B", "-q", "-f", str(_POM), _COPY_JARS, *options], env)

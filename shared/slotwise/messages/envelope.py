@@ -2,6 +2,7 @@
 
 import datetime as dt
 import pkgutil
+import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -19,6 +20,11 @@ SCHEMA_VERSION = 1
 # Below Kafka's default limit of 1 MB, with room for its own framing.
 MAX_MESSAGE_BYTES = 900_000
 CLOCK_SOURCE = "/slotwise/clock"
+
+# How `encode` begins a message.
+_OWN_TYPE = re.compile(
+    rb'\{"specversion":"1\.0","id":"[^"\\]*","source":"[^"\\]*","type":"([a-z._]+)"'
+)
 
 EventId = Annotated[str, Field(min_length=1, max_length=256)]
 
@@ -145,10 +151,17 @@ def decode(raw: bytes) -> Message:
 
 def decode_if(raw: bytes, wanted: Container[str] | None) -> Message | None:
     """As `decode`, but a known type that is not wanted is passed over with its data unread."""
-    event = _envelope(raw)
-    if wanted is not None and event.type not in wanted and event.type in payload_types():
+    if wanted is None:
+        return decode(raw)
+    # Most readers of a topic want few of its messages, and can tell without parsing them.
+    if (own := _OWN_TYPE.match(raw)) and _is_unwanted(own[1].decode(), wanted):
         return None
-    return _open(event)
+    event = _envelope(raw)
+    return None if _is_unwanted(event.type, wanted) else _open(event)
+
+
+def _is_unwanted(type_name: str, wanted: Container[str]) -> bool:
+    return type_name not in wanted and type_name in payload_types()
 
 
 def _envelope(raw: bytes) -> CloudEvent:

@@ -19,12 +19,10 @@ _CHANNELS = {
         "What was decided, in order for each list. An event may come twice with the same id."
         " Pass over types that are not listed here."
     ),
-    Topic.EXPLANATIONS: "Explanations, reworded by a language model.",
     Topic.DEAD_LETTERS: "Messages that could not be read.",
 }
 _MODULES = {
     "slotwise.messages.events": Topic.EVENTS,
-    "slotwise.messages.explanations": Topic.EXPLANATIONS,
     "slotwise.messages.dead_letters": Topic.DEAD_LETTERS,
 }
 

@@ -150,7 +150,7 @@ def restore(
     """
     folds = runtime.folds()
     _check(backup, folds)
-    present = {fold.name: saved for fold in folds if (saved := runtime.read(fold.name, list_id))}
+    present = {fold.name: found for fold in folds if (found := runtime.read(fold.name, list_id))}
     if not replace and _holds_a_list({name: saved.records for name, saved in present.items()}):
         raise ListExists(f"there is a list called {list_id} already; ask to replace it")
     # Event ids hold the epoch, so it must be new even to a site that never saw this list.

@@ -26,7 +26,7 @@ class Letter:
         return base64.b64decode(self.data.body_base64)
 
     def redriven(self, mended: bytes | None = None) -> Outgoing:
-        """For its own consumer alone, as the topic's others have had it, and under the right key."""
+        """Under the right key, and for its own consumer alone: the topic's others have had it."""
         if mended is None and self.data.truncated:
             raise InputError(f"{self.id} was too large to keep whole; give the message in a file")
         try:

@@ -36,6 +36,9 @@ def announce(handled: Sequence[Handled]) -> None:
 def _log(handled: Handled) -> None:
     """A line for each correlation id touched, with types and ids but none of the data."""
     message = handled.message
+    # A fold that only takes note of another's events adds nothing to the story.
+    if message.origin and not handled.emitted and not handled.seconds:
+        return
     own = message.correlation_id or message.id
     by_correlation: dict[str, list[str]] = {} if message.source == CLOCK_SOURCE else {own: []}
     for emit in handled.emitted:

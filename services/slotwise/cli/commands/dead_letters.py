@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             "--data",
             type=Path,
             metavar="DIR",
-            help="the data of a `slotwise serve` that is stopped (default: SLOTWISE_KAFKA_BOOTSTRAP)",
+            help="the data of a `slotwise serve` that is stopped (default: Kafka)",
         )
 
 

@@ -24,6 +24,7 @@ from slotwise.runtime.distributed.config import StackConfig
 from slotwise.runtime.distributed.probes import serve_probes
 from slotwise.runtime.horizon import HORIZON_FOLD, horizons
 from slotwise.runtime.logs import configure_logs
+from slotwise.runtime.telemetry import ListGauges, watch
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +36,8 @@ DEFAULT_PORTS = {
     "explanation": 8004,
 }
 SHUTDOWN_SECONDS = 8
-# The least time between fetches. A booking waits for the first three services, and not the rest.
-_BRISK_SECONDS, _EASY_SECONDS = 0.01, 0.05
+# Under load, how long messages gather for one fetch. An offer waits for three of the services.
+_BRISK_SECONDS, _EASY_SECONDS = 0.025, 0.2
 
 
 class RunConfig(Config):
@@ -86,9 +87,8 @@ def run(args: argparse.Namespace) -> int:
     else:
         port = _serve_probes(service, backend, address, port)
         logger.info("serving at http://%s:%d", address, port)
+    watch(backend.problems)
     if service == "consent":
-        from slotwise.runtime.telemetry import ListGauges
-
         REGISTRY.register(ListGauges(horizons(backend), lambda: host.owned_lists(HORIZON_FOLD)))
 
     # What is loaded by now lasts, and need not be searched for cycles again and again.

@@ -8,22 +8,21 @@ from typing import Any, TypeVar, cast
 import faust
 from aiokafka.errors import KafkaError
 from faust.exceptions import ProducerSendError
-from faust.types import TP
 
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.distributed.config import KafkaConfig
-from slotwise.runtime.distributed.log import incoming
 from slotwise.runtime.distributed.ports import Committed, Written
 from slotwise.runtime.distributed.runner import Runner
 from slotwise.runtime.distributed.topics import TIMEOUT_SECONDS, Layout, partition_of
 from slotwise.runtime.distributed.transport import App, Consumer
+from slotwise.runtime.folding import Incoming
 from slotwise.runtime.ports import Outgoing, Unavailable
 
 T = TypeVar("T")
 
 
 class Agent:
-    """Made on the event loop. As the runner's `Producer` and `Group`, it is called from a thread."""
+    """Made on the event loop. The runner's thread calls it, as its `Producer` and `Group`."""
 
     def __init__(
         self,
@@ -37,32 +36,21 @@ class Agent:
         self._layouts = layouts
         self._names = {topic: config.topic(topic) for topic in Topic}
         self._topic = self._names[runner.consumer.topic]
-        self._wake_is_due = False
         self.app = App(config, runner.consumer.name, pace_seconds, runner.is_backed_up)
         # Without acks Faust commits nothing: the runner does, once a step is durable.
         channel = self.app.topic(self._topic, acks=False, allow_empty=True)
         self.app.agent(channel, name=runner.consumer.name)(self._feed)
         self.app.on_partitions_assigned.connect(self._on_assigned)
 
-    async def _feed(self, stream: faust.Stream[bytes]) -> None:
+    async def _feed(self, stream: faust.StreamT[Any]) -> None:
         """Nothing here can raise. An exception in an agent would skip its message."""
         async for event in stream.events():
-            message = event.message
-            self._runner.deliver(
-                message.partition, incoming(message.offset, message.key, message.value)
-            )
-            if not self._wake_is_due:
-                self._wake_is_due = True
-                self._loop.call_later(0.001, self._wake)
+            self._runner.deliver(cast(list[tuple[int, Incoming]], event.message.value))
 
-    def _wake(self) -> None:
-        self._wake_is_due = False
-        self._runner.wake()
-
-    async def _on_assigned(self, _: object, assigned: set[TP], **__: object) -> None:
+    async def _on_assigned(self, _: object, *arguments: Any, **__: object) -> None:
         # A partition is kept until it is known to be another's. Two owners at once do no harm,
         # and a worker that keeps its partitions keeps its lists in memory.
-        self._runner.assign([each.partition for each in assigned])
+        self._runner.assign([each.partition for each in arguments[0]])
 
     def _call(self, coroutine: Coroutine[Any, Any, T], seconds: float | None) -> T:
         future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)

@@ -6,6 +6,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from slotwise.messages.envelope import MAX_MESSAGE_BYTES, Topic
 from slotwise.runtime.distributed.config import StackConfig
@@ -20,7 +21,8 @@ from slotwise.runtime.ports import Outgoing, Unavailable
 
 logger = logging.getLogger(__name__)
 
-_WORK_SLICE_SECONDS = 0.25
+# How long finished work may wait for more, to be published with it.
+GATHER_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class Surroundings:
     history: History
     producer: Producer
     group: Group
+
+
+class Prepared(NamedTuple):
+    step: Step
+    end: int
 
 
 class Stranded(Unavailable):
@@ -55,8 +62,13 @@ class Partition(ABC):
         """Find `position`, given where the log ends now."""
 
     @abstractmethod
-    def step(self, span: Span) -> None:
+    def prepare(self, span: Span) -> Prepared:
         """Handle some or all of these messages, which follow `position` with no gap."""
+
+    def finish(self, prepared: Prepared) -> None:
+        """Only once the outputs are in Kafka: then a crash can repeat them, but not lose them."""
+        self.position, self.published = prepared.end, max(self.published, prepared.end)
+        prepared.step.announce(self._consumer.name)
 
     @abstractmethod
     def tend(self, end: int) -> None:
@@ -153,7 +165,7 @@ class FoldPartition(Partition):
                 "%s rebuilds %s from %s, at offset %d", name, self._name(), origin, offset
             )
 
-    def step(self, span: Span) -> None:
+    def prepare(self, span: Span) -> Prepared:
         messages, end = span
         is_replay = self.position < self.published
         if is_replay and self.published < end:
@@ -162,16 +174,19 @@ class FoldPartition(Partition):
         own, strays = self._sort_out(messages)
         step = self._folder.step(own)
         step.outputs += strays
-        # Publishing comes first: after a crash in between, readers only see the same events again.
-        if not is_replay:
-            self._around.producer.publish(step.outputs)
-        self._store.save(step.saves, end)
-        self.position, self.published = end, max(self.published, end)
-        if not is_replay:
-            step.announce(self._consumer.name)
+        return Prepared(Step(saves=step.saves) if is_replay else step, end)
+
+    def finish(self, prepared: Prepared) -> None:
+        step, end = prepared
+        # Passing over others' messages changes nothing, and is saved at leisure by `tend`.
+        if step.saves or self._current_at:
+            self._store.save(step.saves, end)
+        super().finish(prepared)
         self._let_readers_in()
 
     def tend(self, end: int) -> None:
+        if self._store.position != self.position:
+            self._store.save([], self.position)
         status = self._store.status()
         if status.position != self.position:
             raise MovedOn(f"the state of {self._consumer.name} has moved")
@@ -206,27 +221,28 @@ class WorkPartition(Partition):
         self._dispatcher = Dispatcher(worker, number)
 
     def resume(self, end: int) -> None:
+        self._dispatcher.forget()
         committed = self._around.group.committed(self.number)
         start = self._around.history.start(self._consumer.topic, self.number)
         self.position = max(self.position, start, min(committed.offset, end) if committed else 0)
         self.published = self.position
 
-    def step(self, span: Span) -> None:
-        deadline = time.monotonic() + _WORK_SLICE_SECONDS
+    def prepare(self, span: Span) -> Prepared:
+        step, deadline = Step(), time.monotonic() + GATHER_SECONDS
         for message in span.messages:
             own, strays = self._sort_out([message])
-            step = self._dispatcher.step(message) if own else Step(strays)
             try:
-                self._around.producer.publish(step.outputs)
+                done = self._dispatcher.step(message) if own else Step(strays)
             except Unavailable:
-                self._dispatcher.forget()
-                raise
-            step.announce(self._consumer.name)
-            self.position = self.published = message.offset + 1
-            # The other partitions get their turn, and progress is committed.
+                if message is span.messages[0]:
+                    raise
+                # What is done so far is kept, and the next step meets the same outage.
+                return Prepared(step, message.offset)
+            step.outputs += done.outputs
+            step.handled += done.handled
             if time.monotonic() > deadline:
-                return
-        self.position = self.published = span.end
+                return Prepared(step, message.offset + 1)
+        return Prepared(step, span.end)
 
     def tend(self, end: int) -> None:
         pass

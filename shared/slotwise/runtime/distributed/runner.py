@@ -8,12 +8,19 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
 from prometheus_client import Gauge
 
-from slotwise.runtime.distributed.partitions import Partition, Surroundings, open_partition
+from slotwise.runtime.distributed.partitions import (
+    GATHER_SECONDS,
+    Partition,
+    Prepared,
+    Surroundings,
+    open_partition,
+)
 from slotwise.runtime.distributed.ports import Span
 from slotwise.runtime.distributed.store import MovedOn
 from slotwise.runtime.folding import Incoming
@@ -35,6 +42,8 @@ _BACKLOG_MESSAGES = 2000
 
 
 class _Lane:
+    """One assigned partition, with the messages that wait for it."""
+
     def __init__(self, partition: Partition) -> None:
         self.partition = partition
         self.waiting: deque[Incoming] = deque()
@@ -58,19 +67,18 @@ class Runner:
         self._wake = threading.Event()
         self._stopping = False
 
-    def deliver(self, partition: int, message: Incoming) -> None:
-        self._inbox.append((partition, message))
-
-    def wake(self) -> None:
+    def deliver(self, messages: Iterable[tuple[int, Incoming]]) -> None:
+        """Each with its partition."""
+        self._inbox.extend(messages)
         self._wake.set()
 
     def assign(self, partitions: Collection[int]) -> None:
         self._assigned = frozenset(partitions)
-        self.wake()
+        self._wake.set()
 
     def stop(self) -> None:
         self._stopping = True
-        self.wake()
+        self._wake.set()
 
     def is_backed_up(self) -> bool:
         waiting = sum(len(lane.waiting) for lane in list(self._lanes.values()))
@@ -103,9 +111,8 @@ class Runner:
                 number, message = self._inbox.popleft()
                 if (lane := self._lanes.get(number)) and not lane.problem:
                     lane.waiting.append(message)
-            busy = [self._attempt(lane, self._advance, around) for lane in self._lanes.values()]
-            if not any(busy):
-                self._wake.wait(min(_RETRY_SECONDS, tend_at - time.monotonic()))
+            self._advance(around)
+            self._wake.wait(tend_at - time.monotonic())
         self._commit(around)
 
     def _reassign(self, around: Surroundings) -> bool:
@@ -123,45 +130,66 @@ class Runner:
                 lane.is_resumed = False
         return True
 
-    def _attempt(
-        self, lane: _Lane, action: Callable[[_Lane, Surroundings], bool], around: Surroundings
-    ) -> bool:
-        is_owned = lane.partition.number in self.partitions()
-        if self._stopping or not is_owned or time.monotonic() < lane.not_before:
-            return False
+    @contextmanager
+    def _holding_up(self, *lanes: _Lane) -> Iterator[None]:
+        """An outage stops just these partitions, which later resume from what is durable."""
         try:
-            return action(lane, around)
+            yield
         except MovedOn:
-            lane.is_resumed = False
-            return True
+            for lane in lanes:
+                lane.is_resumed = False
+            self._wake.set()
         except Unavailable as error:
             if str(error) not in {each.problem for each in self._lanes.values()}:
                 logger.error("%s is held up and will try again: %s", self.consumer.name, error)
-            lane.is_resumed, lane.problem = False, str(error)
-            lane.not_before = time.monotonic() + _RETRY_SECONDS
-            lane.waiting.clear()
-            return False
+            for lane in lanes:
+                lane.is_resumed, lane.problem = False, str(error)
+                lane.not_before = time.monotonic() + _RETRY_SECONDS
+                lane.waiting.clear()
 
-    def _advance(self, lane: _Lane, around: Surroundings) -> bool:
-        partition, waiting, topic = lane.partition, lane.waiting, self.consumer.topic
-        if not lane.is_resumed:
-            if self._problem:
-                waiting.clear()
-                return False
-            lane.end = lane.overdue = around.history.ends(topic, [partition.number])[
-                partition.number
-            ]
-            partition.resume(lane.end)
+    def _advance(self, around: Surroundings) -> None:
+        """A step of each partition that has messages. Quick steps are published together."""
+        ready: dict[_Lane, Prepared] = {}
+        publish_at = time.monotonic() + GATHER_SECONDS
+        for number, lane in self._lanes.items():
+            if self._stopping or number not in self.partitions():
+                continue
+            with self._holding_up(lane):
+                if self._resume(lane, around) and (span := self._next_span(lane, around)):
+                    ready[lane] = lane.partition.prepare(span)
+            if time.monotonic() > publish_at:
+                self._finish(ready, around)
+                ready, publish_at = {}, time.monotonic() + GATHER_SECONDS
+        self._finish(ready, around)
+
+    def _finish(self, ready: dict[_Lane, Prepared], around: Surroundings) -> None:
+        with self._holding_up(*ready):
+            around.producer.publish([out for step, _ in ready.values() for out in step.outputs])
+            for lane, prepared in ready.items():
+                with self._holding_up(lane):
+                    lane.partition.finish(prepared)
+                # There may be more where that came from.
+                self._wake.set()
+
+    def _resume(self, lane: _Lane, around: Surroundings) -> bool:
+        if self._problem and not lane.is_resumed:
+            lane.waiting.clear()
+        elif not lane.is_resumed and time.monotonic() >= lane.not_before:
+            number = lane.partition.number
+            lane.end = lane.overdue = around.history.ends(self.consumer.topic, [number])[number]
+            lane.partition.resume(lane.end)
             lane.is_resumed, lane.problem = True, None
-        while waiting and waiting[0].offset < partition.position:
+        return lane.is_resumed
+
+    def _next_span(self, lane: _Lane, around: Surroundings) -> Span | None:
+        position, waiting = lane.partition.position, lane.waiting
+        while waiting and waiting[0].offset < position:
             waiting.popleft()
-        if waiting and waiting[0].offset == partition.position:
-            partition.step(_unbroken(waiting))
-        elif (until := waiting[0].offset if waiting else lane.overdue) > partition.position:
-            partition.step(around.history.read(topic, partition.number, partition.position, until))
-        else:
-            return False
-        return True
+        if waiting and waiting[0].offset == position:
+            return _unbroken(waiting)
+        if (until := waiting[0].offset if waiting else lane.overdue) > position:
+            return around.history.read(self.consumer.topic, lane.partition.number, position, until)
+        return None
 
     def _tend(self, around: Surroundings) -> None:
         try:
@@ -173,7 +201,8 @@ class Runner:
         for number, lane in self._lanes.items():
             lane.overdue, lane.end = lane.end, ends[number]
             if lane.is_resumed:
-                self._attempt(lane, _tend_partition, around)
+                with self._holding_up(lane):
+                    lane.partition.tend(lane.end)
             if lane.is_resumed or lane.problem:
                 lag = max(0, lane.end - lane.partition.position)
                 LAG.labels(self.consumer.name, number).set(lag)
@@ -188,11 +217,6 @@ class Runner:
         if moved and around.group.commit(moved):
             for number, offset in moved.items():
                 self._lanes[number].committed = offset
-
-
-def _tend_partition(lane: _Lane, _: Surroundings) -> bool:
-    lane.partition.tend(lane.end)
-    return False
 
 
 def _unbroken(waiting: deque[Incoming]) -> Span:

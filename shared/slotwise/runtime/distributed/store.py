@@ -185,7 +185,7 @@ class PartitionStore:
         self._store.call(self._fold, "forget_changes", before - 1, *self.lists())
 
     def rebuild(self, found: int | None, lists: Mapping[str, Delta], position: int) -> None:
-        """Replace the partition, if it is still as `found`. It has no position until it is whole."""
+        """Replace the partition, if it is still as `found`. Until whole, it has no position."""
         token = uuid.uuid4().hex
 
         def step(operation: str, *arguments: Any) -> None:

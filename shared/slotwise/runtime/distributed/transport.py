@@ -4,8 +4,8 @@ This reaches into Faust and aiokafka, which is why both are pinned to one releas
 """
 
 import asyncio
+import dataclasses
 import logging
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -16,7 +16,7 @@ from aiokafka.structs import OffsetAndMetadata, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 
 from slotwise.runtime.distributed.config import KafkaConfig
-from slotwise.runtime.distributed.log import BATCH_BYTES
+from slotwise.runtime.distributed.log import BATCH_BYTES, incoming
 from slotwise.runtime.distributed.ports import Committed
 
 # Faust's services log under their class's module, and would report each of their own steps.
@@ -25,7 +25,9 @@ logging.getLogger(__name__).setLevel(logging.ERROR)
 # Kept with a committed offset. Tools that reset a group's offsets leave it out.
 _OUR_COMMIT = "slotwise:published"
 _FETCH_MESSAGES = 1000
-_LONG_POLL_MS = 300
+_LONG_POLL_MS = 500
+_GATHER_BYTES = 100_000
+_BACKED_UP_SECONDS = 0.01
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
@@ -43,20 +45,35 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
 class Consumer(driver.Consumer):
     app: "App"
-    _fetched_at = 0.0
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
-        """A fetch costs far more than a message, so under load let messages gather first."""
-        await asyncio.sleep(self._fetched_at + self.app.pace_seconds - time.monotonic())
+        """A whole fetch as one event: Faust's cost for each is more than that of folding it."""
         if self.app.is_backed_up():
-            self._fetched_at = time.monotonic()
+            await asyncio.sleep(_BACKED_UP_SECONDS)
             return {}
-        records = await super()._getmany(active_partitions, timeout)
-        self._fetched_at = time.monotonic()
-        return records
+        fetched = await self._in_thread(self._fetch, set(active_partitions), timeout)
+        if not fetched:
+            return {}
+        messages = [
+            (where.partition, incoming(record.offset, record.key, record.value))
+            for where, records in fetched.items()
+            for record in records
+        ]
+        where, records = fetched.popitem()
+        return {where: [dataclasses.replace(records[-1], value=messages)]}
+
+    async def _fetch(self, partitions: set[Any], timeout: float) -> Any:
+        """While messages keep coming, the broker gathers them for a moment before it answers."""
+        consumer, pace = self._thread._ensure_consumer(), self.app.pace_seconds
+        fetcher = consumer._fetcher
+        patience = 3 * pace if fetcher._fetch_min_bytes > 1 else timeout
+        fetched = await self._thread._fetch_records(consumer, partitions, patience, _FETCH_MESSAGES)
+        fetcher._fetch_min_bytes = _GATHER_BYTES if fetched else 1
+        fetcher._fetch_max_wait_ms = int(pace * 1000) if fetched else _LONG_POLL_MS
+        return fetched
 
     async def perform_seek(self) -> None:
         """Only a hint of where to fetch from, so a broker that is away need not end the process."""
@@ -146,7 +163,6 @@ def faust_settings(config: KafkaConfig) -> dict[str, Any]:
         "producer_max_batch_size": BATCH_BYTES,
         "producer_max_request_size": 1_048_000,
         "producer_request_timeout": 15,
-        "stream_buffer_maxsize": 8 * _FETCH_MESSAGES,
         "stream_recovery_delay": 0.01,
         "stream_wait_empty": False,
         # With no standbys Faust deals the partitions out evenly, and needs no leader's topic.

@@ -1,0 +1,1 @@
+"""What `slotwise bench` measures, on services that it starts in a namespace of its own."""

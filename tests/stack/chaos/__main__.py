@@ -1,0 +1,74 @@
+"""The full run. It exits with 1 if a promise was broken, or if the planted fault went unseen."""
+
+import argparse
+import shutil
+import signal
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+from deploy.local.stack import servers
+from tests.stack.chaos import checker
+from tests.stack.chaos.scenario import FULL, PLANTED, Chaos
+
+FOLDER = Path("out/chaos")
+RECOVERY_SECONDS, SHUTDOWN_SECONDS = 15, 10
+
+
+def say(text):
+    print(time.strftime("%H:%M:%S"), text, flush=True)
+
+
+def show(findings):
+    for name, found in findings.items():
+        print(f"  {name.replace('_', ' '):<22}{len(found) or 'none'}")
+        for line in found[:3]:
+            print(f"      {line}")
+
+
+def report(outcome):
+    evidence = outcome.evidence
+    told = Counter(e["type"] for events in checker.decisions(evidence).values() for e in events)
+    print(
+        f"\n{len(evidence.acknowledged):,} events acknowledged, {outcome.repeated:,} repeated,"
+        f" {len(evidence.undecodable)} undecodable; {outcome.refusals} requests answered 503;"
+        f" {told['offer.made']:,} offers and {told['booking.made']:,} bookings."
+    )
+    findings = checker.check(evidence) | {"mishaps": outcome.mishaps}
+    show(findings)
+    is_slow = False
+    for title, times, limit in (
+        ("Lists moved again after kill -9", outcome.recoveries, RECOVERY_SECONDS),
+        ("Stopped after SIGTERM", outcome.shutdowns, SHUTDOWN_SECONDS),
+    ):
+        print(f"{title} (at most {limit} s):")
+        for name, seconds in times.items():
+            print(f"  {name:<22}{seconds:.1f} s{'  TOO SLOW' if seconds > limit else ''}")
+            is_slow |= seconds > limit
+    return not is_slow and not any(findings.values())
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.stack.chaos", description=__doc__)
+    parser.add_argument("--events", type=int, default=20_000)
+    parser.add_argument("--lists", type=int, default=20)
+    parser.add_argument("--rate", type=float, default=100, help="events a second")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    with servers(FOLDER) as (kafka, redis):
+        is_sound = report(Chaos(FOLDER, kafka, redis).run(FULL, **vars(args), say=say))
+        print("\nAgain, briefly, with a planted fault: consent saves before it publishes.")
+        faulty = Chaos(FOLDER / "planted", kafka, redis, plant=True)
+        findings = checker.check(faulty.run(PLANTED, events=400, lists=4, rate=50).evidence)
+    show(findings)
+    is_caught = any(findings.values())
+    print(f"\nSlotwise {'passed' if is_sound else 'FAILED'}; its logs are in {FOLDER}.")
+    print(f"The planted fault was {'caught' if is_caught else 'NOT CAUGHT'}.")
+    return 0 if is_sound and is_caught else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

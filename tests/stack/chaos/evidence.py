@@ -1,0 +1,88 @@
+"""What Kafka and Redis hold, read with their own clients and none of Slotwise's code."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import redis
+from kafka import KafkaConsumer, TopicPartition
+
+TOPICS = ("hospital.events", "schedule.inputs", "schedule.events", "explanations", "dead-letters")
+
+
+class Record(NamedTuple):
+    offset: int
+    key: str
+    value: bytes
+
+
+@dataclass
+class Evidence:
+    # By list and id.
+    acknowledged: dict
+    undecodable: set
+    # By topic and partition.
+    log: dict
+    # By fold, list and key; and by fold and partition, the offset that it has reached.
+    state: dict
+    positions: dict
+
+
+class Witness:
+    def __init__(self, bootstrap, redis_url, namespace):
+        self._bootstrap, self._namespace = bootstrap, namespace
+        self._redis = redis.Redis.from_url(redis_url)
+
+    def _consumer(self):
+        return KafkaConsumer(bootstrap_servers=self._bootstrap, isolation_level="read_committed")
+
+    def _partitions(self, consumer, topic):
+        name = f"{self._namespace}.{topic}"
+        return [TopicPartition(name, n) for n in sorted(consumer.partitions_for_topic(name))]
+
+    def ends(self):
+        with self._consumer() as consumer:
+            return {
+                topic: {
+                    where.partition: end
+                    for where, end in consumer.end_offsets(
+                        self._partitions(consumer, topic)
+                    ).items()
+                }
+                for topic in TOPICS
+            }
+
+    def read(self, topic, last=None):
+        """By partition, all its records or the `last` few."""
+        records = {}
+        with self._consumer() as consumer:
+            for where in self._partitions(consumer, topic):
+                start, end = consumer.beginning_offsets([where]), consumer.end_offsets([where])
+                consumer.assign([where])
+                consumer.seek(where, max(start[where], end[where] - last if last else 0))
+                records[where.partition] = found = []
+                while consumer.position(where) < end[where]:
+                    found += [
+                        Record(r.offset, (r.key or b"").decode(), r.value)
+                        for r in consumer.poll(1000, 5000).get(where, [])
+                    ]
+        return records
+
+    def _key(self, fold):
+        return f"slotwise:v1:{self._namespace}:{{{fold}}}"
+
+    def positions(self, fold):
+        fields = self._redis.hgetall(self._key(fold))
+        return {int(k[5:]): int(v) for k, v in fields.items() if k.startswith(b"next:")}
+
+    def checkpoints(self, fold):
+        lists = self._redis.hgetall(f"{self._key(fold)}:lists")
+        return {name.decode(): int(value.split()[1]) for name, value in lists.items()}
+
+    def state(self, fold):
+        return {
+            name: {
+                key.decode(): value
+                for key, value in self._redis.hgetall(f"{self._key(fold)}:records:{name}").items()
+            }
+            for name in self.checkpoints(fold)
+        }

@@ -1,0 +1,66 @@
+"""An installation under test: its services, its commands and its raw topics."""
+
+import json
+import os
+import subprocess
+import sys
+import uuid
+
+from kafka import KafkaProducer
+
+from deploy.local.stack import Services, settings_for
+from slotwise.cli.wiring import SERVICES
+from tests.stack.chaos.evidence import Witness
+from tests.support.server import ADMIN_TOKEN, START, Server
+
+
+def new_settings(kafka, redis_server, **more):
+    own = {
+        "namespace": f"t{uuid.uuid4().hex[:8]}",
+        "admin_token": ADMIN_TOKEN,
+        "manual_clock": START,
+        "kafka_partitions": 2,
+    }
+    named = {f"SLOTWISE_{name.upper()}": str(value) for name, value in (own | more).items()}
+    return settings_for(kafka, redis_server) | named
+
+
+def slotwise(*arguments, settings):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("SLOTWISE_")}
+    command = [sys.executable, "-m", "slotwise.cli.main", *map(str, arguments)]
+    return subprocess.run(command, env=inherited | settings, capture_output=True, text=True)
+
+
+def cloud_event(list_id, event):
+    return json.dumps(
+        {"specversion": "1.0", "source": "/pas", "subject": list_id, **event}
+    ).encode()
+
+
+class Installation(Services):
+    def __init__(self, folder, kafka, redis_server, names=SERVICES, **more):
+        super().__init__(folder, new_settings(kafka, redis_server, **more), names)
+        self.kafka, self.namespace = kafka, self.settings["SLOTWISE_NAMESPACE"]
+        self.witness = Witness(kafka.bootstrap, redis_server.url, self.namespace)
+        if "gateway" in names:
+            self.api = Server(self["gateway"].url)
+
+    def topic(self, name):
+        return f"{self.namespace}.{name}"
+
+    def producer(self, **options):
+        return KafkaProducer(bootstrap_servers=self.kafka.bootstrap, **options)
+
+    def publish(self, key, *values, partition=None, **options):
+        with self.producer(**options) as producer:
+            for value in values:
+                topic = self.topic("hospital.events")
+                producer.send(topic, value, key and key.encode(), partition=partition).get(60)
+
+    def command(self, *arguments):
+        result = slotwise(*arguments, settings=self.settings)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def log_of(self, service):
+        return [json.loads(line) for line in self[service].log.read_text().splitlines()]
