@@ -44,11 +44,16 @@ export function read(form) {
   return data;
 }
 
+function describe(control) {
+  const ids = [`${control.id}-hint`, `${control.id}-fault`];
+  control.setAttribute("aria-describedby", ids.filter((id) => document.getElementById(id)).join(" "));
+}
+
 export function clearFaults(form) {
   for (const old of form.querySelectorAll(".faults, .fault")) old.remove();
   for (const control of form.querySelectorAll("[aria-invalid]")) {
     control.removeAttribute("aria-invalid");
-    control.removeAttribute("aria-errormessage");
+    describe(control);
   }
 }
 
@@ -67,8 +72,8 @@ export function showFaults(form, refusal) {
     const text = sentence(cause.replaceAll("`", ""));
     if (!label) return element("li", {}, text);
     control.setAttribute("aria-invalid", "true");
-    control.setAttribute("aria-errormessage", `${control.id}-fault`);
     label.after(element("span", { class: "fault", id: `${control.id}-fault` }, text));
+    describe(control);
     const link = element("a", { href: `#${control.id}` }, `${label.textContent.trim()}: ${text}`);
     link.addEventListener("click", (event) => {
       event.preventDefault();

@@ -12,11 +12,11 @@ import { clearFaults, read, showFaults } from "./fields.js";
 import { refresh } from "./live.js";
 
 const FLASH_KEY = "slotwise.flash";
+// Forms that were sent, until the page shows what came of it.
+const unsettled = new WeakSet();
 
 const fill = (text, values, escape = String) =>
   text.replace(/\{(\w+)\}/g, (all, name) => (name in values ? escape(values[name]) : all));
-
-const isBusy = (form) => form.getAttribute("aria-busy") === "true";
 
 async function send(form, plan) {
   const data = read(form);
@@ -32,7 +32,7 @@ async function send(form, plan) {
 
 /** Run `work` once at a time, and show any refusal in the form. Returns whether it succeeded. */
 export async function attempt(form, work) {
-  if (isBusy(form)) return false;
+  if (form.getAttribute("aria-busy") === "true") return false;
   form.setAttribute("aria-busy", "true");
   clearFaults(form);
   try {
@@ -73,7 +73,6 @@ function display(box, answer) {
 
 async function submit(form, plan) {
   let answer;
-  if (isBusy(form)) return;
   if (!(await attempt(form, async () => (answer = await send(form, plan))))) {
     // A refused button is most likely out of date.
     if (form.closest("[data-steady]")) await refreshFrom(form);
@@ -99,11 +98,13 @@ export function handleForms() {
     const plan = { ...event.target.dataset, ...event.submitter?.dataset };
     if (!plan.event && !plan.call) return;
     event.preventDefault();
-    if (event.target.closest("[data-gone]")) {
+    const form = event.target;
+    if (form.closest("[data-gone]")) {
       announce("Not done. This has changed since it was shown.", { refused: true });
-      refreshFrom(event.target);
-    } else {
-      submit(event.target, plan);
+      refreshFrom(form);
+    } else if (!unsettled.has(form)) {
+      unsettled.add(form);
+      submit(form, plan).finally(() => unsettled.delete(form));
     }
   });
   // The second half of a double click could land on the next patient's button.

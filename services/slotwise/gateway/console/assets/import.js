@@ -23,6 +23,7 @@ let mapping = {};
 // What was last previewed without error. Only this can be imported.
 let approved = null;
 let latest = 0;
+let savedChoices = null;
 
 const label = (field) => field[0].toUpperCase() + field.slice(1).replaceAll("_", " ");
 const of = (kind) => (mapping[kind] ??= {});
@@ -155,6 +156,7 @@ async function show() {
   // A later choice overtakes a preview that is still on its way.
   files.removeAttribute("aria-busy");
   await attempt(files, async () => {
+    await savedChoices;
     const body = upload();
     const report = await call("POST", `${api}/imports?preview=true`, body);
     if (turn !== latest) return;
@@ -196,7 +198,7 @@ files.addEventListener("change", ({ target }) => {
   latest++;
   approved = null;
   preview.hidden = true;
-  if (target.name === "saved") attempt(files, () => useSaved(target.value));
+  if (target.name === "saved") savedChoices = attempt(files, () => useSaved(target.value));
 });
 files.addEventListener("submit", (event) => {
   event.preventDefault();

@@ -10,6 +10,7 @@ const state = document.getElementById("live-state");
 const toggle = document.getElementById("live-toggle");
 let etag = `"${document.querySelector('meta[name="version"]').content}"`;
 let latest = 0;
+let underWay = 0;
 let aimedAt = -Infinity;
 
 const isPaused = () => sessionStorage.getItem(PAUSED_KEY) === "yes";
@@ -40,6 +41,17 @@ function warn(id) {
 
 /** `asked` is for after a person's own action, when the page must change even under their hands. */
 export async function refresh({ asked = false } = {}) {
+  // Only the latest request counts, and a poll must not overtake one that was asked for.
+  if (underWay > 0 && !asked) return;
+  underWay++;
+  try {
+    await catchUp(asked);
+  } finally {
+    underWay--;
+  }
+}
+
+async function catchUp(asked) {
   const turn = ++latest;
   const headers = { "Slotwise-Poll": "1" };
   if (etag && !asked && !document.querySelector("[data-gone]")) headers["If-None-Match"] = etag;
@@ -59,7 +71,8 @@ export async function refresh({ asked = false } = {}) {
   if (isPaused()) show("off", "Paused");
   else show("live", "Live");
   if (response.status === 304) return;
-  if (!asked && (isPaused() || mustHoldStill())) return isPaused() || show("off", "Updates waiting");
+  if (!asked && isPaused()) return;
+  if (!asked && mustHoldStill()) return show("off", "Updates waiting");
 
   const fresh = new DOMParser().parseFromString(text, "text/html");
   for (const region of document.querySelectorAll("[data-region]")) {
