@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from tests.support.hospital_messages import merge
+from tests.support.hospital_messages import merge, order
 from tests.support.integrations import export, send_hl7, upload
 from tests.support.server import block, case, day, event
 
@@ -131,6 +131,11 @@ def test_a_hospital_number_in_a_file_is_the_same_patient_as_in_hl7(ward):
     assert "MRN7001" not in str(report)
     assert send_hl7(ward, merge("MRN7001", "MRN7002"))[0] == "AA"
     assert ward.case("a")["merged"]
+
+
+def test_a_column_of_names_is_not_taken_for_hospital_numbers(ward):
+    imported(ward, cases="case_id,urgency,Patient\na,1,TESTFAMILY\n")
+    assert send_hl7(ward, order("a", action="XO"))[0] == "AA"
 
 
 def test_a_form_with_an_unknown_part_is_refused(ward):

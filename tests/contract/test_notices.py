@@ -1,6 +1,7 @@
 import pytest
 from standardwebhooks import Webhook
 
+from tests.support.access import client, new_token
 from tests.support.integrations import send_notices_to, wait_for_failure, webhook_receiver
 from tests.support.server import block, case, day, event, until
 
@@ -40,6 +41,17 @@ def test_a_notice_is_tried_again_under_the_same_id(ward):
         hospital.status = 204
         until(lambda: hospital.notices)
     assert len({headers["webhook-id"] for headers, _ in hospital.attempts}) == 1
+
+
+def test_only_an_admin_sets_the_address_or_sees_the_secret(server, ward):
+    with (
+        webhook_receiver() as hospital,
+        client(server, new_token(server, "coordinator")["token"]) as http,
+    ):
+        address = {"url": hospital.url}
+        assert http.put(f"{ward.path}/destinations/hospital", json=address).status_code == 403
+        assert http.get(f"{ward.path}/destinations").status_code == 403
+        assert http.get(f"{ward.path}/notices").status_code == 200
 
 
 def test_the_secret_stays_until_it_is_rotated(ward):

@@ -123,4 +123,5 @@ class Translation:
 
 def number_key(patient_key: Callable[[str], str], number: str) -> str:
     """The key of a hospital number, the same from a spreadsheet, HL7 or FHIR."""
-    return "n-" + patient_key("".join(number.split()).upper())
+    # Spreadsheets drop leading zeros.
+    return "n-" + patient_key("".join(number.split()).upper().lstrip("0"))

@@ -132,6 +132,15 @@ def test_news_of_other_patients_changes_nothing():
     assert from_hl7(message("ADT^A08", pid("MRN9", f30="Y"))) == from_hl7(merge("8", "9")) == []
 
 
+@pytest.mark.parametrize(
+    ("fields", "withdrawn"),
+    [({"f29": "20270102"}, 1), ({"f29": "00000000"}, 0), ({"f29": "20270102", "f30": "N"}, 0)],
+)
+def test_only_a_real_date_of_death_withdraws_a_case(fields, withdrawn):
+    expected = [("case.withdrawn", {"case_id": "old"})] * withdrawn
+    assert from_hl7(message("ADT^A08", pid(**fields))) == expected
+
+
 def test_a_list_can_take_only_its_own_procedures_and_know_their_lengths():
     procedures = {"47562": 75}
     with pytest.raises(Refusal, match="procedure 1 is not one"):

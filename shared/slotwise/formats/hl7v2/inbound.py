@@ -72,14 +72,19 @@ def _cases_of(translation: Translation, patient: str) -> list[Entry]:
     return sorted((e for e in entries if e.case.patient == patient), key=lambda e: e.case_id)
 
 
+def _has_died(message: Segments) -> bool:
+    # Some senders fill the date of death with zeros, or a stand-in such as 19000101.
+    indicator, date = message.get("PID-30").upper(), message.get("PID-29")
+    return indicator == "Y" or (indicator != "N" and date.startswith("20"))
+
+
 def _update(translation: Translation, message: Segments) -> None:
     entries = _cases_of(translation, _patient(translation, message, "PID-3"))
     if not entries:
         # A feed tells of every patient in the hospital. Refusing the others would block it.
         translation.warn("the patient has no open case on this list, so nothing changed")
         return
-    died = message.get("PID-30").upper() == "Y" or message.get("PID-29").strip('"')
-    if died and translation.profile.death_withdraws:
+    if _has_died(message) and translation.profile.death_withdraws:
         for entry in entries:
             translation.events.append(hospital.CaseWithdrawn(case_id=entry.case_id))
             translation.warn(f"case {entry.case_id} is withdrawn, as PID-29 or PID-30 says died")

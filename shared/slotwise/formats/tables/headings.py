@@ -39,8 +39,7 @@ _ALIASES: dict[Kind, dict[str, str]] = {
         "scheduled date",
         "booked_room": f"room, {_ROOM}",
         "pinned": "pin, locked, do not move",
-        "patient": "patient id, patient no, patient number, mrn, hospital number, hospital no, "
-        "nhs number, nhs no, urn",
+        "patient": "patient id, patient no, patient number, mrn, hospital number, hospital no, urn",
     },
     "blocks": {
         "block_id": f"id, {_BLOCK}",

@@ -132,7 +132,9 @@ class _Reading:
         for (number, row), values, sound in values_of(table, self._mapping):
             self._respell(values)
             sound &= _take_time(table, number, row, values, "booked_date", "booked_start")
-            if (patient := values.pop("patient", None)) and patient_key:
+            patient = values.pop("patient", "")
+            # Without a digit it is a name, which two patients may share.
+            if patient_key and any(map(str.isdigit, patient)):
                 values["patient"] = patient_key(patient)
             if self._is_first(table, number, "case_id", values.get("case_id")):
                 self.result.rows[values["case_id"]] = (number, row)
