@@ -3,7 +3,7 @@
 import datetime as dt
 
 from slotwise.domain import rules
-from slotwise.domain.entry import Booking, Entry
+from slotwise.domain.entry import Booking, Entry, Offer
 from slotwise.domain.health import admit
 from slotwise.domain.history import DayHistory
 from slotwise.domain.records import CATEGORIES, Block, Case, SurgeonDay
@@ -54,6 +54,21 @@ def book(schedule, places):
         revision = schedule.entries[case_id].case.revision
         booking = Booking(place=place, revision=revision, offer_id="offer")
         change(schedule, case_id, booking=booking, offer=None)
+
+
+def offer(schedule, group):
+    now = schedule.settings.instant(schedule.today)
+    for move in group:
+        partners = tuple(other.case_id for other in group if other is not move)
+        made = Offer(
+            place=move.to,
+            revision=move.revision,
+            offer_id="offer",
+            made_at=now,
+            expires_at=now,
+            partners=partners,
+        )
+        change(schedule, move.case_id, offer=made)
 
 
 def give_history(schedule, daily, days=28, minutes=0, declines=0, accepts=10):

@@ -98,7 +98,7 @@ class Objective:
             return self._nothing
         missed = np.array([name not in case.preferred for name in WEEKDAYS])[self._weekdays]
         missed[self.unplaced_day] = True
-        return missed * self.penalties.missed_preference
+        return np.where(missed, self.penalties.missed_preference, 0.0)
 
     def _move(self, entry: Entry) -> Costs:
         if (place := entry.place) is None:

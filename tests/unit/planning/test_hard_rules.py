@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import pytest
 
 from slotwise.domain import rules
-from slotwise.domain.entry import Offer
 from slotwise.planning.drafting import make_draft
 from slotwise.planning.planner import Problem, create_planner
 from tests.support import lists
@@ -23,21 +22,6 @@ def awkward_list(seed):
     for case_id in random.sample(sorted(schedule.entries), 3):
         lists.escalate(schedule, case_id)
     return schedule
-
-
-def offer(schedule, group):
-    now = schedule.settings.instant(schedule.today)
-    for move in group:
-        partners = tuple(other.case_id for other in group if other is not move)
-        made = Offer(
-            place=move.to,
-            revision=move.revision,
-            offer_id="offer",
-            made_at=now,
-            expires_at=now,
-            partners=partners,
-        )
-        lists.change(schedule, move.case_id, offer=made)
 
 
 @pytest.mark.parametrize("name", ["fifo", "lookahead"])
@@ -59,7 +43,7 @@ def test_consent_would_accept_every_move_of_every_plan(name):
             for group in draft.groups:
                 moves = {move.case_id: move.to for move in group}
                 assert rules.check_offers(schedule, schedule.ledger, moves) is None, seed
-                offer(schedule, group)
+                lists.offer(schedule, group)
             for case_id in sorted(schedule.offered)[:2]:
                 lists.escalate(schedule, case_id)
 

@@ -146,10 +146,10 @@ def test_an_urgent_case_takes_the_first_place_whose_patient_may_be_postponed(
 
 
 def test_two_short_routine_cases_make_way_for_one_long_urgent_one():
-    booked = [lists.case(f"r{n}", minutes=60, booked_block=f"d{n // 2 + 1}") for n in range(16)]
-    blocks = lists.daily_blocks(9, minutes=120, start="08:00")
+    booked = [lists.case(f"r{n}", minutes=60, booked_block=f"d{n // 2 + 1}") for n in range(28)]
+    blocks = lists.daily_blocks(15, minutes=120, start="08:00")
     schedule = lists.schedule_of([*booked, lists.case("long", 3, minutes=120)], blocks)
-    assert dates(schedule) == {"long": 1, "r0": 9, "r1": 9}
+    assert dates(schedule) == {"long": 1, "r0": 15, "r1": 15}
 
 
 def test_linked_cases_go_back_to_back_and_a_late_follower_joins_its_leader():
@@ -242,3 +242,20 @@ def test_a_place_kept_for_a_distant_due_date_is_offered_only_as_it_nears():
 
     assert planned(due=25) == {}
     assert planned(due=8) == {"old": 8}
+
+
+@pytest.mark.parametrize("accepted", [True, False])
+def test_planning_goes_on_while_a_swap_is_on_offer_and_after_it(theatre, accepted):
+    schedule, planner = theatre.full_of_routine(days=10), create()
+    lists.escalate(schedule, "r10")
+    (swap,) = make_draft(planner, Problem(schedule)).groups
+    lists.offer(schedule, swap)
+    lists.add_case(schedule, theatre.case("new"))
+    changed = frozenset({"r1", "r10", "new"})
+    assert lists.days_of(planner.plan(Problem(schedule, changed=changed)).places) == {"new": 11}
+
+    for move in swap:
+        lists.change(schedule, move.case_id, offer=None, declined=(move.to.date,), escalated_at=0)
+        if accepted:
+            lists.book(schedule, {move.case_id: move.to})
+    assert lists.days_of(planner.plan(Problem(schedule, changed=changed)).places) == {"new": 11}

@@ -119,7 +119,7 @@ def live_through(scenario: Scenario, planner: Planner) -> Run:
 
 def _opening(scenario: Scenario) -> Iterator[Payload]:
     # The day's last offers get no answer, which is no reason to refer anyone for review.
-    yield hospital.ListConfigured(**dict(scenario.settings) | {"max_expiries": None})
+    yield hospital.ListConfigured.model_validate(dict(scenario.settings) | {"max_expiries": None})
     yield from (hospital.BlockSet(**dict(block)) for block in scenario.blocks)
     yield from (hospital.SurgeonSet(**dict(day)) for day in scenario.surgeon_days)
 

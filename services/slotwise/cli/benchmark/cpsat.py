@@ -12,6 +12,7 @@ from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.errors import InputError
 from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
+from slotwise.domain.vocabulary import Rule
 
 _DAY = dt.timedelta(days=1)
 # No list here gains this many weighted days by missing a due date, so misses are minimised first.
@@ -59,7 +60,7 @@ class _Model:
             self.chosen[case_id] = []
             for block in schedule.horizon_blocks():
                 if rules.cannot_offer(schedule, entry, block.date) or isinstance(
-                    rules.seat(schedule.ledger, case, block), rules.Rule
+                    rules.seat(schedule.ledger, case, block), Rule
                 ):
                     continue
                 there = model.new_bool_var("")

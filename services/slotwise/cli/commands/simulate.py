@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -42,9 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--planner", action="append", choices=CONTENDERS, help="only these, beside FIFO")
     add("--seeds", type=_whole(1, 1000), default=10, metavar="N", help="how many (10)")
     add("--seed", type=_whole(0, 999_000), default=0, metavar="N", help="the first one (0)")
-    chance = {"type": arguments.between(0, 0.95), "metavar": "CHANCE"}
-    add("--declines", **chance, default=usual.declines, help="of declining any one date (0.3)")
-    add("--deterioration", **chance, default=usual.deterioration, help="each day (0.01)")
+    chance = partial(add, type=arguments.between(0, 0.95), metavar="CHANCE")
+    chance("--declines", default=usual.declines, help="of declining any one date (0.3)")
+    chance("--deterioration", default=usual.deterioration, help="each day (0.01)")
     add("--priority", choices=get_args(Priority), help="how cases are weighed")
     add("--horizon", type=int, metavar="DAYS", help="how far ahead dates are offered (28)")
     add("--min-notice", type=int, metavar="DAYS", help="no date is offered sooner (1)")

@@ -1,28 +1,28 @@
 """Planning where nothing binds but the number of cases in each block: exact, and incremental."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
-from slotwise.domain.schedule import Schedule
 from slotwise.planning.lookahead.forecast import Placeholder
 from slotwise.planning.lookahead.prices import Prices
-from slotwise.planning.lookahead.transport import ABSENT, Transport
+from slotwise.planning.lookahead.transport import ABSENT, Indexes, Transport
 from slotwise.planning.lookahead.turns import precedence
 from slotwise.planning.objective import Costs
 
 # The cost table's cells, at 8 bytes each. A larger list is left to the search.
 _MOST_CELLS = 20_000_000
+_ALWAYS_REPAIRED = 60
 
 
-class _Item(NamedTuple):
-    row: Costs
-    # The bin that the schedule has it in.
+class _Claims(NamedTuple):
+    # The column of a case that may move, where it is now; otherwise ABSENT.
     home: int
+    fixed: list[int]
 
 
 class Countable:
@@ -59,121 +59,154 @@ class Countable:
 
 
 class CountedPlan:
-    """The optimal block for every case and placeholder, kept up to date as they change."""
+    """The optimal block for every case and placeholder, kept up to date as they change.
+
+    A case that may move is an item of the flow. Every other booking or offer is only a claim on
+    its block, and stands in the flow as a filler: an item that can be nowhere else.
+    """
 
     def __init__(self, prices: Prices, expected: Sequence[Placeholder]) -> None:
-        self._prices = prices
-        self._schedule: Schedule = prices.schedule
-        self._slots: dict[str, list[int]] = {}
+        self._prices, self._schedule = prices, prices.schedule
         self._expected = list(expected)
-        # The case that a slot stands for, where a planner may move it.
-        self._movable: dict[int, str] = {}
-        items: list[_Item] = []
+        self._claims: dict[str, _Claims] = {}
+        # By column: the claims that are fixed, and the movable cases that are there now.
+        self._fixed: Counter[int] = Counter()
+        self._residents: Counter[int] = Counter()
         entries = sorted(self._schedule.entries.values(), key=lambda entry: entry.case.turn)
-        for entry in entries:
-            own = self._items(entry)
-            self._slots[entry.case_id] = list(range(len(items), len(items) + len(own)))
-            items += own
-        self._expected_slots = list(range(len(items), len(items) + len(expected)))
-        rows = [item.row for item in items] + [prices.expected_row(p) for p in expected]
-
+        movable = [entry for entry in entries if self._claim(entry).home != ABSENT]
         # A block that is somehow over its limit keeps its cases, and takes no more.
-        loads = [len(self._schedule.ledger.load(block.block_id).holds) for block in prices.blocks]
+        self._limits = [max(b.limit, self._residents[at]) for at, b in enumerate(prices.blocks)]
+
+        rows = [self._row(entry) for entry in movable] + [prices.expected_row(p) for p in expected]
+        self._expected_slots = list(range(len(movable), len(rows)))
+        self._fillers: list[list[int]] = []
+        for column in range(prices.nowhere):
+            count = self._fillers_wanted(column)
+            self._fillers.append(list(range(len(rows), len(rows) + count)))
+            rows += [self._filler(column)] * count
         endless = np.iinfo(np.int32).max
         self._flow = Transport(
-            np.array([*map(max, loads, (block.limit for block in prices.blocks)), endless]),
+            np.array([*self._limits, endless]),
             np.array([*(block.aim for block in prices.blocks), endless]),
             prices.objective.penalties.case_over_target,
             np.array(rows).reshape(len(rows), prices.nowhere + 1),
         )
+        self._slots: dict[str, int] = {}
+        self._case_ids: dict[int, str] = {}
         self._homes = np.full(len(rows), ABSENT)
         self._turns = np.full(len(rows), np.inf)
-        for entry in entries:
-            for slot in self._slots[entry.case_id]:
-                self._note(slot, entry, items[slot])
+        for slot, entry in enumerate(movable):
+            self._note(slot, entry)
 
-    def is_worth_repairing(self, changed: int) -> bool:
-        return changed <= 60 + len(self._slots) // 20
-
-    def update(self, changed: Iterable[str], expected: Sequence[Placeholder]) -> None:
-        """All that is out of date goes before anything is added, so the flow stays feasible."""
-        additions = []
-        for case_id in sorted(changed):
-            entry = self._schedule.entries.get(case_id)
-            slots = self._slots.pop(case_id, [])
-            items = self._items(entry) if entry else []
-            if entry and len(slots) == len(items) == 1 and self._flow.tighten(*slots, items[0].row):
-                self._slots[case_id] = slots
-                self._note(slots[0], entry, items[0])
-                continue
-            for slot in slots:
-                self._drop(slot)
-            additions += [(entry, item) for item in items if entry]
-        for entry, item in additions:
-            slot = self._flow.add(item.row)
-            self._slots.setdefault(entry.case_id, []).append(slot)
-            self._note(slot, entry, item)
-        # Within a day, the only change is that today's placeholders, which come first, leave.
-        while len(self._expected) > len(expected):
-            self._expected.pop(0)
-            self._drop(self._expected_slots.pop(0))
-
-    def expects(self, expected: Sequence[Placeholder]) -> bool:
+    def repair(self, changed: Collection[str], expected: Sequence[Placeholder]) -> bool:
+        """Bring the plan up to date. False if it is better made afresh, and must not be used."""
+        # Within a day, the forecast's only usual change is that today's placeholders leave.
         gone = len(self._expected) - len(expected)
-        return gone >= 0 and self._expected[gone:] == list(expected)
+        if gone < 0 or self._expected[gone:] != list(expected):
+            return False
+        if len(changed) > _ALWAYS_REPAIRED + len(self._claims) // 20:
+            return False
+
+        # All that is out of date goes before anything is added, so the flow stays feasible.
+        touched: set[int] = set()
+        arriving = [e for case_id in sorted(changed) if (e := self._renew(case_id, touched))]
+        touched -= {ABSENT, self._prices.nowhere}
+        if any(self._residents[column] > self._limits[column] for column in touched):
+            return False
+        for column in sorted(touched):
+            while len(self._fillers[column]) > self._fillers_wanted(column):
+                self._flow.remove(self._fillers[column].pop())
+        for column in sorted(touched):
+            while len(self._fillers[column]) < self._fillers_wanted(column):
+                self._fillers[column].append(self._add(self._filler(column)))
+        for entry in arriving:
+            self._note(self._add(self._row(entry)), entry)
+        for slot in self._expected_slots[:gone]:
+            self._flow.remove(slot)
+        del self._expected[:gone], self._expected_slots[:gone]
+        return True
 
     def places(self) -> dict[str, Placement]:
         self._take_turns()
         moved = sorted(self._moved().tolist(), key=lambda slot: self._turns[slot])
-        blocks = [self._prices.blocks[column] for column in self._flow.bin_of[moved]]
-        places = {b.block_id: b for b in blocks}
-        made = {key: Placement(block_id=key, date=block.date) for key, block in places.items()}
-        return {self._movable[s]: made[b.block_id] for s, b in zip(moved, blocks, strict=True)}
+        columns = self._flow.bin_of[moved].tolist()
+        blocks = {column: self._prices.blocks[column] for column in columns}
+        made = {at: Placement(block_id=b.block_id, date=b.date) for at, b in blocks.items()}
+        return {self._case_ids[slot]: made[at] for slot, at in zip(moved, columns, strict=True)}
 
     def held(self) -> dict[str, int]:
         counts = Counter(self._flow.bin_of[self._expected_slots].tolist())
         blocks = self._prices.blocks
         return {blocks[at].block_id: n for at, n in sorted(counts.items()) if at < len(blocks)}
 
-    def _items(self, entry: Entry) -> list[_Item]:
-        """One item for each place that the case takes up. Only the latest can move."""
-        prices = self._prices
+    def _claim(self, entry: Entry) -> _Claims:
+        """Of a booking and an offer, only the offer can move."""
+        nowhere = self._prices.nowhere
+        # A booking beyond the horizon stays there by taking no place within it.
         places = [held.place for held in (entry.offer, entry.booking) if held]
-        columns = [prices.column.get(place.block_id) for place in places]
-        items = []
+        columns = [self._prices.column.get(place.block_id, nowhere) for place in places]
+        home = ABSENT
         if rules.cannot_move(self._schedule, entry) is None:
-            if not places:
-                return [_Item(prices.row(entry), prices.nowhere)]
-            row, home = prices.row(entry), columns.pop(0)
-            # A booking beyond the horizon stays there by taking no place within it.
-            home = prices.nowhere if home is None else home
-            row[home] = prices.staying(entry)
-            items.append(_Item(row, home))
-        for column in columns:
-            if column is not None:
-                row = np.full(prices.nowhere + 1, np.inf)
-                row[column] = 0
-                items.append(_Item(row, ABSENT))
-        return items
+            home = columns.pop(0) if columns else nowhere
+        claims = self._claims[entry.case_id] = _Claims(home, columns)
+        self._residents[home] += 1
+        self._fixed.update(columns)
+        return claims
 
-    def _note(self, slot: int, entry: Entry, item: _Item) -> None:
-        self._grow()
-        self._homes[slot] = item.home
-        self._turns[slot] = precedence(self._schedule, entry)
-        self._movable[slot] = entry.case_id
+    def _renew(self, case_id: str, touched: set[int]) -> Entry | None:
+        """Take the case's old state out of the flow. Returns its entry if that must be added."""
+        if old := self._claims.pop(case_id, None):
+            self._residents[old.home] -= 1
+            self._fixed.subtract(old.fixed)
+            touched.update([old.home, *old.fixed])
+        entry = self._schedule.entries.get(case_id)
+        new = self._claim(entry) if entry else _Claims(ABSENT, [])
+        touched.update([new.home, *new.fixed])
+        movable = entry if new.home != ABSENT else None
+        if (slot := self._slots.pop(case_id, None)) is None:
+            return movable
+        self._homes[slot] = ABSENT
+        if movable and self._flow.tighten(slot, self._row(movable)):
+            self._note(slot, movable)
+            return None
+        # The usual change: a case has been offered the very place that the flow had it in.
+        here = int(self._flow.bin_of[slot])
+        if here in new.fixed and here != self._prices.nowhere:
+            self._flow.tighten(slot, self._filler(here))
+            self._fillers[here].append(slot)
+        else:
+            self._flow.remove(slot)
+        return movable
 
-    def _drop(self, slot: int) -> None:
-        self._flow.remove(slot)
-        self._homes[slot], self._turns[slot] = ABSENT, np.inf
-        self._movable.pop(slot, None)
+    def _fillers_wanted(self, column: int) -> int:
+        """While a swap is on offer, its blocks have more claims than places."""
+        return min(self._fixed[column], self._limits[column] - self._residents[column])
 
-    def _grow(self) -> None:
+    def _filler(self, column: int) -> Costs:
+        row = np.full(self._prices.nowhere + 1, np.inf)
+        row[column] = 0
+        return row
+
+    def _row(self, entry: Entry) -> Costs:
+        row = self._prices.row(entry)
+        if entry.place:
+            row[self._claims[entry.case_id].home] = self._prices.staying(entry)
+        return row
+
+    def _add(self, row: Costs) -> int:
+        slot = self._flow.add(row)
         if more := len(self._flow.bin_of) - len(self._homes):
             self._homes = np.append(self._homes, np.full(more, ABSENT))
             self._turns = np.append(self._turns, np.full(more, np.inf))
+        return slot
 
-    def _moved(self) -> np.ndarray[tuple[int, ...], np.dtype[np.intp]]:
-        return ((self._homes != ABSENT) & (self._homes != self._flow.bin_of)).nonzero()[0]
+    def _note(self, slot: int, entry: Entry) -> None:
+        self._slots[entry.case_id], self._case_ids[slot] = slot, entry.case_id
+        self._homes[slot] = self._claims[entry.case_id].home
+        self._turns[slot] = precedence(self._schedule, entry)
+
+    def _moved(self) -> Indexes:
+        return np.flatnonzero((self._homes != ABSENT) & (self._homes != self._flow.bin_of))
 
     def _take_turns(self) -> None:
         """Give each new place to the longest-listed case that can have it at no cost."""

@@ -13,6 +13,7 @@ from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
+from slotwise.domain.vocabulary import Rule
 from slotwise.planning.lookahead.prices import Prices
 from slotwise.planning.planner import Plan
 from slotwise.planning.sketch import Chain, Sketch, chains_of, used
@@ -72,6 +73,9 @@ class _Step:
         for column in worthwhile[np.argsort(-gains[worthwhile], kind="stable")].tolist():
             block = prices.blocks[column]
             if not (lighter := list(islice(self._in_the_way(chain, block), _MOST_ALTERNATIVES))):
+                continue
+            if not isinstance(self._drawn().fit(chain, block), Rule):
+                # There is room, and the solver has kept it for someone more pressing.
                 continue
             several = [lighter[:count] for count in range(2, _MOST_POSTPONED_FOR_ONE + 1)]
             for choices in ([[one] for one in lighter], several[: len(lighter) - 1]):
@@ -148,6 +152,8 @@ class _Step:
         with sketch.trial(everyone):
             if not sketch.place_first(chain, [block]):
                 return None
+            if len(lighter) > 1 and any(self._could_stay(other) for other in lighter):
+                return None
             for other in lighter:
                 taken = sketch.place_first(other, self._cheapest_first(other, open_blocks, scarce))
                 if taken is None:
@@ -158,6 +164,11 @@ class _Step:
             change += sum(map(self._cost, everyone))
             moves = [(member, [self.places[e.case_id] for e in member]) for member in everyone]
         return (change, moves) if change < 0 else None
+
+    def _could_stay(self, chain: Chain) -> bool:
+        homes = [entry.place for entry in chain if entry.place]
+        block = self._schedule.blocks[homes[0].block_id]
+        return self._drawn().fit(chain, block) == homes
 
     def _is_all_held(self, block: Block) -> bool:
         held = self._held.get(block.block_id, 0)

@@ -54,9 +54,7 @@ class Lookahead:
 
         if cache.countable.holds(len(expected)):
             counted = cache.counted
-            if counted and counted.is_worth_repairing(len(changed)) and counted.expects(expected):
-                counted.update(changed, expected)
-            else:
+            if counted is None or not counted.repair(changed, expected):
                 counted = cache.counted = CountedPlan(cache.prices, expected)
             plan = Plan(counted.places(), held=counted.held())
         else:

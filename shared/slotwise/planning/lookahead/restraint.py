@@ -3,7 +3,7 @@
 import datetime as dt
 
 from slotwise.domain import rules
-from slotwise.domain.entry import Entry
+from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.schedule import Schedule
 from slotwise.planning.grouping import group_moves
 from slotwise.planning.planner import Plan
@@ -17,11 +17,17 @@ def _is_linked(schedule: Schedule, entry: Entry) -> bool:
     return entry.leader is not None or entry.case_id in schedule.followers
 
 
+def _goes_now(schedule: Schedule, entry: Entry, to: Placement) -> bool:
+    """A postponement is never asked for alone, and a severe case is not kept waiting."""
+    gives_way = entry.place is not None and to.date >= entry.place.date
+    return gives_way or _is_linked(schedule, entry) or schedule.settings.is_severe(entry.case)
+
+
 def wait_for_vacancies(schedule: Schedule, plan: Plan) -> None:
     """Offer a place that another patient would leave only once they have agreed to.
 
     Offered together, the moves would stand or fall together, and one decline would waste both
-    answers. So this applies once the list has seen a decline, but never to a severe case.
+    answers. So this applies once the list has seen a decline.
     """
     entries = schedule.entries
     if not any(entries[case_id].booking for case_id in plan.places):
@@ -29,11 +35,7 @@ def wait_for_vacancies(schedule: Schedule, plan: Plan) -> None:
     if not any(day.declines for day in schedule.history.values()):
         return
     for group in group_moves(schedule, plan.places):
-        members = [entries[case_id] for case_id in group]
-        if len(group) == 1 or any(
-            _is_linked(schedule, entry) or schedule.settings.is_severe(entry.case)
-            for entry in members
-        ):
+        if len(group) == 1 or any(_goes_now(schedule, entries[c], to) for c, to in group.items()):
             continue
         free = [
             c for c in group if not rules.check_offers(schedule, schedule.ledger, {c: group[c]})
