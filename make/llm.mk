@@ -1,5 +1,5 @@
 # Explanations on a real small model. It needs llama.cpp's server: on the PATH, or by micromamba.
-LLM_MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct
+LLM_MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 LLM_FILE := .tools/models/$(notdir $(LLM_MODEL)).gguf
 LLAMA_SERVER ?= $(or $(shell command -v llama-server),.tools/llama/bin/llama-server)
 

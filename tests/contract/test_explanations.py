@@ -47,7 +47,7 @@ def test_every_offer_move_and_unplaced_case_of_a_month_has_all_three_levels(serv
     waiting_list = server.new_list(planner=planner, horizon_days=6)
     rng, seen, last, ever_booked = random.Random(3), Counter(), {}, set()
     waiting_list.given(*(block(offset) for offset in range(1, 37) if offset % 7 not in (5, 6)))
-    waiting_list.given(*(case(f"backlog-{number}") for number in range(4)))
+    waiting_list.given(*(case(f"backlog-{number}") for number in range(6)))
     for today in range(30):
         booked = sorted(c for c, view in last.items() if view["booking"])
         news = [event("clock.ticked", now=f"{day(today)}T09:00:00Z")]

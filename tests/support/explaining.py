@@ -8,6 +8,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from slotwise.consent.service import CONSENT
+from slotwise.explaining.dossiers import read_dossier
 from slotwise.explanation import service
 from slotwise.explanation.models import Reply
 from slotwise.gateway import explaining
@@ -88,7 +89,7 @@ class Ward:
         return asyncio.run(explaining.explain(self.gateway, LIST, case_id, audience))
 
     def facts(self, case_id):
-        return explaining.read_dossier(self.gateway, LIST, case_id).facts
+        return read_dossier(self.runtime, LIST, case_id).facts
 
     def ask(self, case_id, question):
         return asyncio.run(explaining.ask_about_case(self.gateway, LIST, case_id, question))

@@ -9,7 +9,8 @@ from pathlib import Path
 from slotwise.consent.service import CONSENT
 from slotwise.domain.errors import InputError
 from slotwise.explaining import files
-from slotwise.explaining.facts import Facts, gather
+from slotwise.explaining.dossiers import read_dossier
+from slotwise.explaining.facts import Facts
 from slotwise.explanation.archive import ARCHIVE
 from slotwise.explanation.config import ModelConfig
 from slotwise.explanation.models import Model, model_from
@@ -59,9 +60,8 @@ def sample_facts() -> list[Facts]:
                 runtime.publish([Outgoing.of(Topic.HOSPITAL, message)])
             runtime.drain()
             for case_id in _CASES:
-                file, _ = files.read_file(runtime, _LIST, case_id)
-                if file and (grounds := files.read_grounds(runtime, _LIST, file)) is not None:
-                    yield gather(file, grounds, today=_START.date(), timezone="UTC")
+                if dossier := read_dossier(runtime, _LIST, case_id):
+                    yield dossier.facts
 
         def answer(
             kind: type[hospital.OfferAccepted | hospital.OfferDeclined], case_id: str

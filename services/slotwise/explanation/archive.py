@@ -142,7 +142,9 @@ class _Update:
             date=event.booking.place.date,
             previous_date=_date(event.previous) or (lost.date if lost else None),
         )
-        self.fields["booking"] = None if by_hand else file.offer
+        # After a restore, the offer on file may not be the one that was accepted.
+        on_file = file.entry.offer and file.entry.offer.offer_id == event.booking.offer_id
+        self.fields["booking"] = file.offer if on_file else None
         self.clear("offer", "drafted", "unplaced", "retimed", "closed_offer")
         if event.previous:
             self.clear("lost_booking")

@@ -5,18 +5,18 @@ import datetime as dt
 import os
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from slotwise.domain.entry import ClosedCase, Entry
 from slotwise.explaining import coordinator, engineer, files, patient, questions
 from slotwise.explaining.briefs import Script, key_of
 from slotwise.explaining.check import check
-from slotwise.explaining.facts import Facts, gather
-from slotwise.explaining.files import CaseFile, Grounds, Moment, Wording
+from slotwise.explaining.dossiers import Dossier, NotFound, read_dossier
+from slotwise.explaining.facts import Facts
+from slotwise.explaining.files import Moment, Wording
 from slotwise.explaining.history import describe
 from slotwise.explaining.levels import LEVELS
 from slotwise.gateway.core import Gateway, StillPending, poll
@@ -25,7 +25,7 @@ from slotwise.messages.envelope import Message, Topic
 from slotwise.messages.explanations import Audience, WordingRequested
 from slotwise.planning.reasons import Reasons
 from slotwise.planning.sketch import Sketch
-from slotwise.runtime.horizon import HORIZON_FOLD, Clock, Head, draft_id
+from slotwise.runtime.horizon import draft_id
 from slotwise.runtime.ports import Outgoing, Unavailable
 
 MAX_QUESTION_CHARACTERS = 500
@@ -58,12 +58,6 @@ class TraceView(BaseModel):
     steps: list[engineer.BdiStep]
 
 
-class Dossier(NamedTuple):
-    file: CaseFile
-    grounds: Mapping[int, Grounds]
-    facts: Facts
-
-
 async def explain(gateway: Gateway, list_id: str, case_id: str, audience: Audience) -> Explanation:
     """Of the case's present state. It waits for the case's file, but never for a model."""
     facts = (await _dossier(gateway, list_id, case_id)).facts
@@ -79,22 +73,22 @@ def patient_reason(gateway: Gateway, list_id: str, case_id: str, offer_id: str) 
     """Why this offer has its date, while it is open or is the booking. It blocks."""
     deadline = time.monotonic() + _PATIENT_CATCH_UP_SECONDS
     with suppress(Problem):
-        while (
-            dossier := read_dossier(gateway, list_id, case_id)
-        ) is None and time.monotonic() < deadline:
+        while (dossier := _read(gateway, list_id, case_id)) is None:
+            if time.monotonic() > deadline:
+                return None
             time.sleep(0.02)
-        held = dossier and (dossier.file.entry.offer or dossier.file.entry.booking)
-        if dossier and held and held.offer_id == offer_id:
+        held = dossier.file.entry.offer or dossier.file.entry.booking
+        if held and held.offer_id == offer_id:
             return patient.script(dossier.facts).excerpt("cause", "earlier") or None
     return None
 
 
 def reasons(gateway: Gateway, list_id: str, case_ids: Sequence[str]) -> dict[str, str]:
-    """For a table: by case, the cause, who decided and why not earlier. It blocks, but waits for no file."""
+    """For a table: each case's reasons, unless its file is behind. It blocks."""
     found = {}
     for case_id in case_ids:
         with suppress(Problem):
-            if dossier := read_dossier(gateway, list_id, case_id):
+            if dossier := _read(gateway, list_id, case_id):
                 text = coordinator.script(dossier.facts)
                 found[case_id] = text.excerpt("cause", "decider", "earlier")
     return found
@@ -161,41 +155,21 @@ def _require_question(question: str) -> None:
 
 
 async def _dossier(gateway: Gateway, list_id: str, case_id: str) -> Dossier:
+    def read() -> Dossier | None:
+        wait = time.monotonic() < deadline
+        return _read(gateway, list_id, case_id, allow_gaps=not wait)
+
+    deadline = time.monotonic() + CATCH_UP_SECONDS
+    return await poll(read)
+
+
+def _read(
+    gateway: Gateway, list_id: str, case_id: str, *, allow_gaps: bool = False
+) -> Dossier | None:
     try:
-        return await poll(lambda: read_dossier(gateway, list_id, case_id), CATCH_UP_SECONDS)
-    except StillPending:
-        raise Unavailable("the explanation service has not caught up with this case") from None
-
-
-def read_dossier(gateway: Gateway, list_id: str, case_id: str) -> Dossier | None:
-    """None while the case's file and the horizon disagree, as either may be the one behind."""
-    store = gateway.backend
-    keys = ["head/", "clock/", f"case/{case_id}", f"closed/{case_id}"]
-    head, clock, entry, closed_row = store.get(HORIZON_FOLD, list_id, keys)
-    if head is None or clock is None:
-        raise Problem(404, f"there is no list called {list_id}")
-    file, is_open = files.read_file(store, list_id, case_id)
-    closed = files.parse_row(ClosedCase, closed_row)
-    if entry:
-        if not (file and is_open and file.entry == Entry.model_validate_json(entry)):
-            return None
-    elif closed is None:
-        raise Problem(404, "there is no such case on this list")
-    elif is_open:
-        return None
-    elif file is None or file.entry.case != closed.case:
-        # Closed so long ago that its file has gone, or so soon that it has none yet.
-        file = CaseFile(entry=Entry(case=closed.case, booking=closed.booking))
-    if (grounds := files.read_grounds(store, list_id, file)) is None:
-        return None
-    facts = gather(
-        file,
-        grounds,
-        today=Clock.model_validate_json(clock).today,
-        timezone=Head.model_validate_json(head).settings.timezone,
-        outcome=closed.outcome if closed and not entry else None,
-    )
-    return Dossier(file, grounds, facts)
+        return read_dossier(gateway.backend, list_id, case_id, allow_gaps=allow_gaps)
+    except NotFound as missing:
+        raise Problem(404, str(missing)) from None
 
 
 def _with_todays_obstacles(gateway: Gateway, list_id: str, facts: Facts) -> Facts:
@@ -222,14 +196,10 @@ def _explanation(gateway: Gateway, list_id: str, facts: Facts, audience: Audienc
 
 def _worded(text: Script, wording: Wording | None, facts: dict[str, Any]) -> Explanation:
     switched_off = os.environ.get("SLOTWISE_LLM_PROVIDER") == "none"
+    checked = wording.text if wording and not switched_off else None
     # Checked again, as it may have been stored by a release whose check was more lenient.
-    if (
-        wording
-        and wording.text
-        and not switched_off
-        and not check(text.brief(), wording.text).fault
-    ):
-        return Explanation(text=text.fill(wording.text), source="llm", facts=facts)
+    if checked and not check(text.brief(), checked).fault:
+        return Explanation(text=text.fill(checked), source="llm", facts=facts)
     return Explanation(text=text.text, source="rules", facts=facts)
 
 
@@ -242,9 +212,8 @@ async def _answer(
 
     def reply() -> Wording | None:
         store = gateway.backend
-        return files.read_wording(store, list_id, key) or files.read_refusal(
-            store, list_id, request_id
-        )
+        wording = files.read_wording(store, list_id, key)
+        return wording or files.read_refusal(store, list_id, request_id)
 
     if (wording := await asyncio.to_thread(reply)) is None:
         expires_at = dt.datetime.now(dt.UTC) + dt.timedelta(seconds=ANSWER_SECONDS)

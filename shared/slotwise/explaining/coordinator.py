@@ -58,6 +58,29 @@ REMEDIES = {
     Rule.PREFERENCE: "dropping the patient's preferred weekdays",
     Rule.PLANNER: "an override into the free room",
 }
+_TRIGGERS = {
+    "case.listed": "a new case",
+    "case.set": "a new or changed case",
+    "case.changed": "a change to a case",
+    "case.unavailable": "a change to a case",
+    "case.withdrawn": "a case leaving the list",
+    "case.completed": "a case leaving the list",
+    "case.erased": "a case leaving the list",
+    "case.reviewed": "a review",
+    "patient.merged": "a merge of patient records",
+    "block.set": "a new or changed block",
+    "block.cancelled": "a cancelled block",
+    "surgeon.set": "a change to a surgeon's minutes",
+    "offer.accepted": "an accepted offer",
+    "offer.declined": "a declined offer",
+    "booking.overridden": "an override",
+    "booking.cancelled": "a cancelled booking",
+    "draft.approved": "an approved draft",
+    "draft.rejected": "a rejected draft",
+    "plan.requested": "a request to plan again",
+    "list.configured": "a change of settings",
+    "clock.ticked": "the passing of time",
+}
 _COSTS = {
     "wait": "waiting",
     "overdue": "being past due",
@@ -204,8 +227,9 @@ def _changes(text: Script, facts: Facts) -> None:
             verb = "{rose|went up|increased}" if after > before else "{fell|went down|decreased}"
             pattern = f"Its urgency {verb} from [OLD_URGENCY] to [URGENCY]."
             text.say("cause", pattern, old_urgency=before, urgency=after)
-    if reasoning and reasoning.cause is Cause.REPLANNED and reasoning.triggers:
-        text.say("cause", "That plan answered [TRIGGERS].", triggers=series(reasoning.triggers))
+    if reasoning and reasoning.triggers:
+        triggers = series(dict.fromkeys(_TRIGGERS.get(name, name) for name in reasoning.triggers))
+        text.say("cause", "The plan was set off by [TRIGGERS].", triggers=triggers)
 
 
 def _closed_offer(text: Script, facts: Facts) -> None:

@@ -110,7 +110,12 @@ def gather(
 ) -> Facts:
     entry, zone = file.entry, ZoneInfo(timezone)
     offer, booking, place = entry.offer, entry.booking, entry.place
-    standing = file.offer if offer else file.booking if booking else file.unplaced
+    standing = grounds.get(
+        (file.offer if offer else file.booking if booking else file.unplaced) or 0
+    )
+    # A restored file may have missed events, and reasons for another date would be false.
+    if standing and (standing.to and standing.to.date) != (place and place.date):
+        standing = None
     drafted = grounds.get(file.drafted or 0)
     previous = _previous_date(file)
     return Facts(
@@ -140,7 +145,7 @@ def gather(
         urgency_change=file.urgency_change,
         unplaced=None if place else entry.unplaced,
         review=entry.review,
-        reasoning=_reasoning(grounds.get(standing or 0)),
+        reasoning=_reasoning(standing),
         drafted=_slot(drafted.to, zone) if drafted and drafted.to else None,
         draft_reasoning=_reasoning(drafted),
     )

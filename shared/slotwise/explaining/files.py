@@ -94,6 +94,22 @@ class CaseFile(Record):
     moments: tuple[Moment, ...] = ()
     moments_omitted: int = 0
 
+    def caught_up_to(self, entry: Entry) -> "CaseFile":
+        """The file for a state that its events have not led to, with only what must still hold."""
+        numbers = {
+            held.offer_id: number
+            for held, number in ((self.entry.offer, self.offer), (self.entry.booking, self.booking))
+            if held and held.offer_id
+        }
+        return CaseFile(
+            entry=entry,
+            grounds=self.grounds,
+            offer=numbers.get(entry.offer.offer_id) if entry.offer else None,
+            booking=numbers.get(entry.booking.offer_id or "") if entry.booking else None,
+            moments=self.moments,
+            moments_omitted=self.moments_omitted,
+        )
+
 
 class Progress(Record):
     """How far the files have come through `schedule.events`."""

@@ -8,7 +8,6 @@ from slotwise.explaining import coordinator, files
 from slotwise.gateway import explaining
 from slotwise.gateway.problems import Problem
 from slotwise.messages import hospital
-from slotwise.runtime.ports import Unavailable
 from tests.support.explaining import LIST, START, Ward, block, case, day
 
 
@@ -154,10 +153,18 @@ def test_an_older_state_is_never_served_while_the_files_are_behind(ward, monkeyp
     ward.send(hospital.OfferAccepted(case_id="a", offer_id=offer_id))
     ward.runtime.advance("patient")
     ward.runtime.advance("consent")
-    with pytest.raises(Unavailable):
-        ward.explain("a")
+    text = ward.explain("a").text
+    assert text.startswith("Case a is booked for 2027-01-06")
+    assert "no theatre block (2027-01-05)" in text, "the accepted offer's reasons are on file"
+
+    ward.send(block(4), hospital.BlockCancelled(block_id="b2"))
+    for name in ("patient", "consent", "policy", "consent"):
+        ward.runtime.advance(name)
+    text = ward.explain("a").text
+    assert text.startswith("Case a has been offered 2027-01-08")
+    assert "The reasons for this date are not available" in text
     ward.runtime.drain()
-    assert ward.explain("a").facts["status"] == "booked"
+    assert "because its block was cancelled" in ward.explain("a").text
 
 
 def test_the_patients_page_gets_the_text_of_its_own_offer_only(ward):
