@@ -10,6 +10,7 @@ from slotwise.messages.inputs import DraftProposed
 from slotwise.runtime.horizon import draft_id
 
 REPLAN_TIMEOUT = dt.timedelta(seconds=60)
+BATCH_TIMEOUT = dt.timedelta(seconds=20)
 # Under a steady stream every draft may have a stale move. Callers wait for this many at most.
 _STALE_DRAFTS_AWAITED = 3
 
@@ -20,10 +21,19 @@ def note_change(desk: Desk, event_type: str) -> None:
     desk.horizon.replanning.update(wanted=state.wanted + 1, triggers=triggers)
 
 
+def note_batch(desk: Desk) -> None:
+    open_at = desk.now if desk.message.more else None
+    if open_at != desk.horizon.replanning.value.batch_open_at:
+        desk.horizon.replanning.update(batch_open_at=open_at)
+
+
 def request_if_due(desk: Desk) -> None:
     """Changes made while a request is outstanding are coalesced into the next one."""
     replanning = desk.horizon.replanning
     state = replanning.value
+    # A batch is planned as a whole, or its first cases would take the best places.
+    if state.batch_open_at and desk.now - state.batch_open_at < BATCH_TIMEOUT:
+        return
     if state.outstanding_since is None:
         if state.wanted == state.requested:
             return

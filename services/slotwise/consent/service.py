@@ -59,16 +59,17 @@ class ConsentState(Horizon, ListState):
         from_ticker = isinstance(data, hospital.ClockTicked) and not message.actor
         if not from_ticker and not isinstance(data, inputs.DraftProposed):
             self._settle(desk, status, reason)
-        # A batch is planned as a whole, or its first cases would take the best places.
-        if not message.more:
-            replanning.request_if_due(desk)
+            replanning.note_batch(desk)
+        replanning.request_if_due(desk)
         return desk.emitted
 
     def restored(self, message: Message) -> Sequence[Emit]:
         """A request that was outstanding when the backup was taken will never be answered."""
         desk, state = Desk(self, message), self.replanning.value
         if state.settled < state.wanted:
-            self.replanning.update(outstanding_since=None, wanted=state.wanted + 1)
+            self.replanning.update(
+                outstanding_since=None, batch_open_at=None, wanted=state.wanted + 1
+            )
             replanning.request_if_due(desk)
         return desk.emitted
 

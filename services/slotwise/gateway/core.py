@@ -85,7 +85,7 @@ class Gateway:
 
     async def send(self, list_id: str, events: Sequence[Event], actor: str) -> None:
         """Return once the events are durable."""
-        await asyncio.to_thread(self._publish, list_id, events, actor, None)
+        await asyncio.to_thread(self._publish, list_id, events, actor, None, False)
 
     async def apply(
         self,
@@ -93,13 +93,18 @@ class Gateway:
         events: Sequence[Event],
         actor: str,
         until: Literal["applied", "replanned"] = "replanned",
+        *,
+        more: bool = False,
     ) -> list[Receipt]:
-        """Send at most `MAX_BATCH_EVENTS` events, and return each one's result."""
+        """Send a batch of events, and return each one's result.
+
+        With `more`, replanning waits for the caller's next batch, and this does not wait for it.
+        """
         if not events:
             return []
         batch = uuid.uuid4().hex
         keys = [f"receipt/{batch}-{index}" for index in range(len(events))]
-        await asyncio.to_thread(self._publish, list_id, events, actor, batch)
+        await asyncio.to_thread(self._publish, list_id, events, actor, batch, more)
 
         def read_receipts() -> list[Receipt] | None:
             if self.backend.get(HORIZON_FOLD, list_id, keys[-1:])[0] is None:
@@ -113,7 +118,7 @@ class Gateway:
             settled = Replanning.model_validate_json(raw).settled if raw else 0
             return settled >= receipts[-1].replan or None
 
-        if until == "replanned":
+        if until == "replanned" and not more:
             await poll(is_replanned)
         return receipts
 
@@ -124,7 +129,7 @@ class Gateway:
         return self.now()
 
     def _publish(
-        self, list_id: str, events: Sequence[Event], actor: str, batch: str | None
+        self, list_id: str, events: Sequence[Event], actor: str, batch: str | None, more: bool
     ) -> None:
         now, outgoing = self._time_on(list_id), []
         for index, event in enumerate(events):
@@ -140,7 +145,7 @@ class Gateway:
                 actor=actor,
                 correlation_id=event.id,
                 receipt=f"{batch}-{index}" if batch else "",
-                more=index < len(events) - 1,
+                more=more or index < len(events) - 1,
             )
             outgoing.append(Outgoing.of(Topic.HOSPITAL, message))
             if len(outgoing[-1].value) > MAX_MESSAGE_BYTES:

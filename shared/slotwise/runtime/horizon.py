@@ -41,6 +41,8 @@ class Replanning(Record):
     # Every change up to this one has been planned for.
     settled: int = 0
     outstanding_since: dt.datetime | None = None
+    # When a sender last said that more of its batch would follow.
+    batch_open_at: dt.datetime | None = None
     # Types of event: those since the request, and those that the request is for.
     triggers: tuple[str, ...] = ()
     requested_for: tuple[str, ...] = ()

@@ -36,10 +36,15 @@ class Ward:
             hospital.CaseListed(case_id="b", urgency=1, booked_block="b7"),
         )
 
-    def send(self, *payloads, topic=Topic.HOSPITAL):
+    def send(self, *payloads, topic=Topic.HOSPITAL, **envelope):
         for data in payloads:
             message = Message(
-                list_id="w", data=data, id=uuid.uuid4().hex, source=CLOCK_SOURCE, time=START
+                list_id="w",
+                data=data,
+                id=uuid.uuid4().hex,
+                source=CLOCK_SOURCE,
+                time=START,
+                **envelope,
             )
             self.runtime.publish([Outgoing.of(topic, message)])
         self.runtime.drain()
@@ -149,6 +154,15 @@ def test_changes_share_one_outstanding_request_which_is_repeated_if_nobody_answe
     assert ward.requests() == 1
     ward.send(hospital.ClockTicked(now=START + dt.timedelta(seconds=60)))
     assert ward.requests() == 2
+
+
+def test_a_tick_does_not_split_a_batch_but_one_that_never_ends_is_planned_all_the_same():
+    ward = Ward(lambda store: [policy(store)], planner="fifo")
+    ward.send(hospital.CaseListed(case_id="c", urgency=1), more=True)
+    ward.send(hospital.ClockTicked(now=START + dt.timedelta(seconds=5)))
+    assert ward.days("offer") == {}
+    ward.send(hospital.ClockTicked(now=START + dt.timedelta(seconds=20)))
+    assert ward.days("offer") == {"c": 5}
 
 
 def test_when_a_planner_fails_the_baseline_books_and_the_log_holds_no_health_data(caplog):
