@@ -105,8 +105,8 @@ def _maze(contest: GridContest) -> Figure:
         _patients(axes, board, x, y, np.ones(board.agents, bool), area=170)
         axes.set(title=title, xlim=(-0.5, DAYS - 0.5), ylim=(TIMES - 0.5, -0.5), aspect="equal")
         axes.set(xlabel="Day", ylabel="Time", xticks=range(DAYS), yticks=range(TIMES))
-    moves = (np.diff(bids, axis=0) != 0).sum(axis=0)
-    _path(panels[0], np.stack(np.divmod(bids[:, moves.argmax()], TIMES), axis=1))
+    longest = max(bids.T, key=lambda path: len(set(path)))
+    _path(panels[0], np.stack(np.divmod(longest, TIMES), axis=1))
     _legend(figure, "Dark: booked already. Numbers: k. Both axes wrap round.")
     return figure
 
@@ -187,7 +187,7 @@ def _panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure
     columns = min(columns, count)
     rows = -(-count // columns)
     layout = ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.08)
-    figure = Figure(figsize=(max(7, size[0] * columns), size[1] * rows + 0.4), layout=layout)
+    figure = Figure(figsize=(max(9, size[0] * columns), size[1] * rows + 0.4), layout=layout)
     panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)

@@ -23,7 +23,9 @@ RULES = replace(LIST_RULES, max_steps=10)
 FEATURES = 3 * RULES.window + 11
 
 _MOVE = 0.02
-_OUT_OF_TURN = 0.7
+_OUT_OF_TURN = 0.4
+# Without this slope, a pair that is far ahead of its turn finds no step that pays, and stays.
+_PER_PLACE_EARLY = 0.15
 _DISPLACED = 0.3
 _BROKEN = 1.0
 
@@ -99,10 +101,12 @@ class LinkedGame:
             linked, leaders_turn, singles.room_in_turn(day.ravel()).reshape(shape)
         )
 
+        places_early = np.maximum(-self._turn[1], 0)
         displaced = np.where(self._fits[position.own_slot], 0, 1)
         self._cost: Floats = (
             (day + self._of_partner(day)) / 2 / board.days
-            + _OUT_OF_TURN * (self._turn[1] < 0)
+            + _OUT_OF_TURN * (places_early > 0)
+            + _PER_PLACE_EARLY * places_early
             + _DISPLACED * np.maximum(displaced, self._of_partner(displaced))
             + _BROKEN * (self._gap != 0)
         )
@@ -133,6 +137,6 @@ def recipe() -> Recipe:
         score,
         features=FEATURES,
         actions=len(ACTIONS),
-        training=Hyperparameters(iterations=400, team_share=0.3),
+        training=Hyperparameters(iterations=300, team_share=0.3),
         settings={"rules": asdict(RULES), "pairs": PAIRS},
     )
