@@ -180,6 +180,9 @@ def test_a_list_with_no_blocks_or_no_cases_gets_an_empty_plan(theatre):
 def busy_list(theatre, waiting=40, **history):
     schedule = theatre.list([theatre.case(f"r{n}") for n in range(waiting)], days=10, places=6)
     lists.give_history(schedule, {3: 2, 1: 4}, minutes=theatre.minutes or 0, **history)
+    # Cases that have been planned before get a short search, which keeps these tests quick.
+    for case_id in sorted(schedule.entries):
+        lists.change(schedule, case_id, unplaced=Rule.FULL)
     return schedule
 
 
@@ -259,3 +262,19 @@ def test_planning_goes_on_while_a_swap_is_on_offer_and_after_it(theatre, accepte
         if accepted:
             lists.book(schedule, {move.case_id: move.to})
     assert lists.days_of(planner.plan(Problem(schedule, changed=changed)).places) == {"new": 11}
+
+
+def test_on_a_day_when_nobody_is_listed_tomorrows_room_still_gets_offered(theatre):
+    schedule = busy_list(theatre)
+    del schedule.history[schedule.today]
+    for _ in range(3):
+        lists.book(schedule, places := plan(schedule).places)
+        assert 1 in lists.days_of(places).values() or len(schedule.cases_in("d1")) == 6
+
+
+def test_a_place_that_another_patient_would_leave_is_offered_once_they_have(theatre):
+    schedule = theatre.list([theatre.case("booked", 2, on=5)], days=5)
+    lists.add_case(schedule, theatre.case("new", earliest=day(5), due=day(5)))
+    assert dates(schedule) == {"booked": 1, "new": 5}
+    lists.give_history(schedule, {}, declines=3)
+    assert dates(schedule) == {"booked": 1}

@@ -25,6 +25,11 @@ class _Claims(NamedTuple):
     fixed: list[int]
 
 
+def _common_tail(one: Sequence[Placeholder], other: Sequence[Placeholder]) -> int:
+    pairs = enumerate(zip(reversed(one), reversed(other), strict=False))
+    return next((count for count, (a, b) in pairs if a != b), min(len(one), len(other)))
+
+
 class Countable:
     """Says whether a list's only shared limits are its blocks' case counts."""
 
@@ -100,11 +105,10 @@ class CountedPlan:
 
     def repair(self, changed: Collection[str], expected: Sequence[Placeholder]) -> bool:
         """Bring the plan up to date. False if it is better made afresh, and must not be used."""
-        # Within a day, the forecast's only usual change is that today's placeholders leave.
-        gone = len(self._expected) - len(expected)
-        if gone < 0 or self._expected[gone:] != list(expected):
-            return False
-        if len(changed) > _ALWAYS_REPAIRED + len(self._claims) // 20:
+        # Within a day, only the placeholders for that day's own arrivals usually change.
+        kept = _common_tail(self._expected, expected)
+        gone, come = len(self._expected) - kept, expected[: len(expected) - kept]
+        if len(changed) + gone + len(come) > _ALWAYS_REPAIRED + len(self._claims) // 20:
             return False
 
         # All that is out of date goes before anything is added, so the flow stays feasible.
@@ -123,7 +127,8 @@ class CountedPlan:
             self._note(self._add(self._row(entry)), entry)
         for slot in self._expected_slots[:gone]:
             self._flow.remove(slot)
-        del self._expected[:gone], self._expected_slots[:gone]
+        self._expected_slots[:gone] = [self._add(self._prices.expected_row(p)) for p in come]
+        self._expected = list(expected)
         return True
 
     def places(self) -> dict[str, Placement]:

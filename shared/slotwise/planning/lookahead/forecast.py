@@ -19,6 +19,7 @@ _DAY = dt.timedelta(days=1)
 _WINDOW_DAYS = 56
 _CATEGORIES_PER_URGENCY = 4
 _NOMINAL_MINUTES = 60
+_QUIET_RISK = 0.03
 _JUST_ABOVE = 1 / 4
 _NO_TARGET = MAX_HORIZON_DAYS + 1
 # Multiples of this, modulo 1, spread evenly: whole placeholders then add up to a fractional rate.
@@ -45,7 +46,7 @@ class Caution:
     discount: float = 7 / 8
     # How often a place can be offered in one day, and the share of places that may go unused.
     offers_a_day: int = 4
-    waste: float = 0.004
+    waste: float = 0.003
     # A place kept for a due date is offered this many days before the least notice.
     promise_days: int = 10
 
@@ -53,6 +54,7 @@ class Caution:
 class Placeholder(NamedTuple):
     """A patient who is expected. Days count from today."""
 
+    arrival_day: int
     first_day: int
     due_day: int
     weight: float
@@ -197,13 +199,14 @@ def placeholders(schedule: Schedule, forecast: Forecast, caution: Caution) -> It
             while count < floor(min(expected, 3 * forecast.daily_places + 1)):
                 count += 1
                 spare_days = _days_to_refill(count, forecast, caution)
-                # If nobody is listed today, nothing will happen that could release this room.
+                # On a day when nobody is listed, holding this room would only lose time.
                 at_risk = _share(count, forecast) * forecast.quiet_chances[date.weekday()]
-                if day == 0 and at_risk > caution.waste:
+                if day == 0 and at_risk > _QUIET_RISK:
                     spare_days = max(1, spare_days)
                 first_day = day + max(1, settings.min_notice_days) + spare_days
                 if first_day <= settings.horizon_days:
                     yield Placeholder(
+                        arrival_day=day,
                         first_day=first_day,
                         due_day=max(day + kind.target_days, first_day),
                         weight=kind.weight,

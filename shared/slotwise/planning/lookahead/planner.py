@@ -50,26 +50,36 @@ class Lookahead:
         if cache is None or changed is None or cache.schedule is not problem.schedule:
             cache, changed = _Cache(problem, self._penalties, self._caution), frozenset()
         cache.countable.update(changed)
-        expected = cache.expected()
+        schedule, expected = problem.schedule, cache.expected()
+        plan = self._solve(cache, changed, expected, problem.seed)
+        # Room held for today's arrivals is released when one is listed or an offer is answered.
+        # With no offer out, a quiet day would bring neither, so hold less until there is one.
+        todays = [placeholder for placeholder in expected if placeholder.arrival_day == 0]
+        later = expected[len(todays) :]
+        while todays and schedule.waiting and not (plan.places or schedule.offered):
+            todays = todays[: 2 * len(todays) // 3]
+            plan = self._solve(cache, frozenset(), todays + later, problem.seed)
 
-        if cache.countable.holds(len(expected)):
-            counted = cache.counted
-            if counted is None or not counted.repair(changed, expected):
-                counted = cache.counted = CountedPlan(cache.prices, expected)
-            plan = Plan(counted.places(), held=counted.held())
-        else:
-            cache.counted = None
-            timed = TimedPlan(cache.prices, expected, problem.seed)
-            plan = Plan(timed.sketch.places, held=timed.held())
-
-        schedule = problem.schedule
-        make_way(cache.prices, plan)
-        restraint.wait_for_vacancies(schedule, plan)
-        restraint.wait_for_distant_deadlines(schedule, plan, self._caution.promise_days)
         for case_id, place in plan.places.items():
             costs = cache.prices.objective.breakdown(schedule.entries[case_id], place)
             plan.choices[case_id] = Choice(decided_by="optimiser", costs=costs)
         self._cache = cache
+        return plan
+
+    def _solve(
+        self, cache: _Cache, changed: frozenset[str], expected: list[Placeholder], seed: int
+    ) -> Plan:
+        if cache.countable.holds(len(expected)):
+            if cache.counted is None or not cache.counted.repair(changed, expected):
+                cache.counted = CountedPlan(cache.prices, expected)
+            plan = Plan(cache.counted.places(), held=cache.counted.held())
+        else:
+            cache.counted = None
+            timed = TimedPlan(cache.prices, expected, seed)
+            plan = Plan(timed.sketch.places, held=timed.held())
+        make_way(cache.prices, plan)
+        restraint.wait_for_vacancies(cache.schedule, plan)
+        restraint.wait_for_distant_deadlines(cache.schedule, plan, self._caution.promise_days)
         return plan
 
 

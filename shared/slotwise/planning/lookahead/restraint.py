@@ -17,17 +17,16 @@ def _is_linked(schedule: Schedule, entry: Entry) -> bool:
     return entry.leader is not None or entry.case_id in schedule.followers
 
 
-def _goes_now(schedule: Schedule, entry: Entry, to: Placement) -> bool:
-    """A postponement is never asked for alone, and a severe case is not kept waiting."""
+def _must_stay_grouped(schedule: Schedule, entry: Entry, to: Placement) -> bool:
     gives_way = entry.place is not None and to.date >= entry.place.date
-    return gives_way or _is_linked(schedule, entry) or schedule.settings.is_severe(entry.case)
+    return gives_way or _is_linked(schedule, entry)
 
 
 def wait_for_vacancies(schedule: Schedule, plan: Plan) -> None:
     """Offer a place that another patient would leave only once they have agreed to.
 
     Offered together, the moves would stand or fall together, and one decline would waste both
-    answers. So this applies once the list has seen a decline.
+    answers. So this applies once the list has seen a decline. A severe case never waits.
     """
     entries = schedule.entries
     if not any(entries[case_id].booking for case_id in plan.places):
@@ -35,13 +34,17 @@ def wait_for_vacancies(schedule: Schedule, plan: Plan) -> None:
     if not any(day.declines for day in schedule.history.values()):
         return
     for group in group_moves(schedule, plan.places):
-        if len(group) == 1 or any(_goes_now(schedule, entries[c], to) for c, to in group.items()):
+        if len(group) == 1 or any(
+            _must_stay_grouped(schedule, entries[c], to) for c, to in group.items()
+        ):
             continue
         free = [
             c for c in group if not rules.check_offers(schedule, schedule.ledger, {c: group[c]})
         ]
-        for case_id in group.keys() - (free[:1] or group.keys()):
-            del plan.places[case_id]
+        later = group.keys() - free[:1]
+        if free and not any(schedule.settings.is_severe(entries[c].case) for c in later):
+            for case_id in later:
+                del plan.places[case_id]
 
 
 def wait_for_distant_deadlines(schedule: Schedule, plan: Plan, promise_days: int) -> None:
