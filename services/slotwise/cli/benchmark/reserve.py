@@ -18,7 +18,7 @@ class FixedReserve:
     Others may use the reserve from the last day on which the date can still be offered.
     """
 
-    share: float = 5 / 8
+    share: float = 7 / 8
     # Cases of at least this weight may use the reserve.
     urgent_from: int = 2
     name: ClassVar[str] = "reserve"
