@@ -57,7 +57,9 @@ class ListGauges(Collector):
         }
         list_ids = []
         try:
-            for list_id in self._owned():
+            owned = list(self._owned())
+            self._horizons.retain(set(owned))
+            for list_id in owned:
                 with self._horizons.open(list_id) as horizon:
                     if horizon.exists:
                         list_ids.append(list_id)
