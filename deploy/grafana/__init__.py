@@ -1,0 +1,1 @@
+"""Generates the Grafana dashboards that the chart and Compose both ship."""
