@@ -116,7 +116,7 @@ def snapshot_text(site):
     """All that compaction will leave of the topic."""
     live = {r.key: r.value for records in site.witness.read("snapshots").values() for r in records}
     parts = [json.loads(value)["data"]["body_base64"] for value in live.values() if value]
-    return json.dumps([packing.unpack([part]) for part in parts])
+    return json.dumps([packing.unpack([part]) for part in parts if part])
 
 
 def redis_text(site, redis_server):
@@ -167,8 +167,9 @@ def test_an_empty_redis_is_rebuilt_from_snapshots_after_the_log_has_expired(
 def snapshots_reach_the_end(site):
     ends, reached = site.witness.ends(), {}
     for records in site.witness.read("snapshots").values():
-        for fold, partition, offset, *_ in (r.key.split("/") for r in records if r.value):
-            reached[fold, int(partition)] = int(offset)
+        for part in (json.loads(record.value)["data"] for record in records if record.value):
+            if part["body_base64"] is None:
+                reached[part["fold"], part["partition"]] = part["next_offset"]
     folds = all_folds()
     return (
         all(reached.get((f.name, p), 0) == end for f in folds for p, end in ends[f.topic].items())

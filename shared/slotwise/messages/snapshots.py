@@ -1,23 +1,26 @@
 """Copies of state that travel in the log: snapshots for a rebuild, and a backup being restored."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from slotwise.messages.envelope import Payload
 
 
 class SnapshotPart(Payload):
-    """A piece of one fold's state for one partition, as it stood before `next_offset`."""
+    """A piece of one list's records, which reflect at least every input before `next_offset`."""
 
     TYPE = "snapshot.part"
 
+    format: Literal[1] = 1
     fold: str
     partition: int
     next_offset: int
     # The identity and partition count of the topic that the offsets belong to.
     layout: str
     index: int
-    count: int
-    body_base64: str
+    # The last part has no body, and says that the partition's snapshot is whole.
+    body_base64: str | None
 
 
 class RestoreStep(Payload):

@@ -79,25 +79,34 @@ class OpenList:
             return self._state.handle(message)
         if isinstance(data, RestorePart):
             self._staged[f"{data.restore_id}/{data.index}"] = _Staged(part=data, at=message.time)
+            if data.index == data.count - 1:
+                # If this process cannot load them, it fails now, before any fold has switched.
+                self._fold.create().load(self._assembled(data.restore_id) or {})
             return ()
-        parts = self._unstage(data.restore_id, message.time)
-        if isinstance(data, RestoreCommitted) and parts and len(parts) == parts[0].count:
-            self._replace(packing.as_bytes(packing.unpack(part.body_base64 for part in parts)))
+        records = self._assembled(data.restore_id) if isinstance(data, RestoreCommitted) else None
+        self._unstage(data.restore_id, message.time)
+        if isinstance(data, RestoreCommitted) and records is not None:
+            self._replace(records)
             epoch = max(data.epoch, self.checkpoint.epoch + 1)
             self.checkpoint = Checkpoint(epoch, self.checkpoint.offset)
             onward = PIPELINE.get(self._fold.name)
             return [*([Emit(onward, data)] if onward else []), *self._state.restored(message)]
         return ()
 
-    def _unstage(self, restore_id: str, now: dt.datetime | None) -> list[RestorePart]:
-        """Takes this restore's parts, and drops those of any whose sender died long ago."""
-        parts = []
+    def _assembled(self, restore_id: str) -> Changes | None:
+        """None unless every part is here."""
+        parts = [each.part for each in self._staged.values() if each.part.restore_id == restore_id]
+        if not parts or len(parts) != parts[0].count:
+            return None
+        parts.sort(key=lambda part: part.index)
+        return packing.as_bytes(packing.unpack(part.body_base64 for part in parts))
+
+    def _unstage(self, restore_id: str, now: dt.datetime | None) -> None:
+        """Drops this restore's parts, and those of any whose sender died long ago."""
         for key, staged in list(self._staged.items()):
-            if staged.part.restore_id == restore_id:
-                parts.append(self._staged.pop(key).part)
-            elif not (now and staged.at) or now - staged.at > _STAGED_FOR:
+            is_recent = now and staged.at and now - staged.at <= _STAGED_FOR
+            if staged.part.restore_id == restore_id or not is_recent:
                 del self._staged[key]
-        return sorted(parts, key=lambda part: part.index)
 
     def _replace(self, records: Changes) -> None:
         records = {key: value for key, value in records.items() if not is_runtime_key(key)}

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -31,6 +31,11 @@ class Replicas(Generic[S]):
 
     def list_ids(self) -> list[str]:
         return self._store.lists(self._fold)
+
+    def retain(self, list_ids: Collection[str]) -> None:
+        """Free the memory of all other lists. One that is opened again is read afresh."""
+        for list_id in self._replicas.copy().keys() - set(list_ids):
+            self._replicas.pop(list_id, None)
 
     @contextmanager
     def open(self, list_id: str, at_least: Checkpoint | None = None) -> Iterator[S]:

@@ -78,7 +78,7 @@ def throughput(scale: float) -> Iterator[Figure]:
 def latency(scale: float) -> Iterator[Figure]:
     """From when a request was due to be sent, until the broker stored the case's offer."""
     events, warm_up = math.ceil(1500 * scale), math.ceil(200 * scale)
-    lists = [MadeUpList(f"list-{n}", 200) for n in range(_LISTS)]
+    lists = [MadeUpList(f"list-{n}", math.ceil(200 * scale)) for n in range(_LISTS)]
     with rig() as stack:
         stack.start(*SERVICES)
         stack.publish(_interleaved([each.setting_up(840) for each in lists]))
@@ -172,7 +172,10 @@ def cost(scale: float) -> Iterator[Figure]:
             yield Figure(f"{name}, CPU per event at {size:,} cases", per_event, "ms")
     small, large = map(sum, zip(folding, planning, strict=True))
     yield Figure(
-        "Cost per event of the three, large list over small", large / small, "×", at_most=2
+        "Cost per event of the three, large list over small",
+        large / max(small, 1e-9),
+        "×",
+        at_most=2,
     )
 
 

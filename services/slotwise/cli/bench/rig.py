@@ -43,8 +43,14 @@ class Child:
         service = ["slotwise.cli.main", "run", name, "--host", HOST, "--port", str(self.port)]
         command = ["slotwise.cli.bench.bare_agent"] if name == GROUP else service
         with self.log.open("wb") as log:
+            # In a session of its own, as a service is: Ctrl-C then reaches only the benchmark.
             self.process = subprocess.Popen(
-                [sys.executable, "-m", *command], env=env, cwd=folder, stdout=log, stderr=log
+                [sys.executable, "-m", *command],
+                env=env,
+                cwd=folder,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
 
     def close(self) -> None:

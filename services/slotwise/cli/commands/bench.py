@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> int:
             " starts both servers for you"
         )
     # So that the services are stopped and the namespace is deleted, as after Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
     progress = Console(stderr=True)
     figures: list[Figure] = []
     for name in args.only:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError
 
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.distributed.config import KafkaConfig
@@ -23,6 +24,14 @@ _READ_BATCH = 1000
 
 def incoming(offset: int, key: bytes | None, value: bytes | None) -> Incoming:
     return Incoming(offset, (key or b"").decode(errors="replace"), value or b"")
+
+
+def _discard(producer: Any) -> None:
+    try:
+        producer.close(timeout=0)
+    except KafkaError:
+        # With anything unsent, `close` fails before it has stopped the thread that would send it.
+        producer._sender.force_close()
 
 
 class KafkaLog:
@@ -49,7 +58,7 @@ class KafkaLog:
 
     def close(self) -> None:
         if producer := self._producer:
-            producer.close(timeout=1)
+            _discard(producer)
 
     def _connected(self) -> Any:
         if self._producer is None:
@@ -79,7 +88,7 @@ class KafkaLog:
             # What it still holds was refused, and should not turn up in the log much later.
             if producer and producer is self._producer:
                 self._producer = None
-                producer.close(timeout=0)
+                _discard(producer)
             raise
 
 

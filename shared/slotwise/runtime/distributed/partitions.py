@@ -4,7 +4,7 @@ import logging
 import time
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 # How long finished work may wait for more, to be published with it.
 GATHER_SECONDS = 0.02
+# Of each second, how long a snapshot may keep its partition from folding. It copies whole lists.
+_COPY_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -110,22 +112,24 @@ class FoldPartition(Partition):
         self._snapshots = Snapshots(fold.name, number, shelves, around.history, around.producer)
         # Readers are let in again, for this run of Redis, once this offset is reached.
         self._current_at: tuple[str, int] | None = None
+        self._copying: Iterator[None] | None = None
 
     def resume(self, end: int) -> None:
         self._folder.forget()
+        self._current_at = self._copying = None
         status = self._store.status()
+        self._store.adopt(status)
         self._check_layout(status.layout, "Redis")
         committed = self._around.group.committed(self.number)
         start = self._around.history.start(self._consumer.topic, self.number)
         if status.position is not None and status.position >= start:
-            self.position = self._store.position = status.position
+            self.position = status.position
         else:
             self._rebuild(status, start, has_run=committed is not None)
         if self.position > end:
             self._check_log_reaches(self.position)
         ours = committed.offset if committed and committed.is_ours else 0
         self.published = max(self.published, self.position, ours if ours <= end else 0)
-        self._current_at = None
         self.tend(end)
 
     def _check_layout(self, layout: str | None, where: str) -> None:
@@ -153,10 +157,9 @@ class FoldPartition(Partition):
             logger.error("%s; going on without them", gap)
         self.position = max(best, start)
         if saved == best:
-            self._store.position = saved
             self._store.save([], self.position)
             return
-        self._store.rebuild(status.position, snapshot.lists if snapshot else {}, self.position)
+        self._store.rebuild(snapshot.lists if snapshot else (), self.position)
         self._store.mark_snapshot(snapshot.position if snapshot else 0, time.time())
         if has_run or snapshot:
             origin = "a snapshot" if snapshot else "the start of the log"
@@ -188,7 +191,7 @@ class FoldPartition(Partition):
         if self._store.position != self.position:
             self._store.save([], self.position)
         status = self._store.status()
-        if status.position != self.position:
+        if not self._store.is_as_left(status):
             raise MovedOn(f"the state of {self._consumer.name} has moved")
         if status.is_current:
             self._snapshot_if_due(status)
@@ -203,14 +206,23 @@ class FoldPartition(Partition):
 
     def _snapshot_if_due(self, status: Status) -> None:
         last_position, looked_at = status.snapshot or (0, 0.0)
-        # Spread over the last fifth of the interval, so that partitions do not all pause at once.
+        # Spread over the last fifth of the interval, so that partitions do not all begin at once.
         share = 1 - zlib.crc32(f"{self._consumer.name}{self.number}".encode()) % 100 / 500
         if 0 <= time.time() - looked_at < self._around.config.snapshot_seconds * share:
             return
-        if self.position > last_position:
-            self._snapshots.write(self.position, self._layout, self._store.read_all())
+        self._copying = self._copying or self._snapshot(last_position)
+        deadline = time.monotonic() + _COPY_SECONDS
+        for _ in self._copying:
+            if time.monotonic() > deadline:
+                return
+        self._copying = None
+
+    def _snapshot(self, last_position: int) -> Iterator[None]:
+        position = self.position
+        if position > last_position:
+            yield from self._snapshots.write(position, self._layout, self._store.read_in_turn())
         self._store.forget_changes(last_position)
-        self._store.mark_snapshot(self.position, time.time())
+        self._store.mark_snapshot(position, time.time())
 
 
 class WorkPartition(Partition):

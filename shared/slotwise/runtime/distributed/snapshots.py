@@ -1,4 +1,7 @@
-"""A fold's partition as it stood at one offset, kept in the compacted `snapshots` topic.
+"""Copies of a fold's lists, kept for each partition in the compacted `snapshots` topic.
+
+Lists are copied one after another while folding goes on. A rebuild reads the log from where the
+copying began, and each list passes over the inputs that its copy already reflects.
 
 Every part has a key of its own, and older parts are deleted only once a later snapshot is whole.
 So neither a crash half way nor a worker that wakes late can damage the latest one.
@@ -7,7 +10,8 @@ So neither a crash half way nor a worker that wakes late can damage the latest o
 import logging
 import uuid
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
 from typing import NamedTuple
 
 from slotwise.messages.envelope import Message, Topic, Undecodable, decode, encode
@@ -20,13 +24,11 @@ from slotwise.runtime.ports import Checkpoint, Delta
 
 logger = logging.getLogger(__name__)
 
-FORMAT = 1
-
 
 class Snapshot(NamedTuple):
     position: int
     layout: str
-    lists: Mapping[str, Delta]
+    lists: Iterable[tuple[str, Delta]]
 
 
 def _position_in(key: str) -> int:
@@ -43,7 +45,9 @@ class Snapshots:
         self._shelf = partition % shelves
         self._history = history
         self._producer = producer
-        self._keys: set[str] | None = None
+        # Those of this partition's parts, once the topic has been read.
+        self._keys: set[str] = set()
+        self._has_scanned = False
 
     def _scan(self) -> dict[str, bytes]:
         parts = {}
@@ -52,7 +56,7 @@ class Snapshots:
                 parts[key] = value
                 if not value:
                     del parts[key]
-        self._keys = set(parts)
+        self._keys, self._has_scanned = set(parts), True
         return parts
 
     def latest(self) -> Snapshot | None:
@@ -66,47 +70,54 @@ class Snapshots:
                 logger.warning("the snapshot %s is passed over: %s", name, error)
         return None
 
-    def write(self, position: int, layout: Layout, lists: Mapping[str, Delta]) -> None:
-        keys = set(self._scan()) if self._keys is None else self._keys
-        document = {
-            "format": FORMAT,
-            "lists": {
-                list_id: [*saved.checkpoint, packing.as_text(saved.records)]
-                for list_id, saved in lists.items()
-            },
-        }
-        pieces = packing.pack(document)
-        name = f"{self._fold}/{self._partition}/{position}/{uuid.uuid4().hex}"
-        parts = []
-        for index, piece in enumerate(pieces):
-            part = SnapshotPart(
+    def write(
+        self, position: int, layout: Layout, lists: Iterable[tuple[str, Delta]]
+    ) -> Iterator[None]:
+        """Yields after each list, so that folding can go on in between."""
+        if not self._has_scanned:
+            self._scan()
+        name, indexes = f"{self._fold}/{self._partition}/{position}/{uuid.uuid4().hex}", count()
+
+        def part(list_id: str, body: str | None) -> Written:
+            data = SnapshotPart(
                 fold=self._fold,
                 partition=self._partition,
                 next_offset=position,
                 layout=str(layout),
-                index=index,
-                count=len(pieces),
-                body_base64=piece,
+                index=next(indexes),
+                body_base64=body,
             )
-            key, source = f"{name}/{index}", source_of(self._fold)
-            value = encode(Message(list_id="slotwise.snapshot", data=part, id=key, source=source))
-            parts.append(Written(Topic.SNAPSHOTS, key, value, self._shelf))
-        older = [key for key in keys if _position_in(key) < position]
-        self._keys = keys | {part.key for part in parts}
-        self._producer.publish(parts)
+            key, source = f"{name}/{data.index}", source_of(self._fold)
+            value = encode(Message(list_id=list_id, data=data, id=key, source=source))
+            self._keys.add(key)
+            return Written(Topic.SNAPSHOTS, key, value, self._shelf)
+
+        for list_id, saved in lists:
+            pieces = packing.pack([*saved.checkpoint, packing.as_text(saved.records)])
+            self._producer.publish([part(list_id, piece) for piece in pieces])
+            yield
+        self._producer.publish([part("slotwise.snapshot", None)])
+        older = [key for key in self._keys if _position_in(key) < position]
         self._producer.publish([Written(Topic.SNAPSHOTS, key, None, self._shelf) for key in older])
         self._keys.difference_update(older)
 
 
 def _assemble(values: list[bytes]) -> Snapshot:
-    parts = [data for raw in values if isinstance(data := decode(raw).data, SnapshotPart)]
-    if not parts or len(parts) != parts[0].count:
-        raise Undecodable("it was not finished")
-    document = packing.unpack(part.body_base64 for part in sorted(parts, key=lambda p: p.index))
-    if document["format"] != FORMAT:
-        raise Undecodable(f"it is in format {document['format']}, from a later release")
-    lists = {
-        list_id: Delta(Checkpoint(epoch, offset), packing.as_bytes(records), whole=True)
-        for list_id, (epoch, offset, records) in document["lists"].items()
+    parts = {
+        m.data.index: (m.list_id, m.data)
+        for m in map(decode, values)
+        if isinstance(m.data, SnapshotPart)
     }
-    return Snapshot(parts[0].next_offset, parts[0].layout, lists)
+    if not parts or len(parts) != max(parts) + 1 or parts[max(parts)][1].body_base64:
+        raise Undecodable("it was not finished")
+    pieces = defaultdict(list)
+    for _, (list_id, part) in sorted(parts.items()):
+        if part.body_base64:
+            pieces[list_id].append(part.body_base64)
+    return Snapshot(part.next_offset, part.layout, _unpacked(pieces))
+
+
+def _unpacked(pieces: Mapping[str, list[str]]) -> Iterator[tuple[str, Delta]]:
+    for list_id, own in pieces.items():
+        epoch, offset, records = packing.unpack(own)
+        yield list_id, Delta(Checkpoint(epoch, offset), packing.as_bytes(records), whole=True)

@@ -27,8 +27,9 @@ local function require_current(hash)
   end
 end
 
+-- Each rebuild starts a generation: in another one, a list may stand elsewhere at the same offset.
 local function require_position(partition, position)
-  if field('next', partition) ~= position then
+  if (field('next', partition) or '') .. '/' .. (field('generation', partition) or '') ~= position then
     error({err = 'MOVED_ON the partition is not where its worker left it'})
   end
 end
@@ -101,6 +102,7 @@ end
 function operations.status(partition)
   return {
     field('next', partition),
+    field('generation', partition),
     redis.call('HGET', base, 'layout'),
     server_run(),
     field('current', partition),
@@ -143,7 +145,7 @@ function operations.forget_changes(through)
 end
 
 function operations.begin_rebuild(partition, position, token, layout)
-  require_position(partition, position ~= '' and position)
+  require_position(partition, position)
   redis.call('HDEL', base, 'next:' .. partition, 'current:' .. partition, 'snapshot:' .. partition)
   redis.call('HSET', base, 'rebuild:' .. partition, token, 'layout', layout)
   return redis.call('HKEYS', key('lists'))
@@ -164,7 +166,7 @@ end
 function operations.end_rebuild(partition, token, next_token, position)
   advance_rebuild(partition, token, next_token)
   redis.call('HDEL', base, 'rebuild:' .. partition)
-  redis.call('HSET', base, 'next:' .. partition, position)
+  redis.call('HSET', base, 'next:' .. partition, position, 'generation:' .. partition, next_token)
 end
 
 return operations[operation](unpack(ARGV, 2, math.min(#ARGV, 7)))

@@ -1,14 +1,14 @@
 """The folds' state in Redis. Under `slotwise:v1:[NAMESPACE:]{FOLD}` each fold has:
 
 - the key itself, a hash: the topic's `layout`, and for each partition the `next` offset to fold,
-  the server run for which it is `current`, and its last `snapshot`;
+  its `generation`, the server run for which it is `current`, and its last `snapshot`;
 - `:lists`, a hash of each list's checkpoint;
 - `:records:LIST`, a hash of the list's records;
 - `:changes:LIST`, the keys of the records lately changed, scored by offset.
 """
 
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import resources
 from itertools import chain, islice
@@ -35,6 +35,7 @@ class MovedOn(Unavailable):
 
 class Status(NamedTuple):
     position: int | None
+    generation: str
     layout: str | None
     server_run: str
     is_current: bool
@@ -135,7 +136,18 @@ class PartitionStore:
         self._fold = fold
         self._layout = layout
         self._partition = partition
-        self.position = 0
+        self.position: int | None = None
+        self._generation = ""
+
+    @property
+    def _expected(self) -> str:
+        return f"{'' if self.position is None else self.position}/{self._generation}"
+
+    def adopt(self, status: Status) -> None:
+        self.position, self._generation = status.position, status.generation
+
+    def is_as_left(self, status: Status) -> bool:
+        return (status.position, status.generation) == (self.position, self._generation)
 
     def _call(self, operation: str, *arguments: Any) -> Any:
         return self._store.call(self._fold, operation, self._partition, *arguments)
@@ -145,10 +157,11 @@ class PartitionStore:
         return sorted(each for each in ids if partition_of(each, partitions) == self._partition)
 
     def status(self) -> Status:
-        position, layout, run, current, snapshot = self._call("status")
+        position, generation, layout, run, current, snapshot = self._call("status")
         taken = snapshot and snapshot.split()
         return Status(
             None if position is None else int(position),
+            (generation or b"").decode(),
             layout and layout.decode(),
             run.decode(),
             current == run,
@@ -156,14 +169,15 @@ class PartitionStore:
         )
 
     def lists(self) -> list[str]:
-        return self._own(self._call("names", self.position))
+        return self._own(self._call("names", self._expected))
 
     def read(self, fold: str, list_id: str, since: Checkpoint | None = None) -> Delta | None:
         """A list from any other position would be folded into wrong events, and they published."""
-        return _delta(self._call("load", self.position, list_id))
+        return _delta(self._call("load", self._expected, list_id))
 
-    def read_all(self) -> dict[str, Delta]:
-        return {each: saved for each in self.lists() if (saved := self.read(self._fold, each))}
+    def read_in_turn(self) -> Iterator[tuple[str, Delta]]:
+        """Each list as it stands when it is reached."""
+        return ((each, saved) for each in self.lists() if (saved := self.read(self._fold, each)))
 
     def save(self, saves: Sequence[Save], position: int) -> None:
         arguments: list[str | bytes | int] = []
@@ -171,21 +185,21 @@ class PartitionStore:
             arguments += (list_id, *checkpoint, len(changes))
             for key, value in changes.items():
                 arguments += (key, value or b"")
-        self._call("save", self.position, position, *arguments)
+        self._call("save", self._expected, position, *arguments)
         self.position = position
 
     def mark_current(self, server_run: str) -> None:
-        self._call("mark", self.position, "current", server_run)
+        self._call("mark", self._expected, "current", server_run)
 
     def mark_snapshot(self, position: int, at: float) -> None:
-        self._call("mark", self.position, "snapshot", f"{position} {at}")
+        self._call("mark", self._expected, "snapshot", f"{position} {at}")
 
     def forget_changes(self, before: int) -> None:
         """The keys of deleted records go with them. A replica older than this reads everything."""
         self._store.call(self._fold, "forget_changes", before - 1, *self.lists())
 
-    def rebuild(self, found: int | None, lists: Mapping[str, Delta], position: int) -> None:
-        """Replace the partition, if it is still as `found`. Until whole, it has no position."""
+    def rebuild(self, lists: Iterable[tuple[str, Delta]], position: int) -> None:
+        """Replace all the lists. Until that is done the partition has no position."""
         token = uuid.uuid4().hex
 
         def step(operation: str, *arguments: Any) -> None:
@@ -193,13 +207,13 @@ class PartitionStore:
             previous, token = token, uuid.uuid4().hex
             self._call(operation, previous, token, *arguments)
 
-        old = self._call("begin_rebuild", "" if found is None else found, token, str(self._layout))
+        old = self._call("begin_rebuild", self._expected, token, str(self._layout))
         for list_id in self._own(old):
             step("drop_list", list_id)
-        for list_id, (checkpoint, records, _) in lists.items():
+        for list_id, (checkpoint, records, _) in lists:
             pairs = iter(records.items())
             step("fill_list", list_id, *checkpoint)
             while piece := list(islice(pairs, _RECORDS_PER_FILL)):
                 step("fill_list", list_id, *checkpoint, *chain.from_iterable(piece))
         step("end_rebuild", position)
-        self.position = position
+        self.position, self._generation = position, token

@@ -6,6 +6,7 @@ This reaches into Faust and aiokafka, which is why both are pinned to one releas
 import asyncio
 import dataclasses
 import logging
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -30,6 +31,12 @@ _GATHER_BYTES = 100_000
 _BACKED_UP_SECONDS = 0.01
 
 
+def _report_unless_kafkas(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A commit that we stopped waiting for may fail later, and is made again anyway."""
+    if not isinstance(context.get("exception"), KafkaError):
+        loop.default_exception_handler(context)
+
+
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: driver.Transport) -> aiokafka.AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
@@ -37,6 +44,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         consumer._isolation_level = "read_committed"
         # A partition that misses one long poll waits it out, and Faust's last 1.5 s.
         consumer._fetch_max_wait_ms = _LONG_POLL_MS
+        self.thread_loop.set_exception_handler(_report_unless_kafkas)
         return consumer
 
     def verify_event_path(self, now: float, tp: Any) -> None:
@@ -112,6 +120,12 @@ class _Producer(driver.Producer):
     def _settings_extra(self) -> Mapping[str, Any]:
         # Readers drop whatever is not later than what they have, so a batch must never be skipped.
         return {"acks": "all", "enable_idempotence": True}
+
+    def _new_producer(self, transactional_id: str | None = None) -> aiokafka.AIOKafkaProducer:
+        producer = super()._new_producer(transactional_id)
+        # Even an idempotent producer gives a batch up if its partition has no leader for a while.
+        producer._message_accumulator._batch_ttl = math.inf
+        return producer
 
 
 class _Transport(driver.Transport):

@@ -1,0 +1,192 @@
+"""A backup is one moment in every fold, and a restore is all or nothing."""
+
+import datetime as dt
+import json
+import stat
+import uuid
+from contextlib import closing
+
+import pytest
+
+from slotwise.cli.main import main
+from slotwise.cli.wiring import wire
+from slotwise.messages import hospital
+from slotwise.messages.envelope import Message, Topic, decode
+from slotwise.runtime import backups, packing
+from slotwise.runtime.embedded import Embedded
+from slotwise.runtime.folding import Folder
+from slotwise.runtime.horizon import horizons
+from slotwise.runtime.ports import Outgoing, Unavailable
+from slotwise.runtime.sqlite import SqliteStore
+
+NOW = dt.datetime(2027, 1, 4, 8, tzinfo=dt.UTC)
+SERVICES = wire(["patient", "consent", "policy", "explanation"])
+
+
+@pytest.fixture(autouse=True)
+def own_logs(monkeypatch):
+    monkeypatch.setattr("slotwise.cli.reaching.configure_logs", lambda *_: None)
+
+
+def send(runtime, *events):
+    messages = [
+        Message(list_id="ward", data=data, id=uuid.uuid4().hex, source="/test", time=NOW)
+        for data in events
+    ]
+    runtime.publish([Outgoing.of(Topic.HOSPITAL, message) for message in messages])
+
+
+def listed(case_id):
+    return hospital.CaseListed(case_id=case_id, urgency=1)
+
+
+def set_up(runtime):
+    block = hospital.BlockSet(block_id="b", date="2027-01-06", cases=5)
+    send(runtime, hospital.ListConfigured(planner="fifo"), block, listed("a"))
+    runtime.drain()
+    return runtime
+
+
+@pytest.fixture
+def source():
+    with closing(Embedded(None, SERVICES)) as runtime:
+        yield set_up(runtime)
+
+
+@pytest.fixture
+def target():
+    with closing(Embedded(None, SERVICES)) as runtime:
+        yield runtime
+
+
+def restore(runtime, backup, pause=None):
+    backups.restore(runtime, backup, "ward", replace=True, actor="t", pause=pause or runtime.drain)
+
+
+def statuses(runtime):
+    with horizons(runtime).open("ward") as horizon:
+        return {case_id: entry.status for case_id, entry in horizon.entries.items()}
+
+
+@pytest.mark.parametrize("done", [["patient"], ["patient", "consent"]])
+def test_no_backup_is_taken_while_an_event_is_between_two_folds(source, monkeypatch, done):
+    monkeypatch.setattr(backups, "WAIT_SECONDS", 0)
+    send(source, listed("b"))
+    for fold in done:
+        source.advance(fold)
+    with pytest.raises(Unavailable, match="never came to rest"):
+        backups.back_up(source, "ward")
+    source.drain()
+    assert "case/b" in backups.back_up(source, "ward").folds["consent"].records
+
+
+def test_a_plan_that_was_awaited_in_the_backup_is_asked_for_again(source, target):
+    send(source, listed("b"))
+    for fold in source.folds():
+        source.advance(fold.name)
+    assert statuses(source) == {"a": "offered", "b": "waiting"}
+    restore(target, backups.back_up(source, "ward"))
+    assert statuses(target) == {"a": "offered", "b": "offered"}
+
+
+def test_an_event_sent_during_a_restore_is_in_every_fold_or_in_none(source):
+    backup, sent = backups.back_up(source, "ward"), []
+
+    def keep_sending():
+        sent.append(f"during-{len(sent)}")
+        send(source, listed(sent[-1]))
+        source.drain()
+
+    restore(source, backup, keep_sending)
+    records = source.read("patient", "ward").records
+    assert {key[5:] for key in records if key.startswith("case/")} == set(statuses(source))
+    assert set(statuses(source)) == {"a", sent[-1]}
+
+
+def test_nothing_is_restored_if_one_service_is_away(source, monkeypatch):
+    backup = backups.back_up(source, "ward")
+    send(source, listed("b"))
+    source.drain()
+    monkeypatch.setattr(backups, "WAIT_SECONDS", 0.05)
+    with pytest.raises(Unavailable, match="nothing was restored"):
+        restore(source, backup, lambda: source.advance("patient"))
+    source.drain()
+    assert set(statuses(source)) == {"a", "b"}
+    kept = [key for f in source.folds() for key in source.read(f.name, "ward").records]
+    assert not [key for key in kept if key.startswith("restoring/")]
+
+
+def test_nothing_is_restored_if_one_service_is_too_old_to_load_it(source, monkeypatch):
+    backup = backups.back_up(source, "ward")
+    backup.folds["consent"].records["clock/"] = '{"a_later_field": 1}'
+    send(source, listed("b"))
+    source.drain()
+    monkeypatch.setattr(backups, "_check", lambda *_: None)
+    monkeypatch.setattr(backups, "WAIT_SECONDS", 0.05)
+    with pytest.raises(Unavailable, match="nothing was restored"):
+        restore(source, backup)
+    source.drain()
+    assert "case/b" in source.read("patient", "ward").records
+
+
+def test_ids_never_repeat_after_a_restore_into_a_new_log(source, target):
+    restore(target, backups.back_up(source, "ward"))
+    send(target, *(listed(str(n)) for n in range(20)))
+    target.drain()
+    old, new = (
+        {m.id for raw in r.fetch(Topic.EVENTS, 0, 1000) if (m := decode(raw.value)).origin}
+        for r in (source, target)
+    )
+    assert len(new) > 20
+    assert not old & new
+
+
+def test_a_restore_in_many_parts_is_in_the_log_like_any_other_change(source, monkeypatch):
+    monkeypatch.setattr(packing, "_PIECE_BYTES", 100)
+    backup = backups.back_up(source, "ward")
+    send(source, listed("b"))
+    restore(source, backup)
+    assert statuses(source) == {"a": "offered"}
+    for fold in source.folds():
+        with closing(SqliteStore(None)) as empty:
+            (save,) = Folder(fold, empty).step(source.fetch(fold.topic, 0, 1000)).saves
+        fresh = {key: value for key, value in save.changes.items() if value}
+        assert fresh == source.read(fold.name, "ward").records
+
+
+def test_the_commands_move_a_list_between_stopped_servers(tmp_path, capsys):
+    old, new, file = (str(tmp_path / name) for name in ("old", "new", "ward.gz"))
+    with closing(Embedded(tmp_path / "old", SERVICES)) as runtime:
+        set_up(runtime)
+        assert main(["backup", "ward", "--data", old, "--out", file]) == 2
+        assert "another Slotwise process" in capsys.readouterr().err
+    assert main(["backup", "other", "--data", old, "--out", file]) == 2
+    assert main(["backup", "ward", "--data", old, "--out", file]) == 0
+    assert stat.S_IMODE((tmp_path / "ward.gz").stat().st_mode) == 0o600
+    assert main(["restore", file, "--data", new]) == 0
+    assert main(["restore", file, "--data", new]) == 2
+    assert "already" in capsys.readouterr().err
+    with closing(Embedded(tmp_path / "new", SERVICES)) as runtime:
+        assert statuses(runtime) == {"a": "offered"}
+
+
+def test_a_dead_letter_can_be_mended_and_sent_again(tmp_path, capsys):
+    event = {"specversion": "1.0", "id": "e", "source": "/pas", "subject": "ward"}
+    event |= {"type": "case.listed", "data": {"case_id": "b", "urgency": 9}}
+    with closing(Embedded(tmp_path, SERVICES)) as runtime:
+        runtime.publish([Outgoing(Topic.HOSPITAL, "ward", json.dumps(event).encode())])
+        set_up(runtime)
+
+    def dead_letters(*arguments):
+        return main(["dead-letters", *arguments, "--data", str(tmp_path)]), capsys.readouterr()
+
+    letter_id, list_id, _, cause = dead_letters("list")[1].out.split("\t")
+    assert (list_id, cause.startswith("data: urgency")) == ("ward", True)
+    status, said = dead_letters("redrive", "--all")
+    assert (status, "still cannot be read" in said.err) == (2, True)
+    (tmp_path / "mended").write_text(dead_letters("show", letter_id)[1].out.replace("9", "3"))
+    assert dead_letters("redrive", letter_id, "--file", str(tmp_path / "mended"))[0] == 0
+    assert dead_letters("list")[1].out == ""
+    with closing(Embedded(tmp_path, SERVICES)) as runtime:
+        runtime.drain()
+        assert statuses(runtime)["b"] == "offered"
