@@ -21,7 +21,7 @@ from slotwise.gateway.problems import Problem
 from slotwise.messages.integrations import MappingSaved
 from slotwise.messages.mappings import Kind, Mapping
 
-# Consent plans a batch as a whole, and keeps the results of twice this many events.
+# Consent keeps the results of twice this many events.
 _BATCH_EVENTS = 10_000
 _SAMPLE_ROWS = 10
 
@@ -133,8 +133,11 @@ async def import_tables(
             return report
         for first in range(0, len(changes), _BATCH_EVENTS):
             batch = slice(first, first + _BATCH_EVENTS)
+            more = batch.stop < len(changes)
             try:
-                receipts = await gateway.apply(list_id, events[batch], caller.name, until="applied")
+                receipts = await gateway.apply(
+                    list_id, events[batch], caller.name, until="applied", more=more
+                )
             except StillPending:
                 advice = "send the same files again to finish it, which repeats nothing"
                 raise Problem(504, f"the import is only partly applied; {advice}") from None

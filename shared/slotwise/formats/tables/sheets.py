@@ -45,6 +45,8 @@ def clean(text: str) -> str:
 def sheets_of(data: bytes, encoding: str | None) -> list[Sheet]:
     if len(data) > MAX_FILE_BYTES:
         raise Unreadable(f"the file is larger than {MAX_FILE_BYTES // 2**20} MB")
+    if not data:
+        return []
     if data.startswith(b"PK\x03\x04"):
         # Imported here, as openpyxl is slow to load and CSV does not need it.
         from slotwise.formats.tables.workbooks import worksheets
