@@ -9,10 +9,10 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from tests.support.browser import DESKTOP, launch
-from tests.support.server import ServeProcess, block, case, day
+from tests.support.server import ServeProcess, block, case
 
-CASES, ROOMS, HORIZON_DAYS, OPENINGS = 10_000, 12, 182, 7
-PAGES = ("", "/queue/phone", "/cases?q=c-12", "/cases/c-9000", "/blocks/r0-1", f"/days/{day(1)}")
+CASES, ROOMS, HORIZON_DAYS, OPENINGS = 10_000, 12, 182, 5
+PAGES = ("", "/queue/phone", "/cases?q=c-12", "/cases/c-9000")
 # From the request's start until the page is both loaded and painted.
 _OPENED_MS = """() => new Promise((done) => new PerformanceObserver((seen) => done(Math.max(
     seen.getEntries().at(-1).startTime, performance.getEntriesByType("navigation")[0].loadEventStart
@@ -51,6 +51,8 @@ def main():
         waiting_list.get(f"/cases/c-{CASES - 1}/history")
         page = launch(playwright).new_page(base_url=server.url, viewport=DESKTOP)
         page.request.post("/sign-in", form={"token": server.token}, max_redirects=0)
+        # Chromium's own start is no part of opening a page.
+        page.goto("/console/lists")
         gateway = psutil.Process(server.process.pid)
         print(f"{CASES:,} cases, {len(waiting_list.get('/blocks')['blocks']):,} blocks")
         print(

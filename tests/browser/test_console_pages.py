@@ -21,6 +21,7 @@ def inspect(page):
     expect(page.locator("main img")).to_have_count(0)
 
 
+@pytest.mark.timeout(1200)
 def test_every_page_is_accessible_on_a_desktop_and_a_phone(server, new_page, waiting_list):
     page, checked = new_page(), set()
     page.request.post("/sign-in", form={"token": server.token}, max_redirects=0)

@@ -34,7 +34,9 @@ def launch(playwright):
 
 def assert_accessible(page):
     """No fault of any impact, which is stricter than no serious one."""
-    violations = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    violations = page.evaluate("axe.run({resultTypes: ['violations']}).then(r => r.violations)")
     faults = [(v["impact"], v["id"], [node["html"] for node in v["nodes"][:3]]) for v in violations]
     assert faults == [], f"{page.url}: {faults}"
 

@@ -14,7 +14,7 @@ from slotwise.runtime.horizon import Horizon
 
 WEEKS_SHOWN = 5
 # A hospital with many theatres sees fewer weeks at once, which keeps the page quick.
-BLOCKS_SHOWN = 400
+BLOCKS_SHOWN = 150
 
 _WORKING_DAYS = 5
 _OVERRIDE_CHOICES = 200

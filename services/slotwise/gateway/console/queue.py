@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from slotwise.domain.decision import Move
@@ -30,10 +30,10 @@ _HOSPITALS_DOING = {
 class Work:
     # Moves in groups that commit together.
     drafts: list[tuple[Move, ...]]
-    phone: list[Entry]
-    expiring: list[Entry]
-    lost: list[Entry]
-    review: list[Entry]
+    phone: list[Entry] = field(default_factory=list)
+    expiring: list[Entry] = field(default_factory=list)
+    lost: list[Entry] = field(default_factory=list)
+    review: list[Entry] = field(default_factory=list)
 
     @property
     def counts(self) -> dict[Tab, int]:
@@ -60,29 +60,35 @@ def _pressing_first(entry: Entry) -> tuple[int, dt.date, int]:
     return -entry.case.urgency, entry.due, entry.case.serial
 
 
+def _soonest_to_expire(entry: Entry) -> tuple[dt.datetime | None, tuple[int, dt.date, int]]:
+    return entry.offer and entry.offer.expires_at, _pressing_first(entry)
+
+
 def gather(horizon: Horizon) -> Work:
-    schedule = horizon.schedule
-    entries = schedule.entries
-    soon = horizon.clock.value.now + dt.timedelta(minutes=expiring_minutes(schedule))
-    expiries = {
-        case_id: offer.expires_at
-        for case_id in schedule.offered
-        if (offer := entries[case_id].offer) and not offer.accepted
-    }
-    phone = sorted((entries[case_id] for case_id in expiries), key=_pressing_first)
-    expiring = [entry for entry in phone if expiries[entry.case_id] <= soon]
-    lost = [entries[c] for c in schedule.waiting if entries[c].cause in _HOSPITALS_DOING]
-    return Work(
-        drafts=[
-            group.moves
-            for group in horizon.pending_groups()
-            if all(move.case_id in entries for move in group.moves)
-        ],
-        phone=phone,
-        expiring=sorted(expiring, key=lambda entry: expiries[entry.case_id]),
-        lost=sorted(lost, key=_pressing_first),
-        review=sorted((e for e in entries.values() if e.review or e.merged), key=_pressing_first),
-    )
+    """Every page counts the work, so this is one pass over the list, and sorts nothing."""
+    entries = horizon.schedule.entries
+    soon = horizon.clock.value.now + dt.timedelta(minutes=expiring_minutes(horizon.schedule))
+    groups = (group.moves for group in horizon.pending_groups())
+    work = Work([moves for moves in groups if all(move.case_id in entries for move in moves)])
+    for entry in entries.values():
+        if entry.review or entry.merged:
+            work.review.append(entry)
+        if (offer := entry.offer) is None:
+            if entry.booking is None and not entry.review and entry.cause in _HOSPITALS_DOING:
+                work.lost.append(entry)
+        elif not offer.accepted:
+            work.phone.append(entry)
+            if offer.expires_at <= soon:
+                work.expiring.append(entry)
+    return work
+
+
+def in_order(work: Work, tab: Tab) -> list[Entry]:
+    """The cases of any tab but the drafts, which keep the planner's order."""
+    entries: list[Entry] = getattr(work, tab)
+    if tab == "expiring":
+        return sorted(entries, key=_soonest_to_expire)
+    return sorted(entries, key=_pressing_first)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from slotwise.gateway import explaining
 from slotwise.gateway.auth import Reader
 from slotwise.gateway.console import board, cases, queue
 from slotwise.gateway.console.pages import Page, page_router
-from slotwise.gateway.console.paging import PageNumber, Slice, slice_of
+from slotwise.gateway.console.paging import PageNumber, slice_of
 from slotwise.gateway.core import Gateway, GatewayDep, ListPath
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
@@ -50,8 +50,14 @@ def show_queue(
     page = Page(request, caller, list_id)
     with gateway.horizon(list_id) as horizon:
         work, schedule = page.frame(horizon), horizon.schedule
-        row = partial(queue.move_rows if tab == "drafts" else cases.case_row, schedule)
-        shown: Slice[Any] = slice_of(getattr(work, tab), number, queue.ITEMS_PER_PAGE, row)
+        size = queue.ITEMS_PER_PAGE
+        shown = (
+            slice_of(work.drafts, number, size, partial(queue.move_rows, schedule))
+            if tab == "drafts"
+            else slice_of(
+                queue.in_order(work, tab), number, size, partial(cases.case_row, schedule)
+            )
+        )
         draft_id, minutes = pending_draft_id(horizon), queue.expiring_minutes(schedule)
     return page.render(
         "queue.html", tab=tab, shown=shown, draft_id=draft_id, expiring_minutes=minutes
