@@ -47,11 +47,9 @@ class Board:
     open_ended: bool = False
     # [game, agent]: the day that an agent holds already, or -1. The open end then stands for it.
     home: Ints | None = None
-    # Only rolling lists have the rest.
-    inflow: Floats | None = None  # [game, category]: the load expected to be listed each day
-    # [game, future, category, day]: the load that does come, in a few possible futures, by the
-    # first day that it could use. It sets rewards, and no agent sees it.
-    arrivals: Ints | None = None
+    # [game, future, category, day]: on a rolling list, the load that is listed later in a few
+    # possible futures, by the first day that it could use.
+    arrivals: Floats | None = None
 
     @property
     def games(self) -> int:

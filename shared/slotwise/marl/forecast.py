@@ -1,74 +1,53 @@
-"""Patients who have yet to be listed: what agents expect of them, and what agents cost them.
+"""What a place would cost the patients who have yet to be listed.
 
-Both follow one queue. Arrivals join it, and each day treats as many as there is room for.
-Each agent counts only the bids of those who outrank it, so the agents' costs add up to the whole.
+They are treated heaviest first. So for each weight, those of at least that weight form a queue
+that lighter ones do not affect, and their weighted wait is a sum over these queues. Taking a place
+makes a queue one longer, from that day until the first on which it would have had room to spare.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from slotwise.marl.health import WEIGHT
-from slotwise.marl.position import Position
 from slotwise.marl.protocol import Floats, Ints
 
-
-class Outlook(NamedTuple):
-    """[2, flattened agent]: for all expected arrivals, and for those that outweigh the agent."""
-
-    share_of_room: Floats  # their load, against the days' targets
-    spare: Floats  # what they would leave of the agent's day beside its own place, from -1 to 1
+# A patient who may come counts for less than one who is here and weighs as much. Otherwise each
+# would defer to the next, and the place would go to a lighter case in the end.
+_EQUAL_OR_LIGHTER = 0.5
 
 
-def outlook(position: Position, inflow: Floats) -> Outlook:
-    board, day = position.board, position.day.ravel()
-    agent, weights = np.arange(day.size), WEIGHT[board.priority]
-    game = agent // board.agents
-    above = (inflow @ (weights[:, None] > weights))[game, position.category.ravel()]
-    daily = np.stack([inflow.sum(axis=1)[game], above]).astype(np.float32)
+def sample_arrivals(
+    rng: np.random.Generator, cases: Floats, size: Floats | Ints, futures: int, days: int
+) -> Floats:
+    """`Board.arrivals`, from the daily number and the typical size, each [game, category].
 
-    room = position.room_by_day()
-    # Nobody who has yet to be listed can be treated on the first day.
-    growth = daily * (np.arange(len(room)) > 0)[:, None, None] - room[:, None]
-    queue = _queue(growth)
-    today = np.minimum(day, len(room) - 1)
-    carried = np.where(today > 0, queue[today - 1, :, agent].T, 0)
-    size = np.maximum(board.size.ravel(), 1)
-    spare = -growth[today, :, agent].T - carried - size
-    # In units of the chance variation in arrivals, which is what makes a small margin unsafe.
-    spare /= 2 * np.sqrt(size * (daily + size))
-    mean_target = np.maximum(board.target.sum(axis=1) / len(room), 1e-3)[game]
-    return Outlook(daily / mean_target, spare / (1 + np.abs(spare)))
-
-
-def delay_to_others(position: Position, arrivals: Ints, day: Ints) -> Floats:
-    """[game, agent]: the weighted days that later arrivals lose if the agent takes this day.
-
-    They are treated heaviest first. So for each weight, those of at least that weight form a
-    queue that lighter ones do not affect, and the total wait is a sum over these queues.
+    Nobody who has yet to be listed can be treated on the first day.
     """
-    board, weights = position.board, WEIGHT[position.board.priority]
+    rate = cases[:, None, :, None] * (np.arange(days) > 0)
+    count = rng.poisson(rate, (len(cases), futures, *rate.shape[2:]))
+    return np.asarray(count * size[:, None, :, None], np.float32)
+
+
+def delay_to_others(
+    room: Floats, arrivals: Floats, weights: Ints, weight: Ints, size: Ints
+) -> Floats:
+    """[day, game, agent]: the weighted days that later arrivals lose if the agent takes the day.
+
+    `room` has that shape too. `weights` is by category, and the rest is [game, agent].
+    """
     levels = np.unique(weights)
-    room = position.room_by_day().reshape(-1, board.games, board.agents)
-    days = np.arange(len(room))[:, None, None]
-    if board.home is not None:
-        room = room + board.size * (days == board.home)
-    taken = np.minimum(room, board.size * (days == day)).astype(np.float32)
-
-    # [day, future, level, game, agent]
     at_least = (weights >= levels[:, None]).astype(np.float32)
-    coming = (at_least @ arrivals[..., : len(room)].astype(np.float32)).transpose(3, 1, 2, 0)
-    growth = coming[..., None] - room.astype(np.float32)[:, None, None]
-    longer = (_queue(growth + taken[:, None, None]) - _queue(growth)).sum(axis=0).mean(axis=0)
-    typical_size = board.size.sum(axis=1) / np.maximum((board.size > 0).sum(axis=1), 1)
-    delay = np.tensordot(np.diff(levels, prepend=0), longer, axes=1)
-    return delay / np.maximum(typical_size, 1)[:, None]
+    coming = (at_least @ arrivals).transpose(3, 1, 2, 0)[..., None]
+    # [day, future, level, game, agent]: the queue at the end of each day, or minus the spare room.
+    queue = np.subtract(coming, room[:, None, None], dtype=np.float32, order="C")
+    for day in range(1, len(room)):
+        queue[day] += np.maximum(queue[day - 1], 0)
 
+    days_longer = np.clip(queue / np.maximum(size, 1).astype(np.float32) + 1, 0, 1)
+    for day in reversed(range(len(room) - 1)):
+        days_longer[day] *= 1 + days_longer[day + 1]
 
-def _queue(growth: Floats) -> Floats:
-    """The length at the end of each day, along the first axis. It never falls below nothing."""
-    queue = np.empty_like(growth)
-    np.maximum(growth[0], 0, out=queue[0])
-    for day in range(1, len(growth)):
-        np.maximum(queue[day - 1] + growth[day], 0, out=queue[day])
-    return queue
+    level = levels[:, None, None]
+    counts = np.where((level > levels[0]) & (level <= weight), _EQUAL_OR_LIGHTER, 1)
+    counts = counts * np.diff(level, axis=0, prepend=0)
+    cases = size / np.maximum(size.sum(axis=1) / np.maximum((size > 0).sum(axis=1), 1), 1)[:, None]
+    delay: Floats = (days_longer.mean(axis=1) * counts).sum(axis=1) * cases
+    return delay

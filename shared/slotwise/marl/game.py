@@ -21,7 +21,7 @@ class Game:
         self.rules = rules
         self.position = Position(board, rules.window)
         self.steps = 0
-        self.finished: Bools = board.frozen.all(axis=1)
+        self.finished: Bools = np.asarray(board.frozen.all(axis=1))
         self._max_steps = rules.max_steps or board.days
         # One draw for each patient, so that the chance depends on the day bid for, and not on
         # how many steps the game takes.

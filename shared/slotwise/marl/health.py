@@ -1,4 +1,4 @@
-"""The paper's twelve health categories, as tables that whole batches can index by `Case.category`."""
+"""The paper's twelve health categories, as tables indexed by `Case.category`."""
 
 from typing import Literal
 

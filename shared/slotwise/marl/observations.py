@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slotwise.marl import forecast, health
+from slotwise.marl import health
 from slotwise.marl.position import Position
 from slotwise.marl.protocol import Floats
 from slotwise.marl.rules import Rules
@@ -24,10 +24,10 @@ _OWN = (
     "after_horizon",
     "has_home",
     "days_to_home",
-    "inflow",
-    "inflow_above",
-    "room_after_inflow",
-    "room_after_inflow_above",
+    "arrivals_expected",
+    "gain_here",
+    "gain_back",
+    "gain_forward",
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
@@ -100,10 +100,13 @@ def scale_free_observation(position: Position) -> Floats:
         home = board.home.ravel()
         own["has_home"][:] = home >= 0
         own["days_to_home"][:] = np.where(home >= 0, home - wait, 0) / board.days
-    if board.inflow is not None:
-        outlook = forecast.outlook(position, board.inflow)
-        own["inflow"][:], own["inflow_above"][:] = outlook.share_of_room / 1.5
-        own["room_after_inflow"][:], own["room_after_inflow_above"][:] = outlook.spare
+    if board.arrivals is not None:
+        back, here, forward = position.days_lost(position.window[position.own_slot - 1 :][:3])
+        waiting = position.days_lost(np.full(agents, board.days - 1))
+        own["arrivals_expected"][:] = 1
+        gains = {"here": waiting - here, "back": here - back, "forward": here - forward}
+        for name, days in gains.items():
+            own[f"gain_{name}"][:] = days / (np.abs(days) + 1)
 
     weekday = (day if board.weekday is None else day + board.weekday[game]) % 7
     seen[weekday - len(_WEEKDAYS), np.arange(agents)] = 1

@@ -5,12 +5,16 @@ from functools import reduce
 import numpy as np
 
 from slotwise.marl.board import Board, Quota
+from slotwise.marl.forecast import delay_to_others
 from slotwise.marl.health import WEIGHT
 from slotwise.marl.protocol import Floats, Ints
 from slotwise.marl.queues import BOUNDLESS, Queue, Room
 
 # A day past due costs as much as a day's wait at this weight.
 LATE_WEIGHT = 3
+# In days at weight 1: being left without a date, and being asked to take another.
+_NO_DATE_DAYS = 2
+_NEW_DATE_DAYS = 2
 
 
 class Position:
@@ -36,6 +40,9 @@ class Position:
             self._ring_length = length = usable.sum(axis=1)
             self._ring_start = np.cumsum(length) - length
             self._index = (usable & (np.arange(board.days) < self._index[:, None])).sum(axis=1)
+        self._queues: list[Queue] = []
+        self._room: Room | None = None
+        self._delay: Floats | None = None
         self._set_health(board.category)
         self.move(np.zeros_like(board.day))
 
@@ -47,7 +54,7 @@ class Position:
         self.window: Ints = seen if self._ring is None else self._ring[self._ring_start + seen]
         self.day: Ints = self.window[self.own_slot].reshape(steps.shape)
         self.loads = self.board.loads(self.day)
-        self._room: Room | None = None
+        self._room = self._delay = None
 
     def change_health(self, category: Ints) -> None:
         if (category != self.category).any():
@@ -81,10 +88,30 @@ class Position:
         home = self.board.home.ravel()
         return np.where((self.window == self.board.days - 1) & (home >= 0), home, self.window)
 
-    def room_by_day(self) -> Floats:
-        """[day, flattened agent]: each real day's room, once those who outrank have theirs."""
-        days = np.arange(self.board.days - self.board.open_ended)[:, None]
-        return self.queues[0].room_by_day(self.day.ravel(), days)
+    def days_lost(self, day: Ints) -> Floats:
+        """What these days, [slot, flattened agent], of an open-ended board cost, in own days.
+
+        That is its own wait, the trouble of a new date or of none, and any delay to later arrivals.
+        """
+        board, weight = self.board, self.weight.ravel()
+        open_end = board.days - 1
+        home = np.full(weight.shape, -1) if board.home is None else board.home.ravel()
+        placed = day < open_end
+        day = np.where(placed | (home < 0), day, home)
+        # On a rolling list there is another plan tomorrow, so it is no loss to wait for it.
+        no_date = _NO_DATE_DAYS if board.arrivals is None else 0
+        weighted = np.where(home >= 0, _NEW_DATE_DAYS * placed, no_date * ~placed)
+        if board.arrivals is not None:
+            weighted = weighted + self._delays(board.arrivals)[day, np.arange(weight.size)]
+        lost: Floats = self.days_waited(day) + weighted / weight
+        return lost
+
+    def days_waited(self, day: Ints) -> Floats:
+        """The wait for these days, [slot, flattened agent], those past due counting for more."""
+        due = self.board.due
+        late = 0 if due is None else np.maximum(day - np.maximum(due.ravel(), 0), 0)
+        waited: Floats = day + LATE_WEIGHT * late / self.weight.ravel()
+        return waited
 
     def room_in_turn(self) -> Floats:
         return reduce(np.minimum, (queue.room_in_turn(self.day.ravel()) for queue in self.queues))
@@ -94,11 +121,23 @@ class Position:
         due = self.board.due
         return self.weight if due is None else self.weight + LATE_WEIGHT * (due <= 0)
 
+    def _delays(self, arrivals: Floats) -> Floats:
+        """[day, flattened agent]. Only the bids of those who outrank count as taken."""
+        if self._delay is None:
+            board, days = self.board, np.arange(self.board.days - 1)[:, None]
+            room = self.queues[0].room_by_day(self.day.ravel(), days)
+            if board.home is not None:
+                room += board.size.ravel() * (days == board.home.ravel())
+            room = room.reshape(-1, *self.day.shape)
+            delay = delay_to_others(room, arrivals, WEIGHT[board.priority], self.weight, board.size)
+            self._delay = np.pad(delay.reshape(len(days), -1), ((0, 1), (0, 0)))
+        return self._delay
+
     def _set_health(self, category: Ints) -> None:
         self.category = category
         self.weight: Ints = WEIGHT[self.board.priority][category]
-        self._queues: list[Queue] = []
-        self._room = None
+        self._queues = []
+        self._room = self._delay = None
 
 
 def _for_players(board: Board, quota: Quota) -> Quota:

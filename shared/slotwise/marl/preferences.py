@@ -20,6 +20,7 @@ _RIDGE = 4.0
 _FIT_STEPS = 12
 # What a place that the coordinator is sure to change costs, in days at weight 1.
 _DISLIKED_DAYS = 24
+_OVER_TARGET = 2
 
 
 class Preference(Protocol):
@@ -41,7 +42,7 @@ class TargetPreference:
         return np.take_along_axis(excess / np.maximum(position.loads, 1), position.day, axis=1)
 
     def penalty(self, position: Position) -> Floats:
-        return self.discrepancy(position)
+        return _OVER_TARGET * self.discrepancy(position)
 
     def record(self) -> dict[str, Any]:
         return {"from": "targets"}

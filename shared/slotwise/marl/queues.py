@@ -42,7 +42,7 @@ class Queue:
         self._days = days
         self._row = group * days
         self._room = room.ravel()
-        self._room_before = (np.cumsum(room, axis=-1) - room).ravel()
+        self._room_before: Ints = (np.cumsum(room, axis=-1) - room).ravel()
         demand = np.concatenate([[0], np.cumsum(self._size[order])])
         self.demand_ahead: Ints = demand[self._place] - demand[self._first]
 
@@ -58,11 +58,12 @@ class Queue:
         """What those who outrank leave of the `asked` days, in the board's unit."""
         running, start = self._running_load(day), asked * day.size
         ahead = running[start + self._place] - running[start + self._first]
-        return np.maximum(self._room[self._row + asked] - ahead, 0, dtype=np.float32)
+        left: Floats = np.maximum(self._room[self._row + asked] - ahead, 0, dtype=np.float32)
+        return left
 
     def room_before(self, day: Ints) -> Ints:
         """The allowance of all earlier days."""
-        return self._room_before[self._row + day]
+        return self._room_before.take(self._row + day)
 
     def room_in_turn(self, day: Ints) -> Floats:
         """The room before `day` and up to it, [2, agent], if all who outrank came first."""

@@ -4,11 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from slotwise.marl import forecast
 from slotwise.marl.board import Board
 from slotwise.marl.health import SEVERE
-from slotwise.marl.position import LATE_WEIGHT, Position
-from slotwise.marl.protocol import Bools, Floats, Ints
+from slotwise.marl.position import Position
+from slotwise.marl.protocol import Bools, Floats
 from slotwise.marl.rules import Rules
 
 _BASIC_REWARD = 1.0
@@ -50,9 +49,6 @@ def paper_reward(position: Position, rules: Rules, last_step: Bools) -> Floats:
 # Our costs are in horizons of waiting. Those given in days are scaled to that.
 _MOVE_DAYS = 0.14  # without it agents never settle, as each fills the place that another just left
 _CROWDED_DAYS = 0.7
-_NO_DATE_DAYS = 2
-_HELD_BACK_DAYS = 0.25  # instead of that on a rolling list, where there is another plan tomorrow
-_NEW_DATE_DAYS = 2
 _OUT_OF_TURN = 0.7
 _DISPLACED = 0.3
 
@@ -68,36 +64,15 @@ def place_cost(position: Position) -> Floats:
     """
     board, shape = position.board, position.day.shape
     by_rank, by_all = (room[position.own_slot].reshape(shape) for room in position.room)
-    displaced = by_rank < 0
+    displaced: Bools = by_rank < 0
     if board.open_ended:
-        days = _days_on_a_list(position, displaced)
-        cost: Floats = days / board.days + _DISPLACED * displaced
-        return cost
+        day = np.where(displaced, board.days - 1, position.day)
+        days = position.days_lost(day.ravel()).reshape(shape)
+        return days / board.days + _DISPLACED * displaced
 
     # Where everyone can use every day, a place that those of higher rank will need is as good as
     # lost already. Charging for it now stops agents from chasing places that are only just free.
     in_turn = position.room_in_turn()[1].reshape(shape) if board.usable is None else by_rank
-    days = _wait(position, position.day) + _CROWDED_DAYS * (by_all < 0)
-    cost = days / board.days + _OUT_OF_TURN * (in_turn < 0) + _DISPLACED * displaced
+    days = position.days_waited(position.day.ravel()).reshape(shape) + _CROWDED_DAYS * (by_all < 0)
+    cost: Floats = days / board.days + _OUT_OF_TURN * (in_turn < 0) + _DISPLACED * displaced
     return cost
-
-
-def _days_on_a_list(position: Position, displaced: Bools) -> Floats:
-    """The agent's own wait, and the wait that it causes those who have yet to be listed."""
-    board = position.board
-    home = np.full(displaced.shape, -1) if board.home is None else board.home
-    placed = ~displaced & (position.day < board.days - 1)
-    day = np.where(placed, position.day, np.where(home >= 0, home, board.days - 1))
-    days = _wait(position, day)
-    no_date = _NO_DATE_DAYS if board.arrivals is None else _HELD_BACK_DAYS
-    days += np.where(home >= 0, _NEW_DATE_DAYS * placed, no_date * ~placed) / position.weight
-    if board.arrivals is not None:
-        days += forecast.delay_to_others(position, board.arrivals, day) / position.weight
-    return days
-
-
-def _wait(position: Position, day: Ints) -> Floats:
-    """In days, those past due counting for more."""
-    due = position.board.due
-    late = 0 if due is None else np.maximum(day - np.maximum(due, 0), 0)
-    return day + LATE_WEIGHT * late / position.weight

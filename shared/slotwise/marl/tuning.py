@@ -29,8 +29,9 @@ _HELD_OUT_BATCHES = 12
 
 def for_targets(start: WeightSet, target: Sequence[int]) -> Recipe:
     base = paper.recipe(start.rules, target)
-    base = replace(base, training=replace(base.training, iterations=80, learning_rate=2e-3))
-    return _towards(TargetPreference(), start, base, lambda rng: paper.deal_paper(rng, target))
+    base = replace(base, training=replace(base.training, iterations=100, learning_rate=2e-3))
+    recipe = _towards(TargetPreference(), start, base, lambda rng: paper.deal_paper(rng, target))
+    return replace(recipe, score=lambda agents: recipe.score(agents) | base.score(agents))
 
 
 def for_edits(start: WeightSet, edits: Sequence[Edit]) -> Recipe:

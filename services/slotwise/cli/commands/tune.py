@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"promoted weights (default: {DIRECTORY_VARIABLE}, or else {_DEFAULT_DIRECTORY})",
     )
     add("--seed", type=int, default=0, help="(default: 0)")
-    add("--iterations", type=int, help="batches to learn from (default: 80 or 100)")
+    add("--iterations", type=int, help="batches to learn from (default: 100)")
 
 
 def run(args: argparse.Namespace) -> int:

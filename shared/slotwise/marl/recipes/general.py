@@ -69,7 +69,7 @@ def random_list(
     )
 
 
-def rounded(rng: np.random.Generator, amounts: Floats) -> Ints:
+def rounded(rng: np.random.Generator, amounts: Floats | Ints) -> Ints:
     """Up or down at random, so that small amounts keep their mean."""
     return (amounts + rng.random(amounts.shape)).astype(np.int64)
 
@@ -83,13 +83,13 @@ def deal_list(rng: np.random.Generator) -> Board:
     patients, days = rng.choice([4, 12, 32, 96]), rng.choice([7, 14, 28])
     priority = list(WEIGHT)[rng.integers(len(WEIGHT))]
     board = random_list(rng, _AGENTS_IN_A_BATCH // patients, patients, days, priority)
-    # A planner starts everyone on their first day. Other starts teach agents to find their way back.
+    # A planner starts everyone on their first day. Other starts teach agents the way back.
     return board.rescheduled(board.day, board.frozen, rng) if rng.random() < 0.3 else board
 
 
 def recipe() -> Recipe:
     def score(agents: Agents) -> dict[str, float]:
-        scores = {}
+        scores: dict[str, float] = {}
         for games, patients, days in _HELD_OUT:
             rng = np.random.default_rng(HELD_OUT_SEED)
             game = Game(random_list(rng, games, patients, days, "urgency"), LIST_RULES, rng)

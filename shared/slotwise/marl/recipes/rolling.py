@@ -10,6 +10,7 @@ import numpy as np
 
 from slotwise.marl.agents import Agents
 from slotwise.marl.board import Board, with_open_end
+from slotwise.marl.forecast import sample_arrivals
 from slotwise.marl.game import Game
 from slotwise.marl.health import CATEGORIES, URGENCY, WEIGHT, Priority
 from slotwise.marl.observations import feature_names
@@ -56,9 +57,8 @@ def rolling_list(
     mix = rng.gamma(np.where(chance(0.6), 20, 1), size=(games, CATEGORIES))
     mix *= WEIGHT[priority] ** -(rng.uniform(0, 1.5, (games, 1)) * chance(0.3))
     mix /= mix.sum(axis=1, keepdims=True)
-    inflow = load * target.mean(axis=1, keepdims=True) * mix
-    rate = (inflow / unit)[:, None, :, None] * (np.arange(days) > 0)
-    arrivals = rng.poisson(rate, (games, _FUTURES, CATEGORIES, days)) * unit[..., None, None]
+    daily_cases = load * target.mean(axis=1, keepdims=True) / unit * mix
+    arrivals = sample_arrivals(rng, daily_cases, unit, _FUTURES, days)
 
     # Light cases pile up, as they are the ones left waiting.
     category = _draw(rng, mix * WEIGHT[priority] ** -(2.0 * chance(0.4)), patients)
@@ -83,7 +83,6 @@ def rolling_list(
         weekday=weekday,
         open_ended=True,
         home=home,
-        inflow=inflow,
         arrivals=arrivals,
     )
 
@@ -96,7 +95,7 @@ def _draw(rng: np.random.Generator, odds: Floats, count: int) -> Ints:
 
 
 def deal_rolling(rng: np.random.Generator) -> Board:
-    patients, days = rng.choice([2, 6, 16, 48]), rng.choice([14, 28, 28, 28, 42])
+    patients, days = rng.choice([2, 6, 16, 48]), rng.choice([14, 28, 28])
     priority = list(WEIGHT)[rng.integers(len(WEIGHT))]
     board = rolling_list(rng, _AGENTS_IN_A_BATCH // patients, patients, days, priority)
     return board.rescheduled(board.day, board.frozen, rng) if rng.random() < 0.2 else board
@@ -121,6 +120,6 @@ def recipe() -> Recipe:
         score,
         features=len(feature_names(LIST_RULES, 0)),
         actions=len(ACTIONS),
-        training=Hyperparameters(iterations=600, discount=0.98, gae_lambda=0.8, team_share=0.0),
+        training=Hyperparameters(iterations=250, discount=0.95, team_share=0.0),
         settings={"rules": asdict(LIST_RULES)},
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
 from slotwise.marl.training.trainer import Trainer
 
@@ -21,7 +21,8 @@ _PLOTTED = {
 
 def run_with_progress(trainer: Trainer, description: str) -> Iterator[int]:
     """Train, and yield the number of iterations done after each."""
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), "{task.fields[reward]}")
+    reward = TextColumn("{task.fields[reward]}")
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), reward)
     with Progress(*columns, console=Console(stderr=True)) as progress:
         total, done = trainer.settings.iterations, len(trainer.curves)
         bar = progress.add_task(description, total=total, completed=done, reward="")

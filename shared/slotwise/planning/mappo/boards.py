@@ -30,7 +30,11 @@ def usable_days(theatres: Theatres, player: Player) -> Bools:
 
 
 def board_of(
-    theatres: Theatres, players: Sequence[Player], usable: Sequence[Bools], inflow: Inflow | None
+    theatres: Theatres,
+    players: Sequence[Player],
+    usable: Sequence[Bools],
+    inflow: Inflow | None,
+    rng: np.random.Generator,
 ) -> Board:
     """Each agent starts on its first usable day."""
     turnover = theatres.schedule.settings.turnover_minutes
@@ -46,6 +50,10 @@ def board_of(
         room = np.minimum(theatres.cases_left[TARGET], -(-theatres.minutes_left[TARGET] // typical))
     # Scraps that are too small for every player would add up to room that is not there.
     room = np.where(theatres.minutes_left[TARGET] >= minutes.min(), np.maximum(room, 0), 0)
+
+    arrivals = None
+    if inflow:
+        arrivals = inflow.sample(rng, theatres.days, turnover if in_minutes else None)
 
     days = with_open_end(np.array([usable]), True)
     quotas = (_block_quota(theatres, players, size, room), _surgeon_quota(theatres, players))
@@ -63,7 +71,7 @@ def board_of(
         weekday=np.array([theatres.first.weekday()]),
         open_ended=True,
         home=np.array([[theatres.day_of(p.home) if p.home else -1 for p in players]]),
-        inflow=inflow and inflow.daily_load(turnover if in_minutes else None)[None],
+        arrivals=arrivals,
     )
 
 

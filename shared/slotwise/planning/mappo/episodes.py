@@ -25,7 +25,10 @@ class Episode:
         rules = replace(weights.rules, mutation_rate=0, stay_share=1, max_steps=2 * board.days)
         game = Game(board, rules, rng)
         views, days, actions, rewards = [], [], [], []
-        while not game.finished[0]:
+        # The agents are deterministic, so once a position comes round again it will for ever.
+        visited: set[bytes] = set()
+        while not game.finished[0] and (position := game.day.tobytes()) not in visited:
+            visited.add(position)
             views.append(game.observe())
             days.append(game.day[0])
             actions.append(weights.agents(views[-1]))

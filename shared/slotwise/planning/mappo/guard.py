@@ -1,5 +1,7 @@
 """Turns an agent's bid for a day into a place that satisfies the hard rules."""
 
+import datetime as dt
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ from slotwise.domain.decision import Choice
 from slotwise.domain.entry import Placement
 from slotwise.domain.vocabulary import Rule
 from slotwise.planning.mappo.players import Player
-from slotwise.planning.mappo.swaps import swap_in
+from slotwise.planning.mappo.swaps import days_in_time, days_worth_a_postponement, swap_in
 from slotwise.planning.mappo.theatres import LIMIT, TARGET, Theatres
 
 
@@ -18,7 +20,7 @@ class _Found(NamedTuple):
 
 
 def guard(
-    theatres: Theatres, player: Player, bid: int | None, *, may_wait: bool
+    theatres: Theatres, player: Player, bid: int | None, *, may_wait: bool, rolling: bool
 ) -> dict[str, Choice]:
     """Place the player on the day of its bid, or else on the nearest that will do.
 
@@ -30,10 +32,9 @@ def guard(
     """
     found = _nearest(theatres, player, bid, may_wait)
     date = found.places[0].date if found else player.home
-    is_late = date > player.due if date else player.due <= theatres.schedule.last_date
-    if is_late and player.is_severe:
+    for days in _days_to_swap_for(theatres, player, date, rolling):
         overruled = _overruled(theatres, player, bid)
-        if other := swap_in(theatres, player):
+        if other := swap_in(theatres, player, days):
             return _for_each(player, overruled) | _for_each(other, Choice(decided_by="guard"))
     if found is None:
         return {}
@@ -44,17 +45,26 @@ def guard(
     return _for_each(player, choice)
 
 
+def _days_to_swap_for(
+    theatres: Theatres, player: Player, date: dt.date | None, rolling: bool
+) -> Iterator[range]:
+    if not player.is_severe:
+        return
+    # On a rolling list this room would have been held, had the inflow been known at the time.
+    if rolling and date and (days := days_worth_a_postponement(player, theatres.day_of(date))):
+        yield days
+    if player.is_late_on(date):
+        yield days_in_time(theatres, player)
+
+
 def _nearest(theatres: Theatres, player: Player, bid: int | None, may_wait: bool) -> _Found | None:
-    due = theatres.day_of(player.due)
-    if bid is None and may_wait:
-        after_horizon = theatres.day_of(theatres.schedule.last_date) + 1
-        if due >= (theatres.day_of(player.home) if player.home else after_horizon):
-            return None
+    if bid is None and may_wait and not player.is_late_on(player.home):
+        return None
     indexes = np.flatnonzero(theatres.open_to(player, LIMIT))
     if not indexes.size:
         return None
 
-    day = theatres.day[indexes]
+    day, due = theatres.day[indexes], theatres.day_of(player.due)
     wanted = bid if bid is not None else due if may_wait else 0
     over_target = ~theatres.has_room(player, TARGET)[indexes]
     # Blocks that take anyone come last, to be left for those who have no other.

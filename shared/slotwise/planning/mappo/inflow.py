@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slotwise.domain.schedule import Schedule
+from slotwise.marl.forecast import sample_arrivals
 from slotwise.marl.protocol import Floats
 
 _REMEMBERED_DAYS = 56
@@ -14,6 +15,7 @@ _LEAST_DAYS = 3
 _LEAST_CASES = 15
 # Patients also get worse and turn dates down, so they need more room than their number says.
 _MARGIN = 1.25
+_FUTURES = 12
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,12 @@ class Inflow:
     cases: Floats
     minutes: Floats
 
-    def daily_load(self, turnover_minutes: int | None) -> Floats:
-        """In minutes with this turnover, or in cases if there is none."""
-        if turnover_minutes is None:
-            return self.cases
-        return self.minutes + turnover_minutes * self.cases
+    def sample(self, rng: np.random.Generator, days: int, turnover_minutes: int | None) -> Floats:
+        """`Board.arrivals`: in minutes with this turnover, or in cases if there is none."""
+        size = np.ones_like(self.cases)
+        if turnover_minutes is not None:
+            size = self.minutes / np.maximum(self.cases, 1e-9) + turnover_minutes
+        return sample_arrivals(rng, self.cases[None], size[None], _FUTURES, days)
 
 
 def inflow_of(schedule: Schedule) -> Inflow | None:

@@ -1,7 +1,7 @@
 """Chooses who plays and with which weights, and has them play in waves."""
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,18 @@ class _Seat(NamedTuple):
     player: Player
     usable: Bools  # with no usable day there is nothing to bid for, and only the guard can help
 
+    @property
+    def likeness(self) -> Hashable:
+        """What the agent's choice depends on, beside the room that is left."""
+        player = self.player
+        return (
+            player.category,
+            player.minutes,
+            player.due_in_horizon,
+            player.home,
+            self.usable.tobytes(),
+        )
+
 
 class Mappo:
     name = "mappo"
@@ -50,6 +62,8 @@ class _Repair:
         self._sketch = Sketch(problem.schedule)
         self._choices: dict[str, Choice] = {}
         self._passed_over: set[int] = set()
+        # Later waves have no more room, so the like of these would choose to wait as well.
+        self._chose_to_wait: set[Hashable] = set()
 
     def run(self) -> Plan:
         schedule = self._schedule
@@ -76,13 +90,15 @@ class _Repair:
         self._choices |= dict.fromkeys(self._sketch.places, Choice(decided_by="guard"))
         return joined
 
-    @staticmethod
-    def _waves(theatres: Theatres, players: Sequence[Player]) -> Iterator[list[_Seat]]:
+    def _waves(self, theatres: Theatres, players: Sequence[Player]) -> Iterator[list[_Seat]]:
         """Each wave is made once the one before it has been placed."""
         wave, bidders = [], 0
         for player in players:
-            wave.append(_Seat(player, usable_days(theatres, player)))
-            bidders += bool(wave[-1].usable.any())
+            seat = _Seat(player, usable_days(theatres, player))
+            if seat.likeness in self._chose_to_wait:
+                continue
+            wave.append(seat)
+            bidders += bool(seat.usable.any())
             if bidders == _WAVE:
                 yield wave
                 wave, bidders = [], 0
@@ -110,27 +126,34 @@ class _Repair:
     def _play(self, theatres: Theatres, wave: Sequence[_Seat]) -> None:
         bidders = [seat for seat in wave if seat.usable.any()]
         episode = self._episode(theatres, bidders) if bidders else None
-        numbers = iter(range(len(bidders)))
-        for player, usable in wave:
+        numbers, rolling = iter(range(len(bidders))), self._inflow is not None
+        for seat in wave:
+            player, usable = seat
             if episode is None or not usable.any():
-                self._choices |= guard(theatres, player, None, may_wait=player.home is not None)
+                self._choices |= guard(
+                    theatres, player, None, may_wait=bool(player.home), rolling=rolling
+                )
                 continue
             number = next(numbers)
             day = episode.bids[number]
             self._passed_over.update(np.flatnonzero(usable[:day]).tolist())
             bid = day if day < theatres.days else None
-            choices = guard(theatres, player, bid, may_wait=bool(player.home or self._inflow))
+            choices = guard(
+                theatres, player, bid, may_wait=rolling or bool(player.home), rolling=rolling
+            )
             if choices:
                 open_end = player.home or self._schedule.last_date + dt.timedelta(days=1)
                 trace = {"trace": episode.trace(number, [*theatres.dates, open_end])}
                 for entry in player.chain:
                     choices[entry.case_id] = choices[entry.case_id].model_copy(update=trace)
+            elif bid is None and rolling and not player.due_in_horizon:
+                self._chose_to_wait.add(seat.likeness)
             self._choices |= choices
         theatres.forget_surgeons()
 
     def _episode(self, theatres: Theatres, bidders: Sequence[_Seat]) -> Episode:
         players, usable = zip(*bidders, strict=True)
-        board = board_of(theatres, players, usable, self._inflow)
+        board = board_of(theatres, players, usable, self._inflow, self._rng)
         if self._inflow is None and len(players) == len(self._schedule.entries):
             paper = self._library.get("paper")
             if paper_board := as_paper_board(board, paper.settings.get("target", ()), self._rng):

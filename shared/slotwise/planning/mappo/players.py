@@ -22,8 +22,13 @@ class Player:
     weight: int
     is_severe: bool
     due: dt.date
+    due_in_horizon: bool
     home: dt.date | None  # the date that it holds, and keeps unless it finds an earlier one
     minutes: int  # with the turnovers inside the chain
+
+    def is_late_on(self, date: dt.date | None) -> bool:
+        """With no date, it is treated after the horizon at best."""
+        return date > self.due if date else self.due_in_horizon
 
 
 def players_of(schedule: Schedule, case_ids: Iterable[str]) -> list[Player]:
@@ -40,7 +45,7 @@ def players_of(schedule: Schedule, case_ids: Iterable[str]) -> list[Player]:
         listed = min(entry.case.listed for entry in player.chain)
         # Of those listed on one day, short cases go first, which treats more patients sooner.
         # Where a due date is at stake the long ones do, as they are the hardest to fit.
-        length = -player.minutes if player.due < after_last else player.minutes
+        length = -player.minutes if player.due_in_horizon else player.minutes
         return -claim, min(player.due, after_last), listed, length
 
     return sorted(players, key=rank)
@@ -70,13 +75,15 @@ def _player(schedule: Schedule, chain: Chain) -> Player:
     settings = schedule.settings
     heaviest = max((entry.case for entry in chain), key=settings.weight)
     dates = [entry.place.date for entry in chain if entry.place]
+    due = min(entry.due for entry in chain)
     minutes = sum(entry.case.minutes or 0 for entry in chain)
     return Player(
         chain,
         heaviest.category,
         settings.weight(heaviest),
         settings.is_severe(heaviest),
-        due=min(entry.due for entry in chain),
+        due=due,
+        due_in_horizon=due <= schedule.last_date,
         home=min(dates) if len(dates) == len(chain) else None,
         minutes=minutes + settings.turnover_minutes * (len(chain) - 1),
     )

@@ -77,7 +77,7 @@ class Theatres:
 
     def suitable_for(self, player: Player) -> Bools:
         """The blocks that could be offered to the player if they were empty."""
-        suitable = self.day < (self.day_of(player.home) if player.home else self.days)
+        suitable: Bools = self.day < (self.day_of(player.home) if player.home else self.days)
         for entry in player.chain:
             suitable &= self._match(entry)[0] & self._offerable_days(entry)[self.day]
         return suitable

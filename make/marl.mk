@@ -1,0 +1,15 @@
+.PHONY: test-train weights bench-game
+
+WEIGHT_SETS ?= paper general rolling grid linked
+
+test-train: $(DEV) $(TRAIN) ## Check that the agents still learn, and that NumPy serves them exactly
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q tests/training
+
+weights: $(TRAIN) ## Train the shipped weights again (WEIGHT_SETS=paper for one set)
+	for name in $(WEIGHT_SETS); do \
+		$(BIN)/slotwise train $$name --seed 0 --out out/weights && \
+		cp out/weights/$$name.safetensors shared/slotwise/marl/sets/ || exit 1; \
+	done
+
+bench-game: $(BASE) ## Measure the batched game against the PettingZoo one
+	OMP_NUM_THREADS=1 $(BIN)/python -m slotwise.marl.speed
