@@ -37,7 +37,7 @@ class Penalties:
     declined_date: float = 1
     # Instead of that, for a patient who has become more urgent since the date was chosen.
     escalated_offer: float = 0.5
-    postponement: float = 28.5
+    postponement: float = 26.5
 
 
 class Terms(NamedTuple):

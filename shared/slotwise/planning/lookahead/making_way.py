@@ -1,7 +1,7 @@
-"""The one step that postpones: an urgent case takes a lighter booking's place, if that pays.
+"""The one step that postpones: a severe case takes a lighter booking's place, if that pays.
 
 The solvers only ever move a booking earlier. So nobody is postponed for a patient who is merely
-expected, nor for one who is neither urgent nor severe.
+expected, nor for one who is not severe.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,6 @@ import numpy as np
 from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.records import Block
-from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Rule
 from slotwise.planning.lookahead.prices import Prices
 from slotwise.planning.planner import Plan
@@ -31,19 +30,15 @@ def make_way(prices: Prices, plan: Plan) -> None:
     settings = schedule.settings
     if settings.max_postponements == 0 or len(schedule.waiting) == len(schedule.entries):
         return
-    pressing = (c for c in schedule.waiting | schedule.escalated if _is_pressing(schedule, c))
+    needy = schedule.waiting | schedule.escalated
+    severe = (case_id for case_id in needy if settings.is_severe(schedule.entries[case_id].case))
     step = _Step(prices, plan)
-    for chain in sorted(chains_of(schedule, pressing), key=step.weight, reverse=True):
+    for chain in sorted(chains_of(schedule, severe), key=step.weight, reverse=True):
         if step.trials >= _MOST_TRIALS:
             break
         if not any(rules.cannot_move(schedule, entry) for entry in chain):
             step.help(chain)
     plan.places = step.places
-
-
-def _is_pressing(schedule: Schedule, case_id: str) -> bool:
-    case = schedule.entries[case_id].case
-    return case.urgency == 3 or schedule.settings.is_severe(case)
 
 
 class _Step:
@@ -65,10 +60,6 @@ class _Step:
             return
         row = sum(prices.known(entry)[0] for entry in chain)
         gains = self._cost(chain) - np.asarray(row)[: prices.nowhere]
-        if not any(self._schedule.settings.is_severe(entry.case) for entry in chain):
-            # Under the paper's priority, urgent is not always severe. Then only the wait counts.
-            day = self._objective.day(planned[0].date) if planned[0] else prices.days[-1]
-            gains = np.minimum(gains, self.weight(chain) * (day - prices.days[: prices.nowhere]))
         worthwhile = (gains > self._objective.penalties.postponement).nonzero()[0]
         for column in worthwhile[np.argsort(-gains[worthwhile], kind="stable")].tolist():
             block = prices.blocks[column]
