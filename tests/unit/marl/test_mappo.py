@@ -180,6 +180,25 @@ def test_held_room_is_offered_to_a_booked_patient_before_it_is_lost():
     assert days_of(plan(schedule).places) == {"late": 1}
 
 
+@pytest.mark.parametrize(
+    ("block_days", "age", "weights"), [(60, 0, "rolling"), (28, 0, "general"), (60, 4, "general")]
+)
+def test_a_new_list_with_a_backlog_and_months_of_theatre_time_expects_more_for_a_few_days(
+    block_days, age, weights
+):
+    cases = [case(f"c{n}", n % 3 + 1) for n in range(48)]
+    schedule = schedule_of(cases, daily_blocks(block_days, cases=4), horizon_days=28)
+    schedule.created_on = day(-age)
+    assert plan(schedule).weights == shipped(weights).label
+
+
+@pytest.mark.parametrize(("full_days", "days"), [(3, {"urgent": 4}), (9, {"urgent": 2, "b1": 10})])
+def test_on_a_rolling_list_only_a_long_wait_is_worth_a_postponement(full_days, days):
+    schedule = schedule_of([*booked(full_days), case("urgent", 3)], daily_blocks(28, cases=1))
+    give_history(schedule, {1: 1})
+    assert days_of(plan(schedule).places) == days
+
+
 def test_on_a_quiet_list_nobody_is_kept_waiting():
     schedule = schedule_of([case(f"c{n}") for n in range(12)], daily_blocks(28, cases=8))
     give_history(schedule, {1: 1})
