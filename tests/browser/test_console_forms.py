@@ -128,7 +128,7 @@ def test_an_import_asks_for_unknown_columns_and_words_and_remembers_them(server,
     page.get_by_label("Cases", exact=True).set_input_files(file)
     button(page, "Preview").click()
     preview.get_by_label("Case id").select_option("Zed")
-    preview.get_by_label("What “Purple” means").select_option(label="Urgent")
+    button(preview.get_by_role("group", name="Which urgency is “Purple”?"), "Urgent").click()
     preview.get_by_label("Save these choices").fill("Ward list")
     button(preview, "Import").click()
     expect(preview).to_contain_text("Imported: 1 new case")

@@ -30,9 +30,6 @@ class Mouse:
     def tick(self, radio):
         radio.check()
 
-    def choose(self, select, label):
-        select.select_option(label=label)
-
     def write(self, field, text):
         field.fill(text)
 
@@ -49,9 +46,6 @@ class Keyboard(Mouse):
         for _ in range(group.locator("input").count()):
             if not radio.is_checked():
                 self.page.keyboard.press("ArrowDown")
-
-    def choose(self, select, label):
-        press(self.page, select, label[0])
 
     def write(self, field, text):
         tab_to(self.page, field)
@@ -83,9 +77,9 @@ def test_a_coordinator_works_through_a_day(server, console, kind):
     attach(hand, "Blocks", "blocks.csv", BLOCKS)
     hand.use(button(page, "Preview"))
     preview = page.locator("#preview")
-    hand.choose(preview.get_by_label("What 03/04/2027 means"), "3 April (day first)")
+    hand.use(button(preview, "3 April (day first)"))
     expect(preview).to_contain_text("4 new, 0 changed")
-    expect(preview).to_contain_text("Columns left out: Patient name")
+    expect(preview).to_contain_text("not read: 'Patient name'")
     assert_accessible(page)
     assert waiting_list.cases() == {}
     hand.use(button(preview, "Import"))

@@ -48,7 +48,7 @@ class CaseRow:
 
 def case_row(schedule: Schedule, record: Entry | ClosedCase) -> CaseRow:
     if isinstance(record, ClosedCase):
-        booking = record.booking and views.booking_view(schedule, record.booking)
+        booking = views.booking_view(schedule, record.booking) if record.booking else None
         return CaseRow(record.case, record.outcome, record.case.due, booking)
     view = views.case_view(schedule, record)
     risk = risk_of(record, schedule.today, schedule.last_date)

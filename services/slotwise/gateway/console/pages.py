@@ -85,7 +85,7 @@ class Page:
         )
         return work
 
-    def render(self, template: str, status: int = 200, **context: Any) -> Response:
+    def render(self, template: str, status: int = 200, /, **context: Any) -> Response:
         """Call it after leaving the horizon's lock."""
         body = _templates().get_template(template).render(self._context | context).encode()
         version = _digest(body)

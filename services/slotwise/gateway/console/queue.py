@@ -61,7 +61,7 @@ def _pressing_first(entry: Entry) -> tuple[int, dt.date, int]:
 
 
 def _soonest_to_expire(entry: Entry) -> tuple[dt.datetime | None, tuple[int, dt.date, int]]:
-    return entry.offer and entry.offer.expires_at, _pressing_first(entry)
+    return entry.offer.expires_at if entry.offer else None, _pressing_first(entry)
 
 
 def gather(horizon: Horizon) -> Work:
@@ -131,7 +131,7 @@ def move_rows(schedule: Schedule, moves: tuple[Move, ...]) -> list[MoveRow]:
     return [
         MoveRow(
             case_row(schedule, schedule.entries[move.case_id]),
-            move.booked and views.place_view(schedule, move.booked),
+            views.place_view(schedule, move.booked) if move.booked else None,
             views.place_view(schedule, move.to),
             _why(schedule.entries[move.case_id], move, moves),
         )

@@ -39,8 +39,7 @@ async def read_asset(version: str, name: str) -> Response:
 @router.get("/console")
 def open_console(gateway: GatewayDep, caller: SignedIn) -> Response:
     lists = _lists_of(gateway, caller)
-    only = f"/{lists[0]}" if len(lists) == 1 else ""
-    return RedirectResponse(f"/console/lists{only}", 303)
+    return RedirectResponse(f"/console/lists/{lists[0]}" if lists else "/console/lists", 303)
 
 
 @router.get("/console/lists")

@@ -1,7 +1,7 @@
 """The console's pages about theatre time: the board, blocks, a day's list and the settings."""
 
 import datetime as dt
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
@@ -45,7 +45,7 @@ def show_board(
     with gateway.horizon(list_id) as horizon:
         page.frame(horizon)
         schedule = horizon.schedule
-        context = {
+        context: dict[str, Any] = {
             "board": board.lay_out(horizon, board.coming_blocks(schedule, **chosen), first),
             "names": board.names(schedule),
             "metrics": measure(schedule),
@@ -94,7 +94,7 @@ def show_block(
         schedule = horizon.schedule
         block = _block(schedule, block_id)
         seats = board.running_order(schedule, block)
-        context = {
+        context: dict[str, Any] = {
             "item": board.loaded(horizon, block),
             "seats": slice_of(seats, number, _SEATS_PER_PAGE, lambda seat: seat),
             "names": board.names(schedule),

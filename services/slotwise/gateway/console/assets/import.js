@@ -7,7 +7,7 @@ const REMARKS_SHOWN = 20;
 const NOUNS = { cases: "case", blocks: "block", surgeons: "surgeon’s day" };
 const URGENCIES = { 3: "Urgent", 2: "Soon", 1: "Routine" };
 const QUESTIONS = {
-  date_order: "Day and month could be either way round. Say which comes first.",
+  date_order: "Day and month could be either way round. What would 03/04/2027 mean here?",
   urgency_scale: "Hospitals number urgency in opposite directions. Say which is the most urgent.",
 };
 
@@ -54,28 +54,38 @@ function select(id, text, options, chosen, change) {
   return element("div", { class: "field" }, element("label", { for: id }, text), control);
 }
 
-function remedy(remark, index) {
-  if (remark.ask in QUESTIONS) {
-    const source = files.elements[remark.ask];
-    const options = [...source.options].slice(1).map((option) => [option.value, option.text]);
-    const choose = (value) => (source.value = value);
-    const text = source.labels[0].textContent;
-    return select(`ask-${index}`, text, [["", "Choose"], ...options], "", choose);
-  }
-  const word = remark.ask === "urgency_labels" && remark.cause.match(/^(['"])(.*)\1 is not/)?.[2];
-  if (!word) return "";
-  const options = [["", "Choose"], ...Object.entries(URGENCIES).reverse()];
-  return select(`ask-${index}`, `What “${word}” means`, options, "", (value) => {
-    if (value) (mapping.urgency_labels ??= {})[word] = Number(value);
+// Buttons, as an arrow key in a select would answer with whichever option comes first.
+function answers(name, options, choose) {
+  const buttons = options.map(([value, text]) => {
+    const button = element("button", { type: "button" }, text);
+    button.addEventListener("click", () => {
+      choose(value);
+      show();
+    });
+    return button;
   });
+  return element("div", { class: "actions", role: "group", "aria-label": name }, ...buttons);
+}
+
+/** What is wrong and, where a choice would settle it, the choices. */
+function explain({ ask, cause }) {
+  if (ask in QUESTIONS) {
+    const source = files.elements[ask];
+    const options = [...source.options].slice(1).map((option) => [option.value, option.text]);
+    return [QUESTIONS[ask], answers(QUESTIONS[ask], options, (value) => (source.value = value))];
+  }
+  const word = ask === "urgency_labels" && cause.match(/^(['"])(.*)\1 is not/)?.[2];
+  if (!word) return [sentence(cause.replaceAll("`", ""))];
+  const question = `Which urgency is “${word}”?`;
+  const choose = (value) => ((mapping.urgency_labels ??= {})[word] = Number(value));
+  return [question, answers(question, Object.entries(URGENCIES).reverse(), choose)];
 }
 
 function remarks(kind, title, all, total = all.length) {
   if (all.length === 0) return "";
-  const items = all.slice(0, REMARKS_SHOWN).map((remark, index) => {
+  const items = all.slice(0, REMARKS_SHOWN).map((remark) => {
     const where = [remark.file, remark.row && `row ${remark.row}`, remark.column].filter(Boolean);
-    const cause = QUESTIONS[remark.ask] ?? sentence(remark.cause.replaceAll("`", ""));
-    return element("li", {}, `${where.join(", ")}: ${cause}`, remedy(remark, index));
+    return element("li", {}, `${where.join(", ")}: `, ...explain(remark));
   });
   if (total > items.length) items.push(element("li", {}, `And ${total - items.length} more.`));
   const heading = element("p", {}, element("strong", {}, title));
@@ -118,14 +128,12 @@ function tableCard(kind, table, errors) {
   const changes = Object.entries(table.changed_fields).map(([f, n]) => `${label(f)} (${n})`);
   const tally = `${table.new} new, ${table.changed} changed, ${table.unchanged} unchanged.`;
   const asked = errors.some((error) => error.ask === "columns" && error.file === table.file);
-  const line = (start, list) => (list.length ? element("p", {}, `${start}: ${list.join(", ")}.`) : "");
   return element(
     "section",
     { class: "card" },
     element("h3", {}, `${KINDS[kind]}: ${count(table.rows, "row")} in ${table.file}`),
     errors.length ? "" : element("p", {}, element("strong", {}, tally)),
-    line("What changes", changes),
-    line("Columns left out", table.unread),
+    changes.length ? element("p", {}, `What changes: ${changes.join(", ")}.`) : "",
     columns(kind, table, asked || document.getElementById(`columns-${kind}`)?.open),
     sample(kind, table.sample),
   );
