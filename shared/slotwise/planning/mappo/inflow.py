@@ -16,7 +16,7 @@ _LEAST_DAYS = 3
 _LEAST_CASES = 15
 # Patients also get worse and turn dates down, and room held in vain is still used when it is
 # released, so it pays to hold far more than their number says.
-_MARGIN = 1.8
+_MARGIN = 2.4
 _FUTURES = 12
 # A new list is taken for a standing one if it brings this many cases, and days of work.
 _BACKLOG_CASES = 40
