@@ -6,8 +6,10 @@ server=$1 model=$2 bin=$3 out=$4
 mkdir -p "$out"
 port=$("$bin/python" -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
 
+# Attention in plain 32-bit floats is faster in a build for any processor, as conda-forge's is.
 "$server" --model "$model" --host 127.0.0.1 --port "$port" --threads "${LLM_THREADS:-1}" \
-    --parallel 1 --ctx-size 4096 --temp 0.2 >"$out/server.log" 2>&1 &
+    --parallel 1 --ctx-size 4096 --temp 0.2 \
+    --flash-attn off --cache-type-k f32 --cache-type-v f32 >"$out/server.log" 2>&1 &
 pid=$!
 trap 'kill $pid 2>/dev/null' EXIT
 trap 'exit 130' INT TERM
