@@ -60,6 +60,21 @@ def test_a_rebuild_publishes_nothing_again(site, redis_server):
     assert forwarded(site) == ["a", "b"]
 
 
+def test_a_full_redis_holds_the_worker_up_without_flooding_the_log(site, redis_server):
+    client, service = redis.Redis.from_url(redis_server.url), site["patient"]
+    service.start().wait_until_ready()
+    until(lambda: site.witness.positions("patient") == {0: 3})
+    client.config_set("maxmemory", 1)
+    try:
+        send(site, case("c"))
+        until(lambda: client.info("errorstats").get("errorstat_OOM", {}).get("count", 0) >= 3)
+        until_it_says(service, "OutOfMemoryError")
+    finally:
+        client.config_set("maxmemory", 0)
+    until(lambda: site.witness.positions("patient") == {0: 4})
+    assert forwarded(site) == ["a", "b", "c"]
+
+
 def test_events_that_expired_unread_are_passed_over_only_on_request(site, admin):
     admin.delete_records({TopicPartition(site.topic("hospital.events"), 0): 3})
     send(site, case("c"))

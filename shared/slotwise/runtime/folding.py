@@ -51,7 +51,7 @@ class Save(NamedTuple):
 
 @dataclass
 class Step:
-    """Publish `outputs`, then save, then `announce`. If one fails, `Folder.forget` and retry."""
+    """Publish `outputs` first, then save. If either fails, `Folder.forget` and fold again."""
 
     outputs: list[Outgoing] = field(default_factory=list)
     saves: list[Save] = field(default_factory=list)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from kafka import KafkaConsumer, TopicPartition
@@ -23,6 +23,7 @@ from slotwise.runtime.ports import Outgoing, Unavailable
 
 _LISTS = 20
 _FOLDS = ("patient", "consent")
+_PIPELINE = (Topic.HOSPITAL, Topic.INPUTS, Topic.EVENTS)
 _EVENTS_A_SECOND = 100
 
 
@@ -84,12 +85,16 @@ def latency(scale: float) -> Iterator[Figure]:
         stack.publish(_interleaved([each.setting_up(840) for each in lists]))
         stack.wait_until_planned(lists)
         stack.wait_until_idle()
-        since = stack.reader.ends(Topic.EVENTS, range(PARTITIONS))
+        since = {topic: stack.reader.ends(topic, range(PARTITIONS)) for topic in _PIPELINE}
+        stored = stack.redis_bytes()
         cpu = {name: stack.cpu_seconds(name) for name in SERVICES}
         due = _post_cases(stack, lists, warm_up + events)
         stack.wait_until_idle()
         cpu = {name: stack.cpu_seconds(name) - before for name, before in cpu.items()}
-        offered = _offer_times(stack, since)
+        stored = stack.redis_bytes() - stored
+        resident = {name: stack.children[name].usage()[1] for name in SERVICES}
+        written = {topic: list(_records(stack, topic, since[topic])) for topic in _PIPELINE}
+    offered = _offer_times(written[Topic.EVENTS])
     # A case that got no offer has waited for ever.
     waits = sorted(offered.get(case, math.inf) - at for case, at in list(due.items())[warm_up:])
     name = f"Event to offer at {_EVENTS_A_SECOND} events/s"
@@ -97,6 +102,11 @@ def latency(scale: float) -> Iterator[Figure]:
     yield Figure(f"{name}, p95", 1000 * waits[len(waits) * 95 // 100], "ms", at_most=250)
     for service, seconds in cpu.items():
         yield Figure(f"CPU per event at that rate, {service}", 1000 * seconds / len(due), "ms")
+    for service, size in resident.items():
+        yield Figure(f"Memory afterwards, {service}", size / 2**20, "MiB")
+    logged = sum(len(record.value) for records in written.values() for record in records)
+    yield Figure("Kafka, per case listed and offered", logged / len(due) / 1000, "kB")
+    yield Figure("Redis, per case listed and offered", stored / len(due) / 1000, "kB")
 
 
 def _post_cases(stack: Rig, lists: list[MadeUpList], events: int) -> dict[tuple[str, str], float]:
@@ -128,20 +138,24 @@ def _post_cases(stack: Rig, lists: list[MadeUpList], events: int) -> dict[tuple[
     return due
 
 
-def _offer_times(stack: Rig, since: dict[int, int]) -> dict[tuple[str, str], float]:
-    """By the broker's clock, which must agree with this machine's."""
-    topic, ends = stack.config.topic(Topic.EVENTS), stack.reader.ends(Topic.EVENTS, since)
-    times: dict[tuple[str, str], float] = {}
+def _records(stack: Rig, topic: Topic, since: dict[int, int]) -> Iterator[Any]:
+    ends = stack.reader.ends(topic, since)
     with closing(KafkaConsumer(**stack.config.client_options(30))) as consumer:
         for partition, start in since.items():
-            consumer.assign([where := TopicPartition(topic, partition)])
+            consumer.assign([where := TopicPartition(stack.config.topic(topic), partition)])
             consumer.seek(where, start)
             while consumer.position(where) < ends[partition]:
-                for record in consumer.poll(1000).get(where, []):
-                    event = orjson.loads(record.value)
-                    if event["type"] == OfferMade.TYPE:
-                        case = event["subject"], event["data"]["entry"]["case"]["case_id"]
-                        times.setdefault(case, record.timestamp / 1000)
+                yield from consumer.poll(1000).get(where, [])
+
+
+def _offer_times(records: list[Any]) -> dict[tuple[str, str], float]:
+    """By the broker's clock, which must agree with this machine's."""
+    times: dict[tuple[str, str], float] = {}
+    for record in records:
+        event = orjson.loads(record.value)
+        if event["type"] == OfferMade.TYPE:
+            case = event["subject"], event["data"]["entry"]["case"]["case_id"]
+            times.setdefault(case, record.timestamp / 1000)
     return times
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import faust
 from aiokafka.errors import KafkaError
 from faust.exceptions import ProducerSendError
+from faust.types import TP
 
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.distributed.config import KafkaConfig
@@ -40,17 +41,17 @@ class Agent:
         # Without acks Faust commits nothing: the runner does, once a step is durable.
         channel = self.app.topic(self._topic, acks=False, allow_empty=True)
         self.app.agent(channel, name=runner.consumer.name)(self._feed)
-        self.app.on_partitions_assigned.connect(self._on_assigned)
+        self.app.on_partitions_assigned.connect(cast(Any, self._on_assigned))
 
     async def _feed(self, stream: faust.StreamT[Any]) -> None:
         """Nothing here can raise. An exception in an agent would skip its message."""
         async for event in stream.events():
             self._runner.deliver(cast(list[tuple[int, Incoming]], event.message.value))
 
-    async def _on_assigned(self, _: object, *arguments: Any, **__: object) -> None:
+    async def _on_assigned(self, _: object, assigned: set[TP], **__: object) -> None:
         # A partition is kept until it is known to be another's. Two owners at once do no harm,
         # and a worker that keeps its partitions keeps its lists in memory.
-        self._runner.assign([each.partition for each in arguments[0]])
+        self._runner.assign([each.partition for each in assigned])
 
     def _call(self, coroutine: Coroutine[Any, Any, T], seconds: float | None) -> T:
         future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)

@@ -20,10 +20,12 @@ BATCH_BYTES = 256_000
 _DELIVERY_SECONDS = 8
 _REFUSE_SECONDS = 1
 _READ_BATCH = 1000
+# Longer than any key of ours. A key is hashed and cached, so a huge one must not get that far.
+_KEY_BYTES = 256
 
 
 def incoming(offset: int, key: bytes | None, value: bytes | None) -> Incoming:
-    return Incoming(offset, (key or b"").decode(errors="replace"), value or b"")
+    return Incoming(offset, (key or b"")[:_KEY_BYTES].decode(errors="replace"), value or b"")
 
 
 def _discard(producer: Any) -> None:

@@ -180,11 +180,12 @@ class FoldPartition(Partition):
         return Prepared(Step(saves=step.saves) if is_replay else step, end)
 
     def finish(self, prepared: Prepared) -> None:
+        # First, so that if Redis refuses the save, the step is not published at every retry.
+        super().finish(prepared)
         step, end = prepared
         # Passing over others' messages changes nothing, and is saved at leisure by `tend`.
         if step.saves or self._current_at:
             self._store.save(step.saves, end)
-        super().finish(prepared)
         self._let_readers_in()
 
     def tend(self, end: int) -> None:

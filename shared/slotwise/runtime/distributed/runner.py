@@ -48,6 +48,7 @@ class _Lane:
         self.partition = partition
         self.waiting: deque[Incoming] = deque()
         self.is_resumed = False
+        # It stands until a step succeeds, or there is nothing left to do.
         self.problem: str | None = None
         self.not_before = 0.0
         self.committed: int | None = None
@@ -94,7 +95,7 @@ class Runner:
         found = {
             (lane and lane.problem) or "finding where to resume"
             for lane in lanes
-            if not (lane and lane.is_resumed)
+            if not lane or lane.problem or not lane.is_resumed
         }
         causes = [self._problem] if self._problem else sorted(found)
         return [f"{self.consumer.name}: {cause}" for cause in causes]
@@ -109,7 +110,7 @@ class Runner:
                 tend_at = time.monotonic() + _TEND_SECONDS
             for _ in range(len(self._inbox)):
                 number, message = self._inbox.popleft()
-                if (lane := self._lanes.get(number)) and not lane.problem:
+                if (lane := self._lanes.get(number)) and (lane.is_resumed or not lane.problem):
                     lane.waiting.append(message)
             self._advance(around)
             self._wake.wait(tend_at - time.monotonic())
@@ -168,6 +169,7 @@ class Runner:
             for lane, prepared in ready.items():
                 with self._holding_up(lane):
                     lane.partition.finish(prepared)
+                    lane.problem = None
                 # There may be more where that came from.
                 self._wake.set()
 
@@ -178,7 +180,7 @@ class Runner:
             number = lane.partition.number
             lane.end = lane.overdue = around.history.ends(self.consumer.topic, [number])[number]
             lane.partition.resume(lane.end)
-            lane.is_resumed, lane.problem = True, None
+            lane.is_resumed = True
         return lane.is_resumed
 
     def _next_span(self, lane: _Lane, around: Surroundings) -> Span | None:
@@ -189,6 +191,7 @@ class Runner:
             return _unbroken(waiting)
         if (until := waiting[0].offset if waiting else lane.overdue) > position:
             return around.history.read(self.consumer.topic, lane.partition.number, position, until)
+        lane.problem = None
         return None
 
     def _tend(self, around: Surroundings) -> None:
