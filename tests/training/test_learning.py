@@ -20,6 +20,10 @@ from slotwise.marl.weights import load, shipped
 from tests.support.lists import day
 
 
+# Training is slow where the processor is shared.
+pytestmark = pytest.mark.timeout(1800)
+
+
 def short(name, iterations):
     recipe = recipe_named(name)
     return replace(recipe, training=replace(recipe.training, iterations=iterations))

@@ -63,7 +63,8 @@ class Queue:
 
     def room_before(self, day: Ints) -> Ints:
         """The allowance of all earlier days."""
-        return self._room_before.take(self._row + day)
+        before: Ints = self._room_before[self._row + day]
+        return before
 
     def room_in_turn(self, day: Ints) -> Floats:
         """The room before `day` and up to it, [2, agent], if all who outrank came first."""

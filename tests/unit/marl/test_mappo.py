@@ -199,6 +199,13 @@ def test_on_a_rolling_list_only_a_long_wait_is_worth_a_postponement(full_days, d
     assert days_of(plan(schedule).places) == days
 
 
+def test_room_is_never_held_against_a_severe_case():
+    cases = [case(f"c{n}", 3) for n in range(20)]
+    schedule = schedule_of(cases, daily_blocks(28, cases=1))
+    give_history(schedule, {3: 9})
+    assert len(plan(schedule).places) == 20
+
+
 def test_on_a_quiet_list_nobody_is_kept_waiting():
     schedule = schedule_of([case(f"c{n}") for n in range(12)], daily_blocks(28, cases=8))
     give_history(schedule, {1: 1})

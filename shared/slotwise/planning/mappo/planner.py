@@ -108,16 +108,14 @@ class _Repair:
     def _release(self, theatres: Theatres, wanting: set[str]) -> None:
         """Let patients with late dates bid for near places that would otherwise go unused."""
         near = theatres.day < theatres.day[0] + _RELEASE_DAYS
-        if not (
-            near & (theatres.cases_left[TARGET] > 0) & (theatres.minutes_left[TARGET] > 0)
-        ).any():
+        has_room = (theatres.cases_left[TARGET] > 0) & (theatres.minutes_left[TARGET] > 0)
+        if not (near & has_room).any():
             return
         last_near = int(theatres.day[near].max())
         dealt_with = wanting | self._sketch.places.keys()
         wave = []
-        for player in players_of(
-            self._schedule, booked_late(self._schedule, theatres.dates[last_near])
-        ):
+        candidates = booked_late(self._schedule, after=theatres.dates[last_near])
+        for player in players_of(self._schedule, candidates):
             usable = usable_days(theatres, player) & (np.arange(theatres.days) <= last_near)
             if usable.any() and dealt_with.isdisjoint(entry.case_id for entry in player.chain):
                 wave.append(_Seat(player, usable))
@@ -138,9 +136,9 @@ class _Repair:
             day = episode.bids[number]
             self._passed_over.update(np.flatnonzero(usable[:day]).tolist())
             bid = day if day < theatres.days else None
-            choices = guard(
-                theatres, player, bid, may_wait=rolling or bool(player.home), rolling=rolling
-            )
+            # Whatever its agent bids, a severe case gets a date if there is one.
+            may_wait = bool(player.home) or (rolling and not player.is_severe)
+            choices = guard(theatres, player, bid, may_wait=may_wait, rolling=rolling)
             if choices:
                 open_end = player.home or self._schedule.last_date + dt.timedelta(days=1)
                 trace = {"trace": episode.trace(number, [*theatres.dates, open_end])}

@@ -73,7 +73,8 @@ class Theatres:
         for case in (entry.case for entry in player.chain):
             if case.surgeon and self.schedule.surgeon_minutes:
                 fits &= self.surgeon_minutes_left(case.surgeon)[self.day] >= (case.minutes or 0)
-        return fits & self.suitable_for(player)
+        fits &= self.suitable_for(player)
+        return fits
 
     def suitable_for(self, player: Player) -> Bools:
         """The blocks that could be offered to the player if they were empty."""
@@ -85,7 +86,8 @@ class Theatres:
     def has_room(self, player: Player, bound: int) -> Bools:
         minutes = player.minutes + self.schedule.settings.turnover_minutes
         fits: Bools = self.minutes_left[bound] >= minutes
-        return fits & (self.cases_left[bound] >= len(player.chain))
+        fits &= self.cases_left[bound] >= len(player.chain)
+        return fits
 
     def room_on(self, days: Collection[int]) -> dict[str, int]:
         """What is left of the targets of these days' blocks, by block and in its unit."""
