@@ -10,16 +10,8 @@ from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.ledger import Ledger, hold_of
 from slotwise.domain.schedule import Schedule
-from slotwise.domain.vocabulary import Cause, Rule
+from slotwise.domain.vocabulary import HOSPITAL_CAUSES, Cause, Rule
 from slotwise.messages import events
-
-_HOSPITAL_CAUSES = {
-    Cause.BLOCK_CANCELLED,
-    Cause.BLOCK_CHANGED,
-    Cause.SURGEON_CHANGED,
-    Cause.SETTINGS_CHANGED,
-    Cause.HOSPITAL_CANCELLED,
-}
 
 
 def repair(
@@ -84,7 +76,7 @@ def release(desk: Desk, case_id: str, cause: Cause, **fields: Any) -> None:
     entry = desk.schedule.entries[case_id]
     if (booking := entry.booking) is None:
         return
-    if cause in _HOSPITAL_CAUSES:
+    if cause in HOSPITAL_CAUSES:
         fields["postponements"] = entry.postponements + 1
         if (days := desk.schedule.settings.rebook_guarantee_days) is not None:
             promised = booking.place.date + dt.timedelta(days=days)

@@ -12,7 +12,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from slotwise.gateway.access.guard import guard_of
 from slotwise.gateway.access.roles import Caller, Permission, permission_to_send
-from slotwise.gateway.core import Event
+from slotwise.gateway.core import Event, Gateway
 from slotwise.gateway.problems import Problem, malformed
 from slotwise.messages.access import RESERVED_LISTS
 
@@ -27,6 +27,7 @@ __all__ = [
     "SignedIn",
     "authorise",
     "authorise_events",
+    "readable_lists",
 ]
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
@@ -50,6 +51,10 @@ def authorise_events(caller: Caller, list_id: str, events: Iterable[Event]) -> N
         if (permission := permission_to_send(event.data)) > Permission.REPORT:
             pins = " with `pinned`" if "pinned" in event.data.model_fields_set else ""
             authorise(caller, permission, list_id, f"event {index}, {event.data.TYPE}{pins},")
+
+
+def readable_lists(gateway: Gateway, caller: Caller) -> list[str]:
+    return [list_id for list_id in gateway.list_ids() if caller.may(Permission.READ, list_id)]
 
 
 @dataclass(frozen=True)

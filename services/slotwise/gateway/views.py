@@ -5,8 +5,10 @@ import datetime as dt
 from pydantic import BaseModel, Field
 
 from slotwise.domain.entry import Booking, Entry, Offer, OverrideReason, Placement, Review, Status
+from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Rule
+from slotwise.runtime.horizon import Horizon
 
 
 class PlaceView(BaseModel):
@@ -43,6 +45,27 @@ class CaseView(BaseModel):
     rule: Rule | None = Field(description="The same as a code.")
     review: Review | None
     merged: bool = Field(description="The patient's record was merged; `case.reviewed` clears it.")
+
+
+class BlockView(Block):
+    booked: int = Field(description="Like `offered` and `held`, in the unit of the target.")
+    offered: int
+    held: int
+
+
+def block_load(horizon: Horizon, block: Block) -> tuple[int, int, int]:
+    """What is booked, offered and held in the block, in its unit."""
+    schedule, sizes = horizon.schedule, {False: 0, True: 0}
+    for hold in schedule.ledger.load(block.block_id).holds:
+        sizes[hold.is_offer] += block.size_of(schedule.entries[hold.case_id].case)
+    # Room stays marked as held until the next plan, even if a person has just booked it.
+    free = max(0, block.limit - sum(sizes.values()))
+    return sizes[False], sizes[True], min(free, horizon.held.value.by_block.get(block.block_id, 0))
+
+
+def block_view(horizon: Horizon, block: Block) -> BlockView:
+    booked, offered, held = block_load(horizon, block)
+    return BlockView(**dict(block), booked=booked, offered=offered, held=held)
 
 
 def place_view(schedule: Schedule, place: Placement) -> PlaceView:

@@ -100,3 +100,15 @@ class Cause(StrEnum):
     REPLANNED = "replanned"
     OVERRIDDEN = "overridden"
     CASE_CLOSED = "case_closed"
+
+
+# A booking lost for one of these is the hospital's cancellation, not the patient's.
+HOSPITAL_CAUSES = frozenset(
+    {
+        Cause.BLOCK_CANCELLED,
+        Cause.BLOCK_CHANGED,
+        Cause.SURGEON_CHANGED,
+        Cause.SETTINGS_CHANGED,
+        Cause.HOSPITAL_CANCELLED,
+    }
+)

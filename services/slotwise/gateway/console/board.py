@@ -78,16 +78,9 @@ def _hours(schedule: Schedule, block: Block) -> str:
 
 def loaded(horizon: Horizon, block: Block) -> LoadedBlock:
     schedule = horizon.schedule
-    sizes, urgent = {False: 0, True: 0}, set()
-    for hold in schedule.ledger.load(block.block_id).holds:
-        case = schedule.entries[hold.case_id].case
-        sizes[hold.is_offer] += block.size_of(case)
-        if case.urgency == 3:
-            urgent.add(case.case_id)
-    # Room stays marked as held until the next plan, even if a person has just booked it.
-    free = max(0, block.limit - sum(sizes.values()))
-    held = min(free, horizon.held.value.by_block.get(block.block_id, 0))
-    load = Load(block.unit, sizes[False], sizes[True], held, block.aim, block.limit, len(urgent))
+    cases = (schedule.entries[case_id].case for case_id in schedule.cases_in(block.block_id))
+    urgent = sum(case.urgency == 3 for case in cases)
+    load = Load(block.unit, *views.block_load(horizon, block), block.aim, block.limit, urgent)
     return LoadedBlock(block, load, _hours(schedule, block))
 
 

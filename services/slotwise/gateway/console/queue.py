@@ -8,7 +8,7 @@ from typing import Literal
 from slotwise.domain.decision import Move
 from slotwise.domain.entry import Entry
 from slotwise.domain.schedule import Schedule
-from slotwise.domain.vocabulary import Cause, Rule
+from slotwise.domain.vocabulary import HOSPITAL_CAUSES, Cause, Rule
 from slotwise.gateway import views
 from slotwise.gateway.console import wording
 from slotwise.gateway.console.cases import CaseRow, case_row
@@ -16,14 +16,6 @@ from slotwise.runtime.horizon import Horizon
 
 Tab = Literal["drafts", "phone", "expiring", "lost", "review"]
 ITEMS_PER_PAGE = 25
-
-_HOSPITALS_DOING = {
-    Cause.BLOCK_CANCELLED,
-    Cause.BLOCK_CHANGED,
-    Cause.SURGEON_CHANGED,
-    Cause.SETTINGS_CHANGED,
-    Cause.HOSPITAL_CANCELLED,
-}
 
 
 @dataclass(frozen=True)
@@ -74,7 +66,7 @@ def gather(horizon: Horizon) -> Work:
         if entry.review or entry.merged:
             work.review.append(entry)
         if (offer := entry.offer) is None:
-            if entry.booking is None and not entry.review and entry.cause in _HOSPITALS_DOING:
+            if entry.booking is None and not entry.review and entry.cause in HOSPITAL_CAUSES:
                 work.lost.append(entry)
         elif not offer.accepted:
             work.phone.append(entry)

@@ -6,19 +6,15 @@ from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
 from slotwise.gateway.access.guard import GuardDep
-from slotwise.gateway.auth import Admin, Caller, Permission, SignedIn
+from slotwise.gateway.auth import Admin, SignedIn, readable_lists
 from slotwise.gateway.console import queue
 from slotwise.gateway.console.pages import Page, assets, assets_version, page_router
-from slotwise.gateway.core import Gateway, GatewayDep
+from slotwise.gateway.core import GatewayDep
 from slotwise.gateway.problems import Problem
 
 router = page_router()
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-
-
-def _lists_of(gateway: Gateway, caller: Caller) -> list[str]:
-    return [list_id for list_id in gateway.list_ids() if caller.may(Permission.READ, list_id)]
 
 
 @router.get("/")
@@ -38,14 +34,14 @@ async def read_asset(version: str, name: str) -> Response:
 
 @router.get("/console")
 def open_console(gateway: GatewayDep, caller: SignedIn) -> Response:
-    lists = _lists_of(gateway, caller)
+    lists = readable_lists(gateway, caller)
     return RedirectResponse(f"/console/lists/{lists[0]}" if lists else "/console/lists", 303)
 
 
 @router.get("/console/lists")
 def show_lists(request: Request, gateway: GatewayDep, caller: SignedIn) -> Response:
     lists = []
-    for list_id in _lists_of(gateway, caller):
+    for list_id in readable_lists(gateway, caller):
         with gateway.horizon(list_id) as horizon:
             waiting, tasks = len(horizon.schedule.waiting), queue.gather(horizon).total
             lists.append((list_id, len(horizon.entries), waiting, tasks))

@@ -7,7 +7,15 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from slotwise.domain.settings import ListSettings
-from slotwise.gateway.auth import Caller, Coordinator, Permission, Reader, SignedIn, authorise
+from slotwise.gateway.auth import (
+    Caller,
+    Coordinator,
+    Permission,
+    Reader,
+    SignedIn,
+    authorise,
+    readable_lists,
+)
 from slotwise.gateway.bodies import documented, read_model
 from slotwise.gateway.core import Event, Gateway, GatewayDep, ListPath
 from slotwise.gateway.problems import Problem
@@ -32,7 +40,7 @@ class Lists(BaseModel):
 @router.get("")
 def read_lists(gateway: GatewayDep, caller: SignedIn) -> Lists:
     """The lists that the caller may read."""
-    return Lists(lists=[each for each in gateway.list_ids() if caller.may(Permission.READ, each)])
+    return Lists(lists=readable_lists(gateway, caller))
 
 
 @router.get("/{list_id}")

@@ -11,7 +11,7 @@ from slotwise.domain.decision import Decider, Move, Obstacle
 from slotwise.domain.entry import Outcome
 from slotwise.domain.history import Edit
 from slotwise.domain.metrics import Metrics, measure
-from slotwise.domain.records import Block, ListedCase
+from slotwise.domain.records import ListedCase
 from slotwise.domain.schedule import Schedule
 from slotwise.gateway import views
 from slotwise.gateway.auth import Reader
@@ -47,14 +47,8 @@ class ClosedCaseView(BaseModel):
     booking: views.BookingView | None
 
 
-class BlockView(Block):
-    booked: int = Field(description="Like `offered` and `held`, in the unit of the target.")
-    offered: int
-    held: int
-
-
 class Blocks(BaseModel):
-    blocks: list[BlockView]
+    blocks: list[views.BlockView]
 
 
 class MoveView(BaseModel):
@@ -134,22 +128,15 @@ def read_case(
 def read_blocks(list_id: ListPath, gateway: GatewayDep, _: Reader) -> Blocks:
     """Every block from today on, with its load."""
     with gateway.horizon(list_id) as horizon:
-        schedule, held = horizon.schedule, horizon.held.value.by_block
+        schedule = horizon.schedule
         dates = sorted({b.date for b in schedule.blocks.values() if b.date >= schedule.today})
         return Blocks(
             blocks=[
-                _block_view(schedule, block, held.get(block.block_id, 0))
+                views.block_view(horizon, block)
                 for date in dates
                 for block in schedule.blocks_on(date)
             ]
         )
-
-
-def _block_view(schedule: Schedule, block: Block, held: int) -> BlockView:
-    load = {False: 0, True: 0}
-    for hold in schedule.ledger.load(block.block_id).holds:
-        load[hold.is_offer] += block.size_of(schedule.entries[hold.case_id].case)
-    return BlockView(**dict(block), booked=load[False], offered=load[True], held=held)
 
 
 @router.get("/draft")
