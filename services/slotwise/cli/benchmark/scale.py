@@ -27,6 +27,7 @@ import numpy as np
 from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 
 from slotwise.cli.benchmark.scenarios import DAY
+from slotwise.messages.hospital import PlanRequested
 
 _TODAY = dt.date(2027, 1, 4)
 _BATCH = 1000
@@ -142,6 +143,8 @@ def main() -> int:
             + [("block.set", {"block_id": d, "date": d, "cases": places}) for d in dates[1:]]
         )
         waiting_list.accept_offers()
+        # The planner has yet to see all those bookings, which is part of loading the list.
+        waiting_list.send([(PlanRequested.TYPE, {})])
         print(f"Loaded, planned and booked in {time.perf_counter() - started:.0f} s.", flush=True)
         for index, number in enumerate(worsening):
             if index % (len(worsening) // _SOLVES) == 0:

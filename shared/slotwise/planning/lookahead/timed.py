@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from heapq import nsmallest
 
 import numpy as np
 
@@ -25,6 +26,7 @@ _MOVES_PER_OLD_CASE = 12
 # A short list is annealed several times over, as one long run can stay in one valley.
 _MOVES_PER_CASE_AND_ROUND = 600
 _NOMINAL_MINUTES = 60
+_MOST_SWAPS_TRIED = 20
 
 
 class TimedPlan:
@@ -164,12 +166,12 @@ class TimedPlan:
             for position, senior in enumerate(members):
                 mine = columns[senior]
                 sooner = [j for j in members[position + 1 :] if days[columns[j]] < days[mine]]
-                for junior in sorted(sooner, key=lambda junior: days[columns[junior]]):
+                sooner = [j for j in sooner if columns[j] in choices[senior] and mine in choices[j]]
+                for junior in nsmallest(_MOST_SWAPS_TRIED, sooner, key=lambda j: days[columns[j]]):
                     theirs = columns[junior]
-                    to_senior, to_junior = choices[senior].get(theirs), choices[junior].get(mine)
-                    if to_senior is None or to_junior is None:
-                        continue
-                    if search.try_swap(senior, junior, to_senior, to_junior):
+                    if search.try_swap(
+                        senior, junior, choices[senior][theirs], choices[junior][mine]
+                    ):
                         columns[senior], columns[junior] = theirs, mine
                         break
 
