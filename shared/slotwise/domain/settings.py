@@ -12,7 +12,7 @@ from slotwise.domain.values import Record
 
 PlannerName = Literal["fifo", "mappo", "lookahead"]
 Priority = Literal["urgency", "paper"]
-DEFAULT_PLANNER: PlannerName = "mappo"
+DEFAULT_PLANNER: PlannerName = "lookahead"
 MAX_HORIZON_DAYS = 730
 
 _TARGET_DAYS = {"1": 365, "2": 90, "3": 30}
