@@ -1,5 +1,7 @@
 """One broker and one Redis for the session. Each test works in a namespace of its own."""
 
+import signal
+
 import pytest
 
 from deploy.local.servers import Redis
@@ -10,6 +12,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "stack" in item.path.parts:
             item.add_marker(pytest.mark.timeout(1200))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def stop_the_servers_if_terminated():
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGTERM, previous)
 
 
 @pytest.fixture(scope="session")
