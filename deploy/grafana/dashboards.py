@@ -3,7 +3,7 @@
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from deploy.grafana.panels import board, choice, graph, number
+from deploy.grafana.panels import Rows, board, choice, graph, number
 
 _JOB = 'job="$job"'
 _LIST = f'{_JOB}, list="$list"'
@@ -133,7 +133,7 @@ def waiting_list() -> Dashboard:
             {"days": f"{_daily('guard_shift_days')} / {by_mappo}"},
         ),
     ]
-    rows = {
+    rows: Rows = {
         "Now": now,
         "The schedule's quality": paper,
         "Waits": waits,
@@ -260,7 +260,7 @@ def platform() -> Dashboard:
             "bytes",
         ),
     ]
-    rows = {
+    rows: Rows = {
         "Now": now,
         "Latency": latency,
         "Traffic": traffic,

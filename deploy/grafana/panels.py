@@ -9,6 +9,8 @@ from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
 
 P = TypeVar("P", stat.Panel, timeseries.Panel)
+# By heading.
+Rows = Mapping[str, Sequence[stat.Panel | timeseries.Panel]]
 
 _SOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 
@@ -77,7 +79,7 @@ def board(
     title: str,
     since: str,
     choices: Sequence[dashboard.QueryVariable],
-    rows: Mapping[str, Sequence[stat.Panel | timeseries.Panel]],
+    rows: Rows,
 ) -> model.Dashboard:
     link = dashboard.DashboardLink("Slotwise").type(model.DashboardLinkType.DASHBOARDS)
     made = (

@@ -57,7 +57,7 @@ def build(root, **arguments):
             env |= {name: arguments.get(name, value) for name, value in _pairs(rest).items()}
         elif word == "WORKDIR":
             workdir = scratch / rest.lstrip("/")
-            workdir.mkdir()
+            workdir.mkdir(parents=True)
         elif word == "COPY":
             source, target = Template(rest).substitute(env).split()
             run("cp", "-R", f"{context}/{source}", workdir / target)

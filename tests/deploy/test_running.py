@@ -11,7 +11,7 @@ import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import mean
 
@@ -49,6 +49,14 @@ VALUES = {
 
 def eventually(condition):
     return until(condition, PATIENCE_SECONDS)
+
+
+def comes_to(read, expected):
+    """A scrape can time out on a busy machine, and its series are then gone until the next."""
+    with suppress(AssertionError):
+        eventually(lambda: read() == expected)
+        return
+    assert read() == expected
 
 
 class WrongModel(BaseHTTPRequestHandler):
@@ -186,7 +194,9 @@ def test_prometheus_has_the_papers_measures_of_the_schedule(hips, prometheus):
         "slotwise_target_violation_ratio": mean(
             abs(loads[day] - target) / target for day, target in TARGETS.items()
         ),
-        'slotwise_average_wait_days{severity="severe"}': mean(waits[c] for c in severe),
+        'slotwise_average_wait_days{severity="severe"}': mean(
+            days for case_id, days in waits.items() if case_id in severe
+        ),
         'slotwise_average_wait_days{severity="other"}': mean(
             days for case_id, days in waits.items() if case_id not in severe
         ),
@@ -197,12 +207,11 @@ def test_prometheus_has_the_papers_measures_of_the_schedule(hips, prometheus):
         "slotwise_postponements_total": 1,
     }
     assert min(expected.values()) > 0
-    # A scrape from now on has it all.
-    now = dt.datetime.now(dt.UTC).timestamp()
-    eventually(lambda: prometheus.query(f'timestamp(slotwise_cases{{list="hips"}}) > {now}'))
     only_hips = 'and on (list) slotwise_replan_pending{list="hips"}'
-    scraped = {query: prometheus.value(f"{query} {only_hips}") for query in expected}
-    assert scraped == pytest.approx(expected)
+    comes_to(
+        lambda: {query: prometheus.value(f"{query} {only_hips}") for query in expected},
+        pytest.approx(expected),
+    )
 
 
 def test_a_dead_letter_raises_its_alert_and_rejected_model_text_is_counted(node, hips, prometheus):
@@ -229,12 +238,16 @@ def test_every_dashboard_query_returns_data(node, hips, prometheus):
         queries += [each["expr"] for panel in board["panels"] for each in panel.get("targets", [])]
         for variable in board["templating"]["list"]:
             if found := re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]):
-                series = prometheus.query(filled(found[1]))
-                assert chosen[found[2]] in {labels[found[2]] for labels, _ in series}
+                selector, label = found.groups()
+                offered = prometheus.api(f"label/{label}/values", **{"match[]": filled(selector)})
+                assert chosen[label] in offered
     assert len(queries) > 40
-    for query in queries:
-        print(query)
-        eventually(lambda query=query: has_data(query))
+
+    def still_empty():
+        queries[:] = [query for query in queries if not has_data(query)]
+        return queries
+
+    comes_to(still_empty, [])
 
 
 def test_every_alert_reads_metrics_that_exist(hips, prometheus):
@@ -244,7 +257,7 @@ def test_every_alert_reads_metrics_that_exist(hips, prometheus):
         found for rule in rules for found in re.findall(r"slotwise_\w+\{.*?\}", rule["query"])
     }
     # These two have series only under `slotwise serve`, and while a receiver fails.
-    missing = {each for each in selectors if not prometheus.query(each)}
+    missing = {each for each in selectors if not prometheus.api("series", **{"match[]": each})}
     assert missing == {
         f'slotwise_ready{{component="all",job="{JOB}"}}',
         f'slotwise_notices_failing{{job="{JOB}"}}',
