@@ -66,7 +66,9 @@ def _analyse_link(
 
     # The masks are settled first, so that a server can reuse the chain that it has read.
     masks = []
-    for concept in masking.phrases_in(ask(masking.concepts_prompt(text, count)))[:count]:
+    named = masking.phrases_in(model.reply(_ANALYST, masking.concepts_prompt(text)).text)
+    # Concepts that the prompt has in so many words come first, as they are sure of a mask.
+    for concept in sorted(named, key=lambda each: not masking.words_of(text, each, ""))[:count]:
         if words := masking.words_of(text, concept, ask(masking.words_prompt(text, concept))):
             guesses = model.reply(_ANALYST, masking.blanks_prompt(text, words)).text
             masks.append((concept, words, masking.fillings(words, guesses)))

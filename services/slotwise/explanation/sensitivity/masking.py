@@ -19,11 +19,13 @@ _SEPARATORS = re.compile(r"""[,;:\n"\[\]{}()]|(?<!\w)'|'(?!\w)""")
 _BULLET = re.compile(r"^(?:[\s*#•-]|\d+[.)])*(?:and )?|[\s*.]+$")
 
 
-def concepts_prompt(text: str, count: int) -> str:
-    return (
-        f"Text: {text}\n\nList up to {count} key concepts of this text, each in one or two words."
-        " Answer with a comma-separated list and nothing else."
-    )
+def concepts_prompt(text: str) -> list[Turn]:
+    task = "List the key concepts of this text, the most important first, separated by commas."
+    return [
+        Turn("user", f"Text: The ferry sailed into the harbour through thick fog.\n\n{task}"),
+        Turn("assistant", "ferry, harbour, thick fog"),
+        Turn("user", f"Text: {text}\n\n{task}"),
+    ]
 
 
 def words_prompt(text: str, concept: str) -> str:
