@@ -8,7 +8,7 @@ from typing import Any
 from slotwise.consent.desk import Desk
 from slotwise.domain import rules
 from slotwise.domain.decision import Move
-from slotwise.domain.entry import Booking, Entry, Offer
+from slotwise.domain.entry import Booking, Entry, Offer, Placement
 from slotwise.domain.errors import Rejected
 from slotwise.domain.vocabulary import Cause
 from slotwise.messages import events
@@ -34,7 +34,7 @@ def make_offers(desk: Desk, moves: Sequence[Move], draft_id: str) -> bool:
             made_at=desk.now,
             expires_at=min(
                 desk.now + dt.timedelta(hours=schedule.settings.offer_hours),
-                schedule.settings.instant(move.to.date),
+                schedule.settings.instant(_first_date(entry, move.to)),
             ),
             partners=tuple(case_id for case_id in places if case_id != move.case_id),
         )
@@ -53,6 +53,11 @@ def make_offers(desk: Desk, moves: Sequence[Move], draft_id: str) -> bool:
             triggers=desk.horizon.replanning.value.requested_for,
         )
     return True
+
+
+def _first_date(entry: Entry, offered: Placement) -> dt.date:
+    """An offer ends when this begins: an operation due today can no longer be put off."""
+    return min(offered.date, entry.booking.place.date) if entry.booking else offered.date
 
 
 def is_current(desk: Desk, move: Move) -> bool:
@@ -111,12 +116,13 @@ def decline(desk: Desk, answer: OfferDeclined) -> None:
 
 def expire(desk: Desk) -> None:
     entries, limit, now = desk.schedule.entries, desk.schedule.settings.max_expiries, desk.now
+    today = desk.schedule.today
     due = [
         (entries[case_id], offer)
         for case_id in desk.schedule.offered
         if (offer := entries[case_id].offer)
         # The date can begin sooner than `expires_at` if the list's time zone was corrected.
-        and (offer.expires_at <= now or offer.place.date <= desk.schedule.today)
+        and (offer.expires_at <= now or _first_date(entries[case_id], offer.place) <= today)
     ]
     due.sort(key=lambda pair: pair[0].case_id)
     for entry, offer in due:
@@ -126,7 +132,7 @@ def expire(desk: Desk) -> None:
                 desk.announce(events.CaseReferred, desk.update(entry.case_id, review="silence"))
     for entry, offer in due:
         # One who has accepted waits for the partners' answers, but only until the date begins.
-        if not offer.accepted or offer.place.date <= desk.schedule.today:
+        if not offer.accepted or _first_date(entry, offer.place) <= today:
             _close(desk, entry.case_id, Cause.PARTNER_CHANGED)
             _close_partners(desk, offer)
 

@@ -94,6 +94,14 @@ def test_a_patient_keeps_the_old_date_until_the_new_one_is_accepted(ward):
     assert (ward.days("booking")["b"], ward.days("offer")) == (5, {})
 
 
+def test_an_offer_to_postpone_ends_when_the_booked_day_begins(ward):
+    ward.propose([ward.move("a", 9)])
+    ward.send(hospital.ClockTicked(now=dt.datetime(2027, 1, 5, 23, 59, tzinfo=dt.UTC)))
+    assert ward.days("offer") == {"a": 9}
+    ward.send(hospital.ClockTicked(now=dt.datetime(2027, 1, 6, tzinfo=dt.UTC)))
+    assert (ward.days("booking")["a"], ward.days("offer")) == (6, {})
+
+
 def test_a_swap_commits_only_when_both_have_accepted(ward):
     ward.propose([ward.move("a", 7), ward.move("b", 6)])
     ward.answer(hospital.OfferAccepted, "b")
