@@ -17,8 +17,6 @@ from slotwise.marl.training.networks import Networks
 from slotwise.marl.training.rollout import collect
 from slotwise.marl.training.trainer import Trainer
 from slotwise.marl.weights import load, shipped
-from tests.support.lists import day
-
 
 # Training is slow where the processor is shared.
 pytestmark = pytest.mark.timeout(1800)
@@ -83,6 +81,7 @@ def test_the_critic_sees_the_other_players_and_the_actors_do_not_share_a_head():
     features[1, 1] = features[2, 2] = 0
     with torch.no_grad():
         first_agent = networks.critic(features, torch.tensor([[True, True, False]] * 3))[:, 0]
+        first_agent = first_agent.tolist()
         by_category = networks.actor(features[0, :1].repeat(2, 1), torch.tensor([0, 11]))
 
     assert first_agent[1] != pytest.approx(first_agent[0], abs=1e-4)
@@ -128,18 +127,11 @@ def tune(capsys, directory, *arguments):
     return json.loads(capsys.readouterr().out)
 
 
-def test_tuning_to_a_coordinators_edits_halves_the_distance_and_is_promoted(tmp_path, capsys):
-    off_friday = [
-        {"on": day(0), "category": n % 12, "proposed": day(12), "chosen": day(8 + n % 4)}
-        for n in range(60)
-    ]
-    edits = tmp_path / "edits.json"
-    edits.write_text(json.dumps({"edits": off_friday}, default=str), encoding="utf-8-sig")
+def test_tuning_to_new_targets_halves_the_distance_and_is_promoted(tmp_path, capsys):
+    report = tune(capsys, tmp_path, "--targets", 2, 2, 2, 3, 3, 0, 0, "--iterations", 25)["paper"]
 
-    report = tune(capsys, tmp_path, "--edits", edits, "--only", "general", "--iterations", 50)
-
-    assert report["general"]["after"]["distance"] < report["general"]["before"]["distance"] / 2
-    assert Library(tmp_path).get("general").settings["tuned_from"] == shipped("general").label
+    assert report["after"]["distance"] < report["before"]["distance"] / 2
+    assert Library(tmp_path).get("paper").settings["tuned_from"] == shipped("paper").label
 
 
 def test_tuning_that_does_no_better_is_not_promoted(tmp_path, capsys, monkeypatch):

@@ -19,7 +19,7 @@ _TRAITS = 7 + len(_NOTICE_BANDS) + 1
 _RIDGE = 4.0
 _FIT_STEPS = 12
 # What a place that the coordinator is sure to change costs, in days at weight 1.
-_DISLIKED_DAYS = 24
+_DISLIKED_DAYS = 40
 _OVER_TARGET = 2
 
 

@@ -40,7 +40,8 @@ def for_edits(start: WeightSet, edits: Sequence[Edit]) -> Recipe:
     if not all(0 <= edit.category < CATEGORIES for edit in edits):
         raise InputError(f"an edit's category must be from 0 to {CATEGORIES - 1}")
     base = recipe_named(start.name)
-    base = replace(base, training=replace(base.training, iterations=100, learning_rate=2e-3))
+    # Trained agents never leave a day that fits, so they must be pushed to try it.
+    base = replace(base, training=replace(base.training, iterations=100, entropy_bonus=0.1))
     return _towards(EditPreference.fit(edits), start, base, LIST_SETS[start.name])
 
 
