@@ -1,4 +1,4 @@
-.PHONY: image image-train compose compose-down dashboards test-deploy
+.PHONY: image image-train compose compose-down dashboards footprint test-deploy
 DOCKER ?= docker
 IMAGE ?= slotwise
 IMAGE_TAG ?= $(shell sed -n 's/^appVersion: //p' helm/slotwise/Chart.yaml)
@@ -25,6 +25,9 @@ compose-down: .stack/compose.env ## Stop those containers, and keep their data
 
 dashboards: $(DEV) ## Generate the Grafana dashboards again
 	$(BIN)/python -m deploy.grafana
+
+footprint: $(BASE) ## Measure the memory, disk and idle CPU that a list and a case need
+	@$(BIN)/python -m deploy.footprint
 
 test-deploy: $(DEV) ## Install the chart on a real API server, run what it rendered, and scrape that
 	$(BIN)/python -m tests.deploy.programs
