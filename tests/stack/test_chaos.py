@@ -74,6 +74,7 @@ def test_the_checker_catches_a_replay_that_differs(evidence):
 
 def test_the_checker_catches_overbooking(evidence):
     records, offer = last_decision(evidence, "offer.made")
+    offer["data"]["entry"]["booking"] = None
     for extra in range(5):
         offer["data"]["entry"]["case"]["case_id"] = f"extra-{extra}"
         append(records, offer | {"id": f"consent-0-999999-{extra}", "origin": f"0-999999-{extra}"})
