@@ -84,7 +84,9 @@ class Run:
                 self.runtime.publish([Outgoing.of(Topic.HOSPITAL, rng.choice(self.sent))])
             elif fault < 0.09 and (forwarded := self.runtime.fetch(Topic.INPUTS, 0, 10**6)):
                 # What a worker does that crashed between publishing and saving.
-                self.runtime.publish([Outgoing(Topic.INPUTS, raw.key, raw.value) for raw in forwarded[-5:]])
+                self.runtime.publish(
+                    [Outgoing(Topic.INPUTS, raw.key, raw.value) for raw in forwarded[-5:]]
+                )
             elif fault < 0.12:
                 self.fail_before_commit(rng.choice(services))
             elif fault < 0.14:

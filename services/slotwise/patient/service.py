@@ -57,10 +57,8 @@ class PatientState(ListState):
         if not isinstance(data, hospital.HospitalEvent | hospital.ListConfigured):
             return ()
         try:
-            if self._is_repeat(message):
-                forwarded = [_dropped(data, None)]
-            else:
-                forwarded = self._apply(message)
+            is_repeat = self._is_repeat(message)
+            forwarded = [_dropped(data, None)] if is_repeat else self._apply(message)
         except Rejected as refusal:
             forwarded = [_dropped(data, refusal)]
         return [Emit(Topic.INPUTS, payload) for payload in forwarded]
