@@ -6,7 +6,7 @@ stack: $(BASE) ## Run Kafka, Redis and the five services on loopback, until Ctrl
 
 test-stack: $(DEV) ## Run the contract suite, TLS, recovery and a short chaos run on Kafka and Redis
 	$(LOCAL) --manual-clock 2027-01-04T08:00:00Z -- \
-		sh -c 'SLOTWISE_TEST_URL=$$SLOTWISE_URL $(BIN)/pytest -q -n 2 tests/contract'
+		sh -c 'SLOTWISE_TEST_URL=$$SLOTWISE_URL $(BIN)/python -m pytest -q -n 2 -p tests.stack.on_the_stack tests/contract'
 	$(BIN)/pytest -q tests/stack
 
 chaos: $(DEV) ## Stream 20,000 events while everything fails in turn, then check the log
