@@ -94,3 +94,10 @@ def test_links_that_could_never_be_honoured_are_rejected(ward):
     ward.given(case("a"), case("b", after="a"))
     assert "already follows" in ward.refusal(case("c", after="a"))
     assert "follow itself" in ward.refusal(event("case.changed", case_id="a", after="b"))
+
+
+def test_of_equal_cases_the_first_listed_gets_the_room_even_if_it_is_the_longer(server):
+    ward = server.new_list(planner="lookahead", turnover_minutes=15)
+    ward.given(morning(3), case("a", minutes=120), case("b", minutes=106), case("c", minutes=105))
+    assert "a" in ward.dates("offer")
+    assert len(ward.dates("offer")) == 2

@@ -152,12 +152,15 @@ class TimedPlan:
         """Swap waiting cases, at no cost, until none has a better date than one listed before."""
         search = self._search
         days = self._prices.days.tolist()
+        equals: dict[float, list[int]] = {}
         alike: dict[Hashable, list[int]] = {}
         for index, one in enumerate(self._candidates):
             if not one.chain[0].place:
                 job = search.jobs[index]
                 alike.setdefault((job.weight, job.shape), []).append(index)
-        for members in alike.values():
+                equals.setdefault(job.weight, []).append(index)
+        # Cases of one length can always swap, so they go last and leave no tie among them.
+        for members in (*equals.values(), *alike.values()):
             choices = {
                 index: {option.column: at for at, option in enumerate(search.jobs[index].options)}
                 for index in members
