@@ -60,6 +60,9 @@ class Gateway:
         self.manual_clock = manual_clock
         self.exports_list_gauges = exports_list_gauges
         self.horizons = horizons(backend)
+        # A list is never deleted, so one that has been seen need not be looked up again.
+        self._known_lists: set[str] = set()
+        self._manual_times: dict[str, dt.datetime] = {}
 
     def now(self) -> dt.datetime:
         """The time at which a new list starts. A list's own time is `Horizon.clock`."""
@@ -80,8 +83,10 @@ class Gateway:
         return [list_id for list_id in self.horizons.list_ids() if self.has_list(list_id)]
 
     async def require_list(self, list_id: str) -> None:
-        if not await asyncio.to_thread(self.has_list, list_id):
-            raise _no_such_list(list_id)
+        if list_id not in self._known_lists:
+            if not await asyncio.to_thread(self.has_list, list_id):
+                raise _no_such_list(list_id)
+            self._known_lists.add(list_id)
 
     async def send(self, list_id: str, events: Sequence[Event], actor: str) -> None:
         """Return once the events are durable."""
@@ -124,9 +129,14 @@ class Gateway:
 
     def _time_on(self, list_id: str) -> dt.datetime:
         """Under a manual clock each list has its own time, and its events are stamped with it."""
-        if self.manual_clock and (raw := self.backend.get(HORIZON_FOLD, list_id, ["clock/"])[0]):
-            return Clock.model_validate_json(raw).now
-        return self.now()
+        if not self.manual_clock:
+            return self.now()
+        if list_id not in self._manual_times:
+            (raw,) = self.backend.get(HORIZON_FOLD, list_id, ["clock/"])
+            if raw is None:
+                return self.manual_clock
+            self._manual_times[list_id] = Clock.model_validate_json(raw).now
+        return self._manual_times[list_id]
 
     def _publish(
         self, list_id: str, events: Sequence[Event], actor: str, batch: str | None, more: bool
@@ -136,6 +146,7 @@ class Gateway:
             source = _SOURCE
             if self.manual_clock and isinstance(event.data, ClockTicked):
                 source, now = CLOCK_SOURCE, max(now, event.data.now)
+                self._manual_times[list_id] = now
             message = Message(
                 list_id=list_id,
                 data=event.data,

@@ -8,6 +8,7 @@ import hashlib
 import logging
 import os
 import signal
+import sys
 import threading
 from typing import Annotated, NoReturn
 
@@ -37,7 +38,7 @@ DEFAULT_PORTS = {
 }
 SHUTDOWN_SECONDS = 8
 # Under load, how long messages gather for one fetch. An offer waits for three of the services.
-_BRISK_SECONDS, _EASY_SECONDS = 0.025, 0.2
+_BRISK_SECONDS, _EASY_SECONDS = 0.027, 0.5
 
 
 class RunConfig(Config):
@@ -93,6 +94,9 @@ def run(args: argparse.Namespace) -> int:
 
     # What is loaded by now lasts, and need not be searched for cycles again and again.
     gc.freeze()
+    gc.set_threshold(50_000)
+    # A message passes between several threads, and by default could wait 5 ms at each.
+    sys.setswitchinterval(0.001)
     host.start(on_failure=stopping.set)
     if api:
         api.start(on_end=stopping)

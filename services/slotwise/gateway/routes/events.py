@@ -19,6 +19,7 @@ from slotwise.messages.hospital import HospitalEvent
 
 router = APIRouter(prefix="/v1/lists/{list_id}", tags=["Events"])
 
+_PARSED_INLINE = 10
 _TYPES = {
     name: payload
     for name, payload in sorted(payload_types().items())
@@ -115,7 +116,10 @@ async def post_events(
 ) -> Results | Accepted:
     """Apply a batch of events in order. If any is malformed or not permitted, none is stored."""
     await gateway.require_list(list_id)
-    events = await asyncio.to_thread(_parse, await read_json(request))
+    batch = await read_json(request)
+    # For a few events, the hand-over to a thread would cost more than the parsing.
+    is_small = isinstance(batch, list) and len(batch) <= _PARSED_INLINE
+    events = _parse(batch) if is_small else await asyncio.to_thread(_parse, batch)
     authorise_events(caller, list_id, events)
     if not wait:
         await gateway.send(list_id, events, caller.name)
