@@ -25,7 +25,6 @@ from slotwise.messages.envelope import Message, Topic
 from slotwise.messages.explanations import Audience, WordingRequested
 from slotwise.planning.reasons import Reasons
 from slotwise.planning.sketch import Sketch
-from slotwise.runtime.horizon import draft_id
 from slotwise.runtime.ports import Outgoing, Unavailable
 
 MAX_QUESTION_CHARACTERS = 500
@@ -139,7 +138,7 @@ async def ask_about_draft(gateway: Gateway, list_id: str, question: str) -> Expl
             groups = [group.moves for group in horizon.pending_groups()]
             entries = (horizon.entries.get(move.case_id) for group in groups for move in group)
             due = {entry.case_id: entry.due for entry in entries if entry}
-            name = draft_id(horizon.replanning.value.answered) if groups else None
+            name = horizon.pending_draft_id
         return questions.draft_facts(name, groups, due), questions.case_named(question, due)
 
     facts, case_id = await asyncio.to_thread(read)

@@ -109,6 +109,11 @@ class Horizon(Tables):
     def exists(self) -> bool:
         return self.head.is_set
 
+    @property
+    def pending_draft_id(self) -> str | None:
+        """The draft to name in approving the moves that wait now, if any do."""
+        return draft_id(self.replanning.value.answered) if self.pending else None
+
     def pending_groups(self) -> list[PendingGroup]:
         return sorted(self.pending.values(), key=lambda group: (group.draft, group.position))
 

@@ -12,7 +12,6 @@ from slotwise.domain.vocabulary import Cause
 from slotwise.gateway.core import Gateway
 from slotwise.messages.envelope import Payload
 from slotwise.messages.hospital import BlockCancelled, CaseReviewed, DraftApproved
-from slotwise.runtime.horizon import draft_id
 
 HOURS = (8, 10, 12, 14, 16)
 _DAY = dt.timedelta(days=1)
@@ -89,8 +88,8 @@ class DemoList:
 
     def _approval(self) -> list[Payload]:
         with self._hospital.gateway.horizon(self._sample.list_id) as horizon:
-            number = horizon.replanning.value.answered
-            return [DraftApproved(draft_id=draft_id(number))] if horizon.pending else []
+            draft_id = horizon.pending_draft_id
+        return [DraftApproved(draft_id=draft_id)] if draft_id else []
 
 
 def spoken(date: dt.date) -> str:

@@ -18,7 +18,6 @@ from slotwise.gateway.core import Gateway, GatewayDep, ListPath
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
 from slotwise.gateway.routes.questions import best_dates
-from slotwise.gateway.routes.schedule import pending_draft_id
 from slotwise.messages.mappings import FIELDS
 from slotwise.runtime.ports import Unavailable
 
@@ -58,7 +57,7 @@ def show_queue(
                 queue.in_order(work, tab), number, size, partial(cases.case_row, schedule)
             )
         )
-        draft_id, minutes = pending_draft_id(horizon), queue.expiring_minutes(schedule)
+        draft_id, minutes = horizon.pending_draft_id, queue.expiring_minutes(schedule)
     return page.render(
         "queue.html", tab=tab, shown=shown, draft_id=draft_id, expiring_minutes=minutes
     )
@@ -98,7 +97,7 @@ def _standing(page: Page, gateway: Gateway, list_id: str, case_id: str) -> dict[
         return {
             "row": cases.case_row(schedule, record),
             "drafted": queue.drafted_move(schedule, work, case_id),
-            "draft_id": pending_draft_id(horizon),
+            "draft_id": horizon.pending_draft_id,
             "names": cases.names(schedule),
             "options": entry and best_dates(gateway, list_id, case_id),
             "blocks": entry and board.blocks_with_room(schedule, entry),

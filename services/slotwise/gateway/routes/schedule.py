@@ -17,7 +17,6 @@ from slotwise.gateway import views
 from slotwise.gateway.auth import Reader
 from slotwise.gateway.core import GatewayDep, ListPath
 from slotwise.gateway.problems import Problem
-from slotwise.runtime.horizon import Horizon, draft_id
 
 router = APIRouter(prefix="/v1/lists/{list_id}", tags=["Schedule"])
 
@@ -69,10 +68,6 @@ class Edits(BaseModel):
     edits: list[Edit]
 
 
-def pending_draft_id(horizon: Horizon) -> str | None:
-    return draft_id(horizon.replanning.value.answered) if horizon.pending else None
-
-
 @router.get("/schedule")
 def read_schedule(
     list_id: ListPath,
@@ -94,7 +89,7 @@ def read_schedule(
             today=schedule.today,
             cases=[views.case_view(schedule, entry) for entry in entries[:limit]],
             metrics=measure(schedule),
-            draft_id=pending_draft_id(horizon),
+            draft_id=horizon.pending_draft_id,
             next=following,
         )
 
@@ -144,7 +139,7 @@ def read_draft(list_id: ListPath, gateway: GatewayDep, _: Reader) -> DraftView:
     """The moves that wait for `draft.approved` or `draft.rejected`."""
     with gateway.horizon(list_id) as horizon:
         return DraftView(
-            draft_id=pending_draft_id(horizon),
+            draft_id=horizon.pending_draft_id,
             moves=[
                 _move_view(horizon.schedule, move, group.moves)
                 for group in horizon.pending_groups()
