@@ -34,6 +34,8 @@ def create_server(gateway: Gateway) -> uvicorn.Server:
     config = uvicorn.Config(
         create_app(gateway),
         log_config=None,
+        # Unlike httptools, which uvicorn takes if it is installed, this limits a request's headers.
+        http="h11",
         # Paths hold case ids and patients' links.
         access_log=False,
         server_header=False,

@@ -7,6 +7,7 @@ import faust
 
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.distributed.config import KafkaConfig
+from slotwise.runtime.distributed.loops import new_loop
 from slotwise.runtime.distributed.transport import faust_settings
 
 GROUP = "bare"
@@ -36,4 +37,5 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        runner.run(main())

@@ -9,6 +9,7 @@ from contextlib import closing
 from slotwise.runtime.distributed.agent import Agent, Refused
 from slotwise.runtime.distributed.backend import Distributed
 from slotwise.runtime.distributed.log import LogReader
+from slotwise.runtime.distributed.loops import new_loop
 from slotwise.runtime.distributed.partitions import Surroundings
 from slotwise.runtime.distributed.runner import Runner
 from slotwise.runtime.distributed.topics import partition_of
@@ -38,7 +39,7 @@ class Host:
         self._on_failure = on_failure
         self._backend.more_problems = self.problems
         self._backend.watch()
-        self._spawn("faust", lambda: asyncio.run(self._serve()))
+        self._spawn("faust", self._run_faust)
 
     def stop(self) -> None:
         """Finish the step in hand and leave the groups, or give up. Either way nothing is lost."""
@@ -79,6 +80,10 @@ class Host:
             runner.run(
                 Surroundings(backend.config, backend.layouts, backend, history, agent, agent)
             )
+
+    def _run_faust(self) -> None:
+        with asyncio.Runner(loop_factory=new_loop) as runner:
+            runner.run(self._serve())
 
     async def _serve(self) -> None:
         while not self._backend.layouts and not self._stopping.is_set():

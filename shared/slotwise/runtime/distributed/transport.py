@@ -18,6 +18,7 @@ from faust.transport.drivers import aiokafka as driver
 
 from slotwise.runtime.distributed.config import KafkaConfig
 from slotwise.runtime.distributed.log import BATCH_BYTES, incoming
+from slotwise.runtime.distributed.loops import new_loop
 from slotwise.runtime.distributed.ports import Committed
 
 # Faust's services log under their class's module, and would report each of their own steps.
@@ -55,7 +56,7 @@ class Consumer(driver.Consumer):
     app: "App"
 
     def _new_consumer_thread(self) -> _ConsumerThread:
-        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+        return _ConsumerThread(self, loop=self.loop, thread_loop=new_loop(), beacon=self.beacon)
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
         """A whole fetch as one event: Faust's cost for each is more than that of folding it."""
