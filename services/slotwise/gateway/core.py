@@ -77,16 +77,19 @@ class Gateway:
             yield horizon
 
     def has_list(self, list_id: str) -> bool:
-        return self.backend.get(HORIZON_FOLD, list_id, ["head/"])[0] is not None
+        if (
+            list_id not in self._known_lists
+            and self.backend.get(HORIZON_FOLD, list_id, ["head/"])[0]
+        ):
+            self._known_lists.add(list_id)
+        return list_id in self._known_lists
 
     def list_ids(self) -> list[str]:
         return [list_id for list_id in self.horizons.list_ids() if self.has_list(list_id)]
 
     async def require_list(self, list_id: str) -> None:
-        if list_id not in self._known_lists:
-            if not await asyncio.to_thread(self.has_list, list_id):
-                raise _no_such_list(list_id)
-            self._known_lists.add(list_id)
+        if list_id not in self._known_lists and not await asyncio.to_thread(self.has_list, list_id):
+            raise _no_such_list(list_id)
 
     async def send(self, list_id: str, events: Sequence[Event], actor: str) -> None:
         """Return once the events are durable."""

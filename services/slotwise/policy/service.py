@@ -13,17 +13,27 @@ from slotwise.planning.planner import Planner, Problem, create_planner
 from slotwise.policy.parts import split
 from slotwise.runtime.folding import report_fault
 from slotwise.runtime.handlers import Worker
-from slotwise.runtime.horizon import Horizon, horizons
+from slotwise.runtime.horizon import HORIZON_FOLD, Horizon
 from slotwise.runtime.ports import Checkpoint, Outgoing, StateReader
+from slotwise.runtime.replicas import Replicas
 
 PlannerFactory = Callable[[PlannerName], Planner]
 
 
+# Every list is planned at its midnight. One that is not has gone to another process.
+_IDLE_SECONDS = 26 * 3600
+
+
+class _Planned(Horizon):
+    """A replica with its planner, whose cache is of use for just as long."""
+
+    planner: tuple[PlannerName, Planner] | None = None
+
+
 class _Policy:
     def __init__(self, store: StateReader, create: PlannerFactory) -> None:
-        self._horizons = horizons(store)
+        self._horizons = Replicas(store, HORIZON_FOLD, _Planned, _IDLE_SECONDS)
         self._create = create
-        self._planners: dict[str, tuple[PlannerName, Planner]] = {}
 
     def handle(self, message: Message) -> Sequence[Outgoing]:
         request, origin = message.data, message.origin
@@ -34,7 +44,7 @@ class _Policy:
         ) as horizon:
             if request.number <= horizon.replanning.value.answered:
                 return ()
-            parts = split(self._draft(message.list_id, horizon))
+            parts = split(self._draft(horizon))
         run = uuid.uuid4().hex
         return [
             Outgoing.of(
@@ -58,11 +68,12 @@ class _Policy:
             for index, part in enumerate(parts)
         ]
 
-    def _draft(self, list_id: str, horizon: Horizon) -> Draft:
+    def _draft(self, horizon: _Planned) -> Draft:
         schedule, changed = horizon.schedule, horizon.take_changed_cases()
         name = schedule.settings.planner
+        # Put back only on success, so that a failure cannot leave it half updated.
+        (cached_name, planner), horizon.planner = horizon.planner or (None, None), None
         try:
-            cached_name, planner = self._planners.pop(list_id, (None, None))
             if planner is None or cached_name != name:
                 planner, changed = self._create(name), None
             draft = make_draft(planner, Problem(schedule, changed=changed))
@@ -70,7 +81,7 @@ class _Policy:
             # Patients still need dates. The decision record shows that the baseline chose them.
             report_fault(f"planner {name}", error)
             return make_draft(create_planner("fifo"), Problem(schedule))
-        self._planners[list_id] = name, planner
+        horizon.planner = name, planner
         return draft
 
 

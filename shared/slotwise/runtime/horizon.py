@@ -18,7 +18,7 @@ HORIZON_FOLD = "consent"
 CLOSED_CASES_KEPT = 20_000
 REJECTIONS_KEPT = 10_000
 EDITS_KEPT = 5000
-
+_IDLE_SECONDS = 3600
 _NEVER = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
@@ -159,4 +159,5 @@ class Horizon(Tables):
 
 
 def horizons(store: StateReader) -> Replicas[Horizon]:
-    return Replicas(store, HORIZON_FOLD, Horizon)
+    """Of the lists that were lately read."""
+    return Replicas(store, HORIZON_FOLD, Horizon, _IDLE_SECONDS)

@@ -51,8 +51,8 @@ class StateSource(Protocol):
 
 
 class StateReader(StateSource, Protocol):
-    def lists(self, fold: str) -> list[str]:
-        """The lists for which this fold has saved anything, sorted."""
+    def lists(self, fold: str) -> dict[str, Checkpoint]:
+        """The lists for which this fold has saved anything, sorted, and how far each has come."""
 
     def get(self, fold: str, list_id: str, keys: Sequence[str]) -> list[bytes | None]:
         """These records, read at one moment."""

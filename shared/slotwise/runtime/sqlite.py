@@ -129,10 +129,10 @@ class SqliteStore:
                 )
             db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", (consumer, position))
 
-    def lists(self, fold: str) -> list[str]:
+    def lists(self, fold: str) -> dict[str, Checkpoint]:
+        query = "SELECT list_id, epoch, position FROM checkpoints WHERE fold = ? ORDER BY 1"
         with self._connection() as db:
-            rows = db.execute("SELECT list_id FROM checkpoints WHERE fold = ? ORDER BY 1", (fold,))
-            return [list_id for (list_id,) in rows]
+            return {list_id: Checkpoint(*at) for list_id, *at in db.execute(query, (fold,))}
 
     def get(self, fold: str, list_id: str, keys: Sequence[str]) -> list[bytes | None]:
         query = "SELECT value FROM records WHERE fold = ? AND list_id = ? AND key = ?"

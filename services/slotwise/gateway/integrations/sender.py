@@ -58,12 +58,11 @@ class _Sender:
         await self._courier.close()
 
     def _busy_lanes(self) -> set[tuple[str, str]]:
-        lanes, now = set(), _now()
-        for list_id in self._states.outboxes.list_ids():
-            with self._states.outboxes.open(list_id) as outbox:
-                threads = outbox.threads.values()
-                lanes |= {(list_id, thread.destination) for thread in threads if thread.is_due(now)}
-        return lanes
+        now = _now()
+        due = self._states.outboxes.survey(
+            lambda outbox: {t.destination for t in outbox.threads.values() if t.is_due(now)}
+        )
+        return {(list_id, name) for list_id, names in due.items() for name in names}
 
     def _due(self, list_id: str, name: str) -> tuple[str, ...]:
         """Those that have failed least go first, and of these the soonest operations."""

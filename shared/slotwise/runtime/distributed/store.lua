@@ -67,7 +67,7 @@ function operations.lists()
   for partition = 0, count - 1 do
     if field('current', partition) == run then current[#current + 1] = partition end
   end
-  return {count, current, redis.call('HKEYS', key('lists'))}
+  return {count, current, redis.call('HGETALL', key('lists'))}
 end
 
 function operations.get(list, hash)

@@ -84,12 +84,15 @@ def _redis_errors(fold: str) -> Iterator[None]:
         raise Unavailable(f"Redis cannot be used now ({type(error).__name__})") from error
 
 
+def _named(pairs: Sequence[bytes]) -> dict[str, bytes]:
+    return dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
+
+
 def _delta(reply: Any) -> Delta | None:
     if not reply:
         return None
     epoch, offset, whole, pairs = reply
-    records = dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
-    return Delta(Checkpoint(int(epoch), int(offset)), records, bool(whole))
+    return Delta(Checkpoint(int(epoch), int(offset)), _named(pairs), bool(whole))
 
 
 class RedisStore:
@@ -113,13 +116,16 @@ class RedisStore:
         with _redis_errors(fold):
             return self._script([f"{self._prefix}{{{fold}}}"], arguments)
 
-    def lists(self, fold: str) -> list[str]:
+    def lists(self, fold: str) -> dict[str, Checkpoint]:
         """One partition that is behind hides only its own lists, so that time passes for others."""
-        partitions, current, lists = self.call(fold, "lists")
+        partitions, current, pairs = self.call(fold, "lists")
         if not current:
             raise _behind(fold)
-        ids = map(bytes.decode, lists)
-        return sorted(each for each in ids if partition_of(each, partitions) in current)
+        return {
+            list_id: Checkpoint(*map(int, saved.split()[:2]))
+            for list_id, saved in sorted(_named(pairs).items())
+            if partition_of(list_id, partitions) in current
+        }
 
     def get(self, fold: str, list_id: str, keys: Sequence[str]) -> list[bytes | None]:
         return list(self.call(fold, "get", list_id, key_hash(list_id), *keys))
