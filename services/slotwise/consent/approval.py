@@ -120,7 +120,7 @@ def _edited_groups(desk: Desk, edits: Mapping[str, str]) -> list[list[Move]]:
             Move(
                 case_id=case_id,
                 revision=(entry := schedule.entries[case_id]).case.revision,
-                booked=entry.booking.place if entry.booking else None,
+                booked=entry.booked,
                 to=place,
                 decision=_BY_HAND,
             )

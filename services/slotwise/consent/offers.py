@@ -63,9 +63,7 @@ def _first_date(entry: Entry, offered: Placement) -> dt.date:
 def is_current(desk: Desk, move: Move) -> bool:
     entry = desk.schedule.entries.get(move.case_id)
     return (
-        entry is not None
-        and entry.case.revision == move.revision
-        and (entry.booking.place if entry.booking else None) == move.booked
+        entry is not None and entry.case.revision == move.revision and entry.booked == move.booked
     )
 
 
@@ -91,7 +89,7 @@ def accept(desk: Desk, answer: OfferAccepted) -> str | None:
 
 def book(desk: Desk, case_id: str, booking: Booking, **fields: Any) -> None:
     entry = desk.schedule.entries[case_id]
-    previous = entry.booking.place if entry.booking else None
+    previous = entry.booked
     if previous:
         desk.needs_replan = True
         fields["postponements"] = entry.postponements + (booking.place.date > previous.date)

@@ -1,6 +1,5 @@
 """After a change of facts, keeps every booking and offer that the rules still allow."""
 
-import datetime as dt
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -78,9 +77,8 @@ def release(desk: Desk, case_id: str, cause: Cause, **fields: Any) -> None:
         return
     if cause in HOSPITAL_CAUSES:
         fields["postponements"] = entry.postponements + 1
-        if (days := desk.schedule.settings.rebook_guarantee_days) is not None:
-            promised = booking.place.date + dt.timedelta(days=days)
-            fields["guaranteed_by"] = min(promised, entry.guaranteed_by or promised)
+        date = booking.place.date
+        fields["guaranteed_by"] = rules.guarantee_after_cancelling(desk.schedule, entry, date)
     correlation_id = desk.message.correlation_id
     entry = desk.update(case_id, booking=None, cause=cause, correlation_id=correlation_id, **fields)
     desk.announce(events.BookingReleased, entry, booking=booking, cause=cause)
@@ -156,7 +154,7 @@ def _seat(
     entry: Entry,
     at_minute: int | None,
 ) -> None:
-    booked = entry.booking.place if entry.booking else None
+    booked = entry.booked
     block = schedule.blocks.get(booked.block_id) if booked else None
     if not booked or not block or block.date != booked.date:
         return

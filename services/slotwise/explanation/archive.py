@@ -41,13 +41,12 @@ class _Update:
         return moment
 
     def decide(self, role: str, decision: Decision, cause: Cause, **details: Any) -> None:
-        booking = self.event.entry.booking
         self.fields[role] = self.number
         self.grounds = Grounds(
             on=self.event.today,
             decision=decision,
             cause=cause,
-            booked=booking.place if booking else None,
+            booked=self.event.entry.booked,
             urgency=self.file.urgency_change if cause is Cause.HEALTH_CHANGED else None,
             **details,
         )
@@ -57,7 +56,7 @@ class _Update:
 
     def apply(self) -> None:
         event, entry = self.event, self.event.entry
-        booked = entry.booking.place.date if entry.booking else None
+        booked = _date(entry.booked)
         match event:
             case events.CaseUpdated():
                 self._updated(self.file.entry, entry)
@@ -70,8 +69,7 @@ class _Update:
                 self.decide("unplaced", event.decision, entry.cause)
             case events.MoveDrafted(move=move, draft_id=draft_id):
                 self.note("drafted", date=move.to.date, previous_date=booked, draft_id=draft_id)
-                # As consent will say of the offer, if the move is approved.
-                cause = Cause.REPLANNED if booked and not entry.wants_earlier else entry.cause
+                cause = entry.cause_of_move
                 self.decide("drafted", move.decision, cause, draft_id=draft_id, to=move.to)
                 self.clear("unplaced")
             case events.MoveDropped():
@@ -113,7 +111,7 @@ class _Update:
 
     def _offered(self, event: events.OfferMade) -> None:
         entry, place, actor = event.entry, event.offer.place, self.message.actor
-        previous = entry.booking.place.date if entry.booking else None
+        previous = _date(entry.booked)
         self.note(
             "offered",
             date=place.date,

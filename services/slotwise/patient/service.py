@@ -8,7 +8,7 @@ import orjson
 
 from slotwise.domain.errors import Rejected
 from slotwise.domain.settings import ListSettings
-from slotwise.domain.values import Record
+from slotwise.domain.values import EPOCH, Record
 from slotwise.messages import hospital
 from slotwise.messages.envelope import CLOCK_SOURCE, Message, Payload, Topic
 from slotwise.messages.inputs import EventDropped, ListRecorded
@@ -28,7 +28,7 @@ class _Seen(Record):
 
 
 class _Clock(Record):
-    now: dt.datetime = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+    now: dt.datetime = EPOCH
 
 
 def _digest(data: Payload) -> str:

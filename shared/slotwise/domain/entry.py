@@ -81,6 +81,15 @@ class Entry(Record):
         return held.place if held else None
 
     @property
+    def booked(self) -> Placement | None:
+        return self.booking.place if self.booking else None
+
+    @property
+    def cause_of_move(self) -> Cause:
+        """Why a planner would give it a new place now."""
+        return Cause.REPLANNED if self.booking and not self.wants_earlier else self.cause
+
+    @property
     def due(self) -> dt.date:
         return min(self.case.due, self.guaranteed_by or self.case.due)
 

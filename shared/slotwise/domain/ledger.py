@@ -9,9 +9,8 @@ from typing import NamedTuple
 from slotwise.domain.entry import Placement
 from slotwise.domain.records import Block, Case
 from slotwise.domain.settings import ListSettings
+from slotwise.domain.values import DAY_MINUTES
 from slotwise.domain.vocabulary import Rule
-
-_DAY_MINUTES = 1440
 
 
 class Hold(NamedTuple):
@@ -35,18 +34,18 @@ _NO_LOAD = Load()
 _Key = tuple[str, str, int]
 
 
-def _room(block_id: str, block: Block | None) -> str:
+def room_of(block_id: str, block: Block | None) -> str:
     return f"room {block.room}" if block and block.room else f"block {block_id}"
 
 
 def hold_of(case: Case, place: Placement, block: Block | None, *, is_offer: bool) -> Hold:
     surgeon = case.surgeon or (block.surgeon if block else None)
-    room = _room(place.block_id, block)
+    room = room_of(place.block_id, block)
     return Hold(case.case_id, is_offer, place, case.minutes or 0, room, surgeon)
 
 
 def _timeline(kind: str, name: str, begin: int, end: int) -> list[_Key]:
-    return [(kind, name, day) for day in range(begin // _DAY_MINUTES, end // _DAY_MINUTES + 1)]
+    return [(kind, name, day) for day in range(begin // DAY_MINUTES, end // DAY_MINUTES + 1)]
 
 
 def _keys(hold: Hold, margin: int = 0) -> list[_Key]:
@@ -165,8 +164,10 @@ class Ledger:
             return {}
         turnover = self.settings.turnover_minutes
         opens = self.settings.minute(block.date, block.start)
-        closes = opens + (block.minutes or _DAY_MINUTES)
-        room = _timeline("room", _room(block.block_id, block), opens - turnover, closes + turnover)
+        closes = opens + (block.minutes or DAY_MINUTES)
+        room = _timeline(
+            "room", room_of(block.block_id, block), opens - turnover, closes + turnover
+        )
         offsets: dict[str, int] = {}
         barred: list[tuple[int, int]] = []
         offset = 0

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from math import log2
 from statistics import fmean
 
+from slotwise.domain.records import NOMINAL_MINUTES
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import Record
-
-# Where blocks in cases and in minutes are mixed and no case has a length, one counts as this.
-_NOMINAL_MINUTES = 60
 
 
 class Metrics(Record):
@@ -53,7 +51,7 @@ def measure(schedule: Schedule) -> Metrics:
     scale = {"cases": 1.0, "minutes": 1.0}
     if len({block.unit for block in blocks.values()}) > 1:
         lengths = [case.minutes for case, _ in placed if case.minutes]
-        scale["cases"] = fmean(lengths or [_NOMINAL_MINUTES])
+        scale["cases"] = fmean(lengths or [NOMINAL_MINUTES])
 
     targets: Counter[tuple[dt.date, str]] = Counter()
     loads: Counter[tuple[dt.date, str]] = Counter()

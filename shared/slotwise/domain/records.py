@@ -22,6 +22,8 @@ CATEGORIES = 12
 MAX_LINKED_CASES = 20
 # A block may pool several rooms' time, so it can be longer than a day.
 MAX_BLOCK_MINUTES = 10_080
+# Stands in for a length where cases must be weighed against minutes and none has one.
+NOMINAL_MINUTES = 60
 
 
 class Case(Record):

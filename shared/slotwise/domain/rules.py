@@ -73,6 +73,21 @@ def cannot_move(schedule: Schedule, entry: Entry) -> Rule | None:
     return None
 
 
+def guarantee_after_cancelling(schedule: Schedule, entry: Entry, booked: dt.date) -> dt.date | None:
+    """The date by which a case is promised another booking, once the hospital cancels its own."""
+    if (days := schedule.settings.rebook_guarantee_days) is None:
+        return entry.guaranteed_by
+    promised = booked + dt.timedelta(days=days)
+    return min(promised, entry.guaranteed_by or promised)
+
+
+def minute_in(schedule: Schedule, block: Block | None, start: dt.time | None) -> int | None:
+    """A start before the block's own is in the small hours of a block that crosses midnight."""
+    if not (block and block.start and start):
+        return None
+    return schedule.settings.minute(block.date + dt.timedelta(days=start < block.start), start)
+
+
 def start_behind(schedule: Schedule, leader: Case, place: Placement) -> int | None:
     """When the case that directly follows `leader` starts."""
     if place.start_minute is None or leader.minutes is None:
@@ -157,11 +172,7 @@ def seat_override(
 ) -> Placement | Rule:
     """A place for a booking that a person made. Notice, horizon, pins and declines do not bind."""
     block = schedule.blocks.get(block_id)
-    at_minute = None
-    if block and block.start and start:
-        # A start before the block's own is in the small hours of a block that crosses midnight.
-        date = block.date + dt.timedelta(days=start < block.start)
-        at_minute = schedule.settings.minute(date, start)
+    at_minute = minute_in(schedule, block, start)
     if entry.leader:
         leader = schedule.entries.get(entry.leader)
         if not leader or not leader.booking or leader.booking.place.block_id != block_id:

@@ -49,6 +49,9 @@ class Schedule:
         """The cases booked in or offered this block."""
         return sorted({hold.case_id for hold in self.ledger.load(block_id).holds})
 
+    def is_linked(self, entry: Entry) -> bool:
+        return entry.leader is not None or entry.case_id in self.followers
+
     def chain(self, case_id: str) -> tuple[Entry, ...]:
         """The case with all that are linked to it, in operating order. Usually it is alone."""
         entry = self.entries[case_id]

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, Field
 
 from slotwise.domain.records import Case
-from slotwise.domain.values import Record
+from slotwise.domain.values import EPOCH, Record
 
 PlannerName = Literal["fifo", "mappo", "lookahead"]
 Priority = Literal["urgency", "paper"]
@@ -17,7 +17,6 @@ MAX_HORIZON_DAYS = 730
 
 _TARGET_DAYS = {"1": 365, "2": 90, "3": 30}
 _URGENCY_WEIGHTS = {1: 1, 2: 3, 3: 9}
-_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MINUTE = dt.timedelta(minutes=1)
 _timezones = cache(available_timezones)
 
@@ -78,7 +77,7 @@ class ListSettings(Record):
 
     def minute(self, date: dt.date, time: dt.time) -> int:
         """A local time as minutes since 1970 UTC, which midnight and clock changes cannot bend."""
-        return (self.instant(date, time) - _EPOCH) // _MINUTE
+        return (self.instant(date, time) - EPOCH) // _MINUTE
 
     def local(self, minute: int) -> dt.datetime:
-        return (_EPOCH + minute * _MINUTE).astimezone(ZoneInfo(self.timezone))
+        return (EPOCH + minute * _MINUTE).astimezone(ZoneInfo(self.timezone))

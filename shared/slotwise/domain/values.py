@@ -19,6 +19,8 @@ from pydantic import (
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 LIST_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 MAX_UNAVAILABLE_SPANS = 400
+EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+DAY_MINUTES = 1440
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _CLOCK_TIME = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", re.ASCII)
@@ -102,12 +104,12 @@ def merge_spans(spans: tuple[tuple[dt.date, dt.date], ...]) -> tuple[tuple[dt.da
 
 WeekdayName = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[WeekdayName, ...] = get_args(WeekdayName)
-_FULL_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+FULL_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def _weekday(value: object) -> str:
     if isinstance(value, str) and len(value) >= 2:
-        for short, full in zip(WEEKDAYS, _FULL_WEEKDAYS, strict=True):
+        for short, full in zip(WEEKDAYS, FULL_WEEKDAYS, strict=True):
             if full.startswith(value.lower()):
                 return short
     # Numbers are refused: some systems count from Sunday and some from Monday.

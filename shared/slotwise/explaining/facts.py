@@ -7,13 +7,11 @@ from zoneinfo import ZoneInfo
 
 from slotwise.domain.decision import Decider, Obstacle, Trace
 from slotwise.domain.entry import Entry, Outcome, OverrideReason, Placement, Review, Status
-from slotwise.domain.values import Record
+from slotwise.domain.values import EPOCH, Record
 from slotwise.domain.vocabulary import Cause, Rule
 from slotwise.explaining.files import CaseFile, Grounds, Moment
 
 Direction = Literal["earlier", "later", "same_day"]
-
-_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
 class Slot(Record):
@@ -167,7 +165,7 @@ def _booked_by(entry: Entry, booked: Moment | None) -> str | None:
 
 def _slot(place: Placement, zone: ZoneInfo) -> Slot:
     minute = place.start_minute
-    starts_at = None if minute is None else (_EPOCH + dt.timedelta(minutes=minute)).astimezone(zone)
+    starts_at = None if minute is None else (EPOCH + dt.timedelta(minutes=minute)).astimezone(zone)
     return Slot(date=place.date, block_id=place.block_id, starts_at=starts_at)
 
 

@@ -1,7 +1,6 @@
 """Why an existing booking cannot be kept, in words that name the other booking."""
 
-import datetime as dt
-
+from slotwise.domain import rules
 from slotwise.domain.entry import Placement
 from slotwise.domain.ledger import hold_of
 from slotwise.domain.schedule import Schedule
@@ -12,9 +11,8 @@ def describe_conflict(schedule: Schedule, case_id: str, rule: Rule) -> str:
     case = schedule.entries[case_id].case
     block = schedule.blocks.get(case.booked_block or "")
     refusal = f"the booking in {case.booked_block} is not kept"
-    if rule in (Rule.OVERLAP, Rule.FULL) and block and block.start and case.booked_start:
-        date = block.date + dt.timedelta(days=case.booked_start < block.start)
-        begin = schedule.settings.minute(date, case.booked_start)
+    begin = rules.minute_in(schedule, block, case.booked_start)
+    if rule in (Rule.OVERLAP, Rule.FULL) and block and begin is not None:
         place = Placement(block_id=block.block_id, date=block.date, start_minute=begin)
         hold = hold_of(case, place, block, is_offer=False)
         for other in schedule.ledger.rivals(hold):

@@ -7,7 +7,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from slotwise.marl.health import CATEGORIES, Priority
+from slotwise.domain.records import CATEGORIES
+from slotwise.domain.settings import Priority
 from slotwise.marl.protocol import Bools, Floats, Ints
 
 _Number = TypeVar("_Number", bound=np.generic)

@@ -1,14 +1,11 @@
 """The paper's twelve health categories, as tables indexed by `Case.category`."""
 
-from typing import Literal
-
 import numpy as np
 
+from slotwise.domain.records import CATEGORIES
+from slotwise.domain.settings import Priority
 from slotwise.marl.protocol import Bools, Ints
 
-Priority = Literal["paper", "urgency"]
-
-CATEGORIES = 12
 _CATEGORY = np.arange(CATEGORIES)
 URGENCY = _CATEGORY // 4 + 1
 COMPLETENESS = _CATEGORY // 2 % 2

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slotwise.domain.values import FULL_WEEKDAYS
 from slotwise.marl import health
 from slotwise.marl.position import Position
 from slotwise.marl.protocol import Floats
@@ -29,7 +30,6 @@ _OWN = (
     "gain_back",
     "gain_forward",
 )
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def feature_names(rules: Rules, days: int) -> tuple[str, ...]:
@@ -38,7 +38,7 @@ def feature_names(rules: Rules, days: int) -> tuple[str, ...]:
         return ("urgency", "completeness", "complexity", "day", *loads)
     reach = rules.window // 2
     slots = (f"{name}{slot:+d}" for name in _PER_SLOT for slot in range(-reach, reach + 1))
-    return (*slots, *_OWN, *_WEEKDAYS)
+    return (*slots, *_OWN, *FULL_WEEKDAYS)
 
 
 def paper_observation(position: Position) -> Floats:
@@ -62,7 +62,7 @@ def scale_free_observation(position: Position) -> Floats:
     game = np.arange(agents) // board.agents
 
     # One row for each feature keeps every write contiguous.
-    seen = np.zeros((len(_PER_SLOT) * width + len(_OWN) + len(_WEEKDAYS), agents), np.float32)
+    seen = np.zeros((len(_PER_SLOT) * width + len(_OWN) + len(FULL_WEEKDAYS), agents), np.float32)
     fits, spare, free_share, days_away = seen[: len(_PER_SLOT) * width].reshape(-1, width, agents)
     own = dict(zip(_OWN, seen[len(_PER_SLOT) * width :], strict=False))
 
@@ -109,6 +109,6 @@ def scale_free_observation(position: Position) -> Floats:
             own[f"gain_{name}"][:] = days / (np.abs(days) + 1)
 
     weekday = (day if board.weekday is None else day + board.weekday[game]) % 7
-    seen[weekday - len(_WEEKDAYS), np.arange(agents)] = 1
+    seen[weekday - len(FULL_WEEKDAYS), np.arange(agents)] = 1
     np.clip(seen, -1, 1, out=seen)
     return seen.T.reshape(board.games, board.agents, -1)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from slotwise.domain.errors import InputError
+from slotwise.domain.records import CATEGORIES
 from slotwise.marl.agents import Agents
-from slotwise.marl.health import CATEGORIES
 from slotwise.marl.protocol import BatchedGame
 
 # Each module has a function `recipe()`.

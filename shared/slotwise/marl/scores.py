@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slotwise.domain.metrics import kl_divergence_bits, target_violation
 from slotwise.marl.board import Board
 from slotwise.marl.game import Game
 from slotwise.marl.health import SEVERE
@@ -15,17 +16,15 @@ def table_scores(board: Board, day: Ints) -> dict[str, float]:
     both, and what is placed on them counts as overbooked.
     """
     loads = board.loads(day)
-    is_open = board.target.any(axis=0)
-    load, target = loads.mean(axis=0)[is_open], board.target.mean(axis=0)[is_open]
-    p, q = load[load > 0] / load.sum(), target[load > 0] / target.sum()
+    load, target = loads.mean(axis=0).tolist(), board.target.mean(axis=0).tolist()
     severe, seated = SEVERE[board.priority][board.category], board.size > 0
 
     def mean(values: Ints) -> float:
         return float(values.mean()) if values.size else 0.0
 
     return {
-        "kl": float(np.sum(p * np.log2(p / q))),
-        "v_p": float(np.mean(np.abs(load - target) / target)),
+        "kl": kl_divergence_bits(load, target),
+        "v_p": target_violation(load, target),
         "awt_severe": mean(day[seated & severe]),
         "awt_other": mean(day[seated & ~severe]),
         "overbooked": mean(np.maximum(loads - board.target, 0).sum(axis=1)),

@@ -8,10 +8,10 @@ import numpy as np
 
 from slotwise.domain.errors import InputError
 from slotwise.domain.history import Edit
+from slotwise.domain.records import CATEGORIES
 from slotwise.marl.agents import Agents
 from slotwise.marl.board import Board
 from slotwise.marl.game import Game
-from slotwise.marl.health import CATEGORIES
 from slotwise.marl.preferences import EditPreference, Preference, PreferenceGame, TargetPreference
 from slotwise.marl.protocol import play
 from slotwise.marl.recipe import Recipe, recipe_named

@@ -30,7 +30,7 @@ def make_draft(planner: Planner, problem: Problem) -> Draft:
         return Move(
             case_id=case_id,
             revision=entry.case.revision,
-            booked=entry.booking.place if entry.booking else None,
+            booked=entry.booked,
             to=place,
             decision=decision(case_id, reasons.obstacles(entry, before=place.date)),
         )

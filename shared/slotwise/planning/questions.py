@@ -152,10 +152,7 @@ def _cancel(schedule: Schedule, block_id: str) -> None:
             for member in (case_id, *entry.offer.partners):
                 update(member, offer=None)
         if entry.booking and entry.booking.place.block_id == block_id:
-            promised = entry.guaranteed_by
-            if (days := schedule.settings.rebook_guarantee_days) is not None:
-                latest = entry.booking.place.date + dt.timedelta(days=days)
-                promised = min(promised or latest, latest)
+            promised = rules.guarantee_after_cancelling(schedule, entry, entry.booking.place.date)
             update(case_id, booking=None, guaranteed_by=promised)
     schedule.drop_block(block_id)
 

@@ -9,10 +9,10 @@ from slotwise.domain import rules
 from slotwise.domain.decision import Obstacle
 from slotwise.domain.entry import Entry
 from slotwise.domain.records import Block, Case
+from slotwise.domain.values import DAY_MINUTES
 from slotwise.domain.vocabulary import Rule
 from slotwise.planning.sketch import Sketch, used
 
-_DAY_MINUTES = 1440
 _NEARNESS = {rule: rule.nearness for rule in Rule}
 # Where these are the nearest miss, no block of the day suits the case, whoever the patient is.
 _UNSUITABLE = {Rule.NO_BLOCK, Rule.SPECIALTY, Rule.SURGEON, Rule.NO_DURATION, Rule.TOO_LONG}
@@ -60,20 +60,17 @@ class Reasons:
             return rule
         case = entry.case
         likeness: Hashable = case.case_id
-        if not (entry.place or self._is_linked(entry)):
+        if not (entry.place or self._schedule.is_linked(entry)):
             personal = case.earliest, case.unavailable, case.preferred, entry.declined, entry.vetoed
             likeness = case.surgeon, case.specialty, case.minutes, personal
         if (rule := self._unplaced.get(likeness)) is None:
             rule = self._unplaced[likeness] = _nearest(set(self._days(entry, len(self._dates))))
         return rule
 
-    def _is_linked(self, entry: Entry) -> bool:
-        return bool(entry.leader) or entry.case_id in self._schedule.followers
-
     def _days(self, entry: Entry, count: int) -> list[Rule]:
         schedule, case = self._schedule, entry.case
         count = max(0, min(count, len(self._dates)))
-        if self._is_linked(entry) or rules.cannot_move(schedule, entry):
+        if self._schedule.is_linked(entry) or rules.cannot_move(schedule, entry):
             days = [self._try_day(entry, day) for day in range(count)]
         else:
             days = self._room_for(case, count)
@@ -133,8 +130,8 @@ class Reasons:
     def _days_of_longest_block(self) -> int:
         if self._reach is None:
             blocks = self._schedule.horizon_blocks()
-            longest = max((block.minutes or _DAY_MINUTES for block in blocks), default=0)
-            self._reach = (longest + self._schedule.settings.turnover_minutes) // _DAY_MINUTES + 1
+            longest = max((block.minutes or DAY_MINUTES for block in blocks), default=0)
+            self._reach = (longest + self._schedule.settings.turnover_minutes) // DAY_MINUTES + 1
         return self._reach
 
     def _try_day(self, entry: Entry, day: int) -> Rule:

@@ -8,7 +8,7 @@ from slotwise.domain.history import DayHistory, Edit
 from slotwise.domain.records import Block, SurgeonDay
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import ListSettings
-from slotwise.domain.values import Record
+from slotwise.domain.values import EPOCH, Record
 from slotwise.messages.events import EventSettled, EventStatus
 from slotwise.runtime.ports import Changes, StateReader
 from slotwise.runtime.replicas import Replicas
@@ -19,17 +19,16 @@ CLOSED_CASES_KEPT = 20_000
 REJECTIONS_KEPT = 10_000
 EDITS_KEPT = 5000
 _IDLE_SECONDS = 3600
-_NEVER = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
 class Head(Record):
     settings: ListSettings = ListSettings()
-    created_on: dt.date = _NEVER.date()
+    created_on: dt.date = EPOCH.date()
 
 
 class Clock(Record):
-    now: dt.datetime = _NEVER
-    today: dt.date = _NEVER.date()
+    now: dt.datetime = EPOCH
+    today: dt.date = EPOCH.date()
 
 
 class Replanning(Record):

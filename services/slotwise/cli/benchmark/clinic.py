@@ -148,7 +148,7 @@ def _answers(scenario: Scenario, schedule: Schedule) -> Iterator[Payload]:
 
 
 def _follow(course: Course, entry: Entry, today: dt.date) -> None:
-    place = entry.booking.place if entry.booking else None
+    place = entry.booked
     if place != course.place:
         course.place, course.booked_on = place, today
     course.offers, course.postponements = entry.offers, entry.postponements

@@ -8,7 +8,7 @@ from typing import Literal
 from slotwise.domain.decision import Move
 from slotwise.domain.entry import Entry
 from slotwise.domain.schedule import Schedule
-from slotwise.domain.vocabulary import HOSPITAL_CAUSES, Cause, Rule
+from slotwise.domain.vocabulary import HOSPITAL_CAUSES, Rule
 from slotwise.gateway import views
 from slotwise.gateway.console import wording
 from slotwise.gateway.console.cases import CaseRow, case_row
@@ -107,9 +107,7 @@ def _why(entry: Entry, move: Move, group: tuple[Move, ...]) -> str:
         takers = [other.case_id for other in group if other.to.date == move.booked.date]
         if takers:
             return f"Gives up its place for {', '.join(takers)}."
-    moves_anyway = move.booked is not None and not entry.wants_earlier
-    cause = Cause.REPLANNED if moves_anyway else entry.cause
-    return f"{wording.CAUSES[cause]}. {_why_not_sooner(move)}"
+    return f"{wording.CAUSES[entry.cause_of_move]}. {_why_not_sooner(move)}"
 
 
 def drafted_move(schedule: Schedule, work: Work, case_id: str) -> MoveRow | None:

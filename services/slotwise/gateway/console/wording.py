@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
+from slotwise.domain import values
 from slotwise.domain.entry import Entry, OverrideReason, Review
 from slotwise.domain.records import Block
 from slotwise.domain.vocabulary import Cause
@@ -20,15 +21,7 @@ STATUSES = {
     "completed": "Completed",
     "withdrawn": "Withdrawn",
 }
-WEEKDAYS = {
-    "mon": "Monday",
-    "tue": "Tuesday",
-    "wed": "Wednesday",
-    "thu": "Thursday",
-    "fri": "Friday",
-    "sat": "Saturday",
-    "sun": "Sunday",
-}
+WEEKDAYS = dict(zip(values.WEEKDAYS, map(str.title, values.FULL_WEEKDAYS), strict=True))
 OVERRIDES: dict[OverrideReason, str] = {
     "clinical_need": "Clinical need",
     "patient_request": "The patient asked",
@@ -143,8 +136,8 @@ def review(entry: Entry) -> str:
     return " ".join([*reasons, merged] if entry.merged else reasons)
 
 
-def as_options(values: Iterable[str]) -> dict[str, str]:
-    return {value: value for value in values}
+def as_options(names: Iterable[str]) -> dict[str, str]:
+    return {name: name for name in names}
 
 
 def block_name(block: Block) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
-from slotwise.domain.values import WEEKDAYS
+from slotwise.domain.values import FULL_WEEKDAYS, WEEKDAYS
 from slotwise.formats.tables import dates
 from slotwise.formats.tables.faults import Unreadable, quoted
 from slotwise.formats.tables.headings import counts_hours, key
@@ -32,7 +32,7 @@ _FLAG_WORDS = {
     "completeness": {"complete": 1, "incomplete": 0},
     "pinned": {"pinned": 1},
 }
-_DAY_NAMES = ("mondays", "tuesdays", "wednesdays", "thursdays", "fridays", "saturdays", "sundays")
+_DAY_NAMES = [f"{name}s" for name in FULL_WEEKDAYS]
 _SCALES: dict[UrgencyScale, dict[int, int]] = {
     "3-highest": {1: 1, 2: 2, 3: 3},
     "1-highest": {1: 3, 2: 2, 3: 1},

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from slotwise.domain import health, rules
-from slotwise.domain.entry import Booking, ClosedCase, Entry
+from slotwise.domain import health
+from slotwise.domain.entry import ClosedCase, Entry
 from slotwise.domain.records import Case
 from slotwise.domain.schedule import Schedule
-from slotwise.domain.vocabulary import Cause, Rule
+from slotwise.domain.vocabulary import Cause
 from slotwise.formats.conflicts import describe_conflict
 from slotwise.formats.tables.reader import WaitingList
 from slotwise.messages import hospital
 from slotwise.messages.mappings import Kind
+from slotwise.planning.offline import book_as_given
 
 _BOOKING = ("booked_block", "booked_start")
 
@@ -144,20 +145,9 @@ class Changes:
                 case = health.admit(event, live.settings, live.today, 0)
                 entry = Entry(case=case, leader=case.after)
             trial.put_entry(entry)
-            if (rule := _book_as_given(trial, entry)) and row:
+            if (rule := book_as_given(trial, entry)) and row:
                 conflicts[row] = describe_conflict(trial, case.case_id, rule)
         return conflicts
-
-
-def _book_as_given(trial: Schedule, entry: Entry) -> Rule | None:
-    case = entry.case
-    block_id = case.booked_block or ""
-    place = rules.seat_override(trial, trial.ledger, entry, block_id, case.booked_start)
-    if isinstance(place, Rule):
-        return place
-    booking = Booking(place=place, revision=case.revision, override="imported")
-    trial.put_entry(entry.model_copy(update={"booking": booking, "offer": None}))
-    return None
 
 
 def _booking_of(schedule: Schedule, entry: Entry) -> dict[str, Any]:

@@ -1,13 +1,16 @@
 """Agents for real lists, trained on random ones of many shapes and sizes."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 
 import numpy as np
 
+from slotwise.domain.records import CATEGORIES
+from slotwise.domain.settings import Priority
 from slotwise.marl.agents import Agents
 from slotwise.marl.board import Board, Quota, with_open_end
 from slotwise.marl.game import Game
-from slotwise.marl.health import CATEGORIES, WEIGHT, Priority
+from slotwise.marl.health import WEIGHT
 from slotwise.marl.observations import feature_names
 from slotwise.marl.protocol import Bools, Floats, Ints, play
 from slotwise.marl.recipe import Hyperparameters, Recipe
@@ -97,12 +100,21 @@ def recipe() -> Recipe:
             scores |= {f"{name}_{patients}": value for name, value in list_scores(game).items()}
         return scores
 
+    return list_recipe("general", deal_list, score, iterations=300)
+
+
+def list_recipe(
+    name: str,
+    deal: Callable[[np.random.Generator], Board],
+    score: Callable[[Agents], dict[str, float]],
+    iterations: int,
+) -> Recipe:
     return Recipe(
-        "general",
-        lambda rng, _: Game(deal_list(rng), LIST_RULES, rng),
+        name,
+        lambda rng, _: Game(deal(rng), LIST_RULES, rng),
         score,
         features=len(feature_names(LIST_RULES, 0)),
         actions=len(ACTIONS),
-        training=Hyperparameters(iterations=300, discount=0.95, team_share=0.0),
+        training=Hyperparameters(iterations=iterations, discount=0.95, team_share=0.0),
         settings={"rules": asdict(LIST_RULES)},
     )

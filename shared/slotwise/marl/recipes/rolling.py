@@ -4,23 +4,24 @@ A board is one day of such a list: bookings made so far, the cases that now want
 possible futures. An agent's reward counts the wait that its place costs the patients in them.
 """
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
+from slotwise.domain.records import CATEGORIES
+from slotwise.domain.settings import Priority
 from slotwise.marl.agents import Agents
 from slotwise.marl.board import Board, with_open_end
 from slotwise.marl.forecast import sample_arrivals
 from slotwise.marl.game import Game
-from slotwise.marl.health import CATEGORIES, URGENCY, WEIGHT, Priority
-from slotwise.marl.observations import feature_names
+from slotwise.marl.health import URGENCY, WEIGHT
 from slotwise.marl.position import Position
 from slotwise.marl.protocol import Bools, Floats, Ints, play
-from slotwise.marl.recipe import Hyperparameters, Recipe
-from slotwise.marl.recipes.general import before_home, rounded
+from slotwise.marl.recipe import Recipe
+from slotwise.marl.recipes.general import before_home, list_recipe, rounded
 from slotwise.marl.recipes.paper import HELD_OUT_SEED
 from slotwise.marl.rewards import place_cost
-from slotwise.marl.rules import ACTIONS, LIST_RULES
+from slotwise.marl.rules import LIST_RULES
 from slotwise.marl.scores import days_in_turn
 
 _AGENTS_IN_A_BATCH = 768
@@ -114,12 +115,4 @@ def recipe() -> Recipe:
             scores[f"days_saved_{priority}"] = float(saved.mean() * game.board.days)
         return scores
 
-    return Recipe(
-        "rolling",
-        lambda rng, _: Game(deal_rolling(rng), LIST_RULES, rng),
-        score,
-        features=len(feature_names(LIST_RULES, 0)),
-        actions=len(ACTIONS),
-        training=Hyperparameters(iterations=250, discount=0.95, team_share=0.0),
-        settings={"rules": asdict(LIST_RULES)},
-    )
+    return list_recipe("rolling", deal_rolling, score, iterations=250)

@@ -8,10 +8,11 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from slotwise.domain.records import CATEGORIES
 from slotwise.marl.agents import Agents
 from slotwise.marl.board import Board, Quota
 from slotwise.marl.guard import guard
-from slotwise.marl.health import CATEGORIES, K
+from slotwise.marl.health import K
 from slotwise.marl.protocol import Floats, Ints, Outcome, View, play
 from slotwise.marl.queues import Queue
 from slotwise.marl.recipe import Hyperparameters, Recipe

@@ -34,13 +34,11 @@ def candidate(prices: Prices, chain: Chain) -> Candidate:
 def join_linked(prices: Prices, sketch: Sketch) -> None:
     """Place waiting cases whose chain is partly booked: beside the booking, or else all anew."""
     schedule = sketch.schedule
-    linked = (c for c in schedule.waiting if schedule.entries[c].leader or c in schedule.followers)
+    linked = (c for c in schedule.waiting if schedule.is_linked(schedule.entries[c]))
     for chain in chains_of(schedule, linked):
         if any(entry.place for entry in chain):
-            row = candidate(prices, chain).row[: prices.nowhere]
-            cheapest = np.argsort(row, kind="stable")[: np.isfinite(row).sum()]
             own = [schedule.blocks[b.place.block_id]] if (b := chain[0].booking) else []
-            sketch.place_first(chain, own + [prices.blocks[column] for column in cheapest])
+            sketch.place_first(chain, own + prices.cheapest_first(candidate(prices, chain).row))
 
 
 def choose(prices: Prices, sketch: Sketch) -> list[Candidate]:

@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slotwise.domain.history import DayHistory
-from slotwise.domain.records import CATEGORIES, Case
+from slotwise.domain.records import CATEGORIES, NOMINAL_MINUTES, Case
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import MAX_HORIZON_DAYS, ListSettings
 
 _DAY = dt.timedelta(days=1)
 _WINDOW_DAYS = 56
 _CATEGORIES_PER_URGENCY = 4
-_NOMINAL_MINUTES = 60
 _QUIET_RISK = 0.03
 _JUST_ABOVE = 1 / 4
 _NO_TARGET = MAX_HORIZON_DAYS + 1
@@ -87,7 +86,7 @@ def learn(schedule: Schedule) -> Forecast | None:
         return None
     counts = np.sum([day.arrivals for day in seen], axis=0)
     lengths = np.sum([day.arrival_minutes for day in seen], axis=0)
-    typical = lengths.sum() / max(counts.sum(), 1) or _NOMINAL_MINUTES
+    typical = lengths.sum() / max(counts.sum(), 1) or NOMINAL_MINUTES
     daily_places = _daily_places(schedule, typical)
     days = _without_imports(seen, daily_places)
     if not days or not daily_places:

@@ -10,7 +10,7 @@ import numpy as np
 
 from slotwise.domain import rules
 from slotwise.domain.entry import Entry
-from slotwise.domain.records import Case
+from slotwise.domain.records import Block, Case
 from slotwise.domain.schedule import Schedule
 from slotwise.planning.lookahead.forecast import Placeholder
 from slotwise.planning.objective import GRAIN, Costs, Objective, Penalties
@@ -51,6 +51,12 @@ class Prices:
         row = by_day[self.days] + self._barred_blocks(entry.case)
         row[self.nowhere] += np.inf if entry.place else self.objective.left_out(entry.case)
         return row
+
+    def cheapest_first(self, row: Costs) -> list[Block]:
+        """The blocks that this row does not bar."""
+        costs = row[: self.nowhere]
+        order = np.argsort(costs, kind="stable")[: np.isfinite(costs).sum()]
+        return [self.blocks[column] for column in order]
 
     def staying(self, entry: Entry) -> float:
         """The cost of the place that the case has."""

@@ -13,13 +13,9 @@ _NEAR_DUE_DAYS = 3
 _WEEK = dt.timedelta(days=7)
 
 
-def _is_linked(schedule: Schedule, entry: Entry) -> bool:
-    return entry.leader is not None or entry.case_id in schedule.followers
-
-
 def _must_stay_grouped(schedule: Schedule, entry: Entry, to: Placement) -> bool:
     gives_way = entry.place is not None and to.date >= entry.place.date
-    return gives_way or _is_linked(schedule, entry)
+    return gives_way or schedule.is_linked(entry)
 
 
 def wait_for_vacancies(schedule: Schedule, plan: Plan) -> None:
@@ -63,7 +59,7 @@ def wait_for_distant_deadlines(schedule: Schedule, plan: Plan, promise_days: int
             days > promise_days
             and 0 <= (entry.due - place.date).days <= _NEAR_DUE_DAYS
             and max(soonest, entry.case.earliest or soonest) < place.date - _WEEK
-            and not (entry.place or _is_linked(schedule, entry))
+            and not (entry.place or schedule.is_linked(entry))
         ):
             del plan.places[case_id]
             plan.held[block.block_id] = plan.held.get(block.block_id, 0) + block.size_of(entry.case)

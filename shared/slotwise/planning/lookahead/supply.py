@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from slotwise.domain.entry import Placement
-from slotwise.domain.ledger import Ledger, hold_of
+from slotwise.domain.ledger import Ledger, room_of
 from slotwise.domain.records import Block, Case
+from slotwise.domain.values import DAY_MINUTES
 from slotwise.planning import sketch
 from slotwise.planning.lookahead.prices import Prices
 from slotwise.planning.lookahead.search import Option
@@ -21,8 +22,6 @@ from slotwise.planning.lookahead.timetable import (
     Timetable,
     bits,
 )
-
-_DAY_MINUTES = 1440
 
 
 @dataclass
@@ -147,7 +146,7 @@ class Supply:
         }
         origin = min(opens.values(), default=0)
         closes = [
-            opens[b.block_id] + (b.minutes or _DAY_MINUTES) for b in blocks if b.block_id in opens
+            opens[b.block_id] + (b.minutes or DAY_MINUTES) for b in blocks if b.block_id in opens
         ]
         self._origins.append(origin)
         # Nobody can operate for longer than the theatres are open.
@@ -160,14 +159,14 @@ class Supply:
             used = load.minutes + turnover * len(load.holds)
             window = 0
             if block.block_id in opens:
-                length = (block.minutes or _DAY_MINUTES) + turnover
+                length = (block.minutes or DAY_MINUTES) + turnover
                 window = bits(opens[block.block_id] - origin, length)
             theatre = Theatre(
                 column=len(self._theatres),
                 cases=UNLIMITED if block.cases is None else block.cases - len(load.holds),
                 minutes=UNLIMITED if block.minutes is None else block.minutes + turnover - used,
                 longest=UNLIMITED if block.minutes is None else block.minutes,
-                room=_room(block),
+                room=room_of(block.block_id, block),
                 surgeon=block.surgeon,
                 window=window,
             )
@@ -207,12 +206,3 @@ class Supply:
                             busy = bits(start, hold.minutes)
                             table.surgeons[surgeon] = table.surgeons.get(surgeon, 0) | busy
         return table
-
-
-_NOBODY = Case.model_construct(case_id="", urgency=1)
-
-
-def _room(block: Block) -> str:
-    """The name that the ledger knows the block's room by."""
-    place = Placement.model_construct(block_id=block.block_id, date=block.date)
-    return hold_of(_NOBODY, place, block, is_offer=False).room

@@ -6,7 +6,7 @@ from heapq import nsmallest
 
 import numpy as np
 
-from slotwise.domain.records import Case
+from slotwise.domain.records import NOMINAL_MINUTES, Case
 from slotwise.domain.vocabulary import Rule
 from slotwise.planning.lookahead import candidates
 from slotwise.planning.lookahead.candidates import Candidate
@@ -25,7 +25,6 @@ _MOVES_PER_NEW_PAIR = 150
 _MOVES_PER_OLD_CASE = 12
 # A short list is annealed several times over, as one long run can stay in one valley.
 _MOVES_PER_CASE_AND_ROUND = 600
-_NOMINAL_MINUTES = 60
 _MOST_SWAPS_TRIED = 20
 
 
@@ -118,7 +117,7 @@ class TimedPlan:
 
         def rank(index: int) -> tuple[float, float, float]:
             job = jobs[index]
-            size = job.shape.minutes if job.shape.longest else job.shape.cases * _NOMINAL_MINUTES
+            size = job.shape.minutes if job.shape.longest else job.shape.cases * NOMINAL_MINUTES
             home = job.options[job.home]
             gain = home.cost - job.options[0].cost if home.fixed else np.inf
             return self._slack(index), -job.weight / size, -gain
@@ -199,9 +198,7 @@ class TimedPlan:
             one for one, seat in moves if not one.chain[0].place and not self._seat(one, seat)
         ]
         for one in clashed:
-            row = one.row[: self._prices.nowhere]
-            cheapest = np.argsort(row, kind="stable")[: np.isfinite(row).sum()]
-            self.sketch.place_first(one.chain, (self._prices.blocks[at] for at in cheapest))
+            self.sketch.place_first(one.chain, self._prices.cheapest_first(one.row))
 
     def _seat(self, one: Candidate, seat: Seat) -> bool:
         block = self._prices.blocks[seat.theatre.column]
