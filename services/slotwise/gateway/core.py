@@ -17,7 +17,7 @@ from slotwise.messages.envelope import CLOCK_SOURCE, MAX_MESSAGE_BYTES, Message,
 from slotwise.messages.hospital import ClockTicked
 from slotwise.runtime.horizon import HORIZON_FOLD, Clock, Horizon, Receipt, Replanning, horizons
 from slotwise.runtime.ports import Backend, Outgoing
-from slotwise.runtime.tables import Recent
+from slotwise.runtime.tables import parse_row
 
 T = TypeVar("T")
 
@@ -95,6 +95,21 @@ class Gateway:
         """Return once the events are durable."""
         await asyncio.to_thread(self._publish, list_id, events, actor, None, False)
 
+    async def log(
+        self, list_id: str, data: Payload, actor: str, topic: Topic = Topic.EVENTS
+    ) -> str:
+        """Log a message of the gateway's own, and return its id once it is durable."""
+        message = Message(
+            list_id=list_id,
+            data=data,
+            id=uuid.uuid4().hex,
+            source=_SOURCE,
+            time=dt.datetime.now(dt.UTC),
+            actor=actor,
+        )
+        await asyncio.to_thread(self.backend.publish, [_outgoing(topic, message, "this")])
+        return message.id
+
     async def apply(
         self,
         list_id: str,
@@ -161,9 +176,7 @@ class Gateway:
                 receipt=f"{batch}-{index}" if batch else "",
                 more=more or index < len(events) - 1,
             )
-            outgoing.append(Outgoing.of(Topic.HOSPITAL, message))
-            if len(outgoing[-1].value) > MAX_MESSAGE_BYTES:
-                raise Problem(413, f"event {index} is larger than {MAX_MESSAGE_BYTES:,} bytes")
+            outgoing.append(_outgoing(Topic.HOSPITAL, message, f"event {index}"))
         self.backend.publish(outgoing)
 
 
@@ -178,10 +191,17 @@ async def poll(read: Callable[[], T | None], seconds: float = WAIT_SECONDS) -> T
     return result
 
 
+def _outgoing(topic: Topic, message: Message, what: str) -> Outgoing:
+    outgoing = Outgoing.of(topic, message)
+    if len(outgoing.value) > MAX_MESSAGE_BYTES:
+        raise Problem(413, f"{what} is larger than {MAX_MESSAGE_BYTES:,} bytes")
+    return outgoing
+
+
 def _receipt(row: bytes | None) -> Receipt:
-    if row is None:
+    if (receipt := parse_row(Receipt, row)) is None:
         raise Problem(500, "an event of this batch has no result; see the dead letters")
-    return Receipt.model_validate_json(Recent.record_of(row))
+    return receipt
 
 
 def _no_such_list(list_id: str) -> Problem:

@@ -4,7 +4,6 @@ import asyncio
 import datetime as dt
 import os
 import time
-import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal
@@ -21,11 +20,11 @@ from slotwise.explaining.history import describe
 from slotwise.explaining.levels import LEVELS
 from slotwise.gateway.core import Gateway, StillPending, poll
 from slotwise.gateway.problems import Problem
-from slotwise.messages.envelope import Message, Topic
+from slotwise.messages.envelope import Topic
 from slotwise.messages.explanations import Audience, WordingRequested
 from slotwise.planning.reasons import Reasons
 from slotwise.planning.sketch import Sketch
-from slotwise.runtime.ports import Outgoing, Unavailable
+from slotwise.runtime.ports import Unavailable
 
 MAX_QUESTION_CHARACTERS = 500
 CATCH_UP_SECONDS = 20.0
@@ -206,25 +205,18 @@ async def _answer(
     gateway: Gateway, list_id: str, text: Script, facts: dict[str, Any]
 ) -> Explanation:
     """Only the explanation service knows whether there is a model, so it is always asked."""
-    brief, request_id = text.brief(), uuid.uuid4().hex
+    brief, store = text.brief(), gateway.backend
     key = key_of(brief)
-
-    def reply() -> Wording | None:
-        store = gateway.backend
-        wording = files.read_wording(store, list_id, key)
-        return wording or files.read_refusal(store, list_id, request_id)
-
-    if (wording := await asyncio.to_thread(reply)) is None:
+    if (wording := await asyncio.to_thread(files.read_wording, store, list_id, key)) is None:
         expires_at = dt.datetime.now(dt.UTC) + dt.timedelta(seconds=ANSWER_SECONDS)
-        request = Message(
-            list_id=list_id,
-            data=WordingRequested(brief=brief, expires_at=expires_at),
-            id=request_id,
-            source="/slotwise/gateway",
-        )
+        request = WordingRequested(brief=brief, expires_at=expires_at)
         with suppress(StillPending, Unavailable):
-            await asyncio.to_thread(
-                gateway.backend.publish, [Outgoing.of(Topic.EXPLANATIONS, request)]
+            request_id = await gateway.log(list_id, request, "", Topic.EXPLANATIONS)
+            wording = await poll(
+                lambda: (
+                    files.read_wording(store, list_id, key)
+                    or files.read_refusal(store, list_id, request_id)
+                ),
+                ANSWER_SECONDS,
             )
-            wording = await poll(reply, ANSWER_SECONDS)
     return _worded(text, wording, facts)

@@ -1,12 +1,13 @@
 """Every error leaves as an RFC 9457 problem document."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
@@ -79,6 +80,27 @@ def as_problem(error: Exception) -> Problem:
                 ]
             )
     return Problem(500, "the request failed because of a fault in Slotwise; see the server's log")
+
+
+def answering_with(page: Callable[[Request, Problem], Response]) -> type[APIRoute]:
+    """A route class whose problems are shown as this page, not as JSON."""
+
+    class PageRoute(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+
+            async def handle_or_explain(request: Request) -> Response:
+                try:
+                    return await handle(request)
+                except (Problem, Unavailable, RequestValidationError) as error:
+                    problem = as_problem(error)
+                    response = page(request, problem)
+                    response.headers.update(problem.headers or {})
+                    return response
+
+            return handle_or_explain
+
+    return PageRoute
 
 
 def install(app: FastAPI) -> None:

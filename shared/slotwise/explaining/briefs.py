@@ -68,12 +68,3 @@ def wordings(statement: Statement) -> list[str]:
 def prose(statements: Iterable[Statement]) -> str:
     paragraphs = groupby(statements, key=lambda statement: _PARAGRAPH[statement.subject])
     return "\n".join(" ".join(plain(each) for each in group) for _, group in paragraphs)
-
-
-def series(items: Iterable[str], last: str = "and") -> str:
-    *most, final = items
-    return f"{', '.join(most)} {last} {final}" if most else final
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

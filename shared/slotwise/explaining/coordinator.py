@@ -6,8 +6,9 @@ from typing import Any
 
 from slotwise.domain.decision import Obstacle
 from slotwise.domain.vocabulary import Cause, Rule
-from slotwise.explaining.briefs import Script, counted, series
+from slotwise.explaining.briefs import Script
 from slotwise.explaining.facts import Facts, Reasoning, Slot, direction_of
+from slotwise.explaining.words import counted, series
 
 _RANGES_SHOWN = 4
 

@@ -9,6 +9,7 @@ from slotwise.explaining.facts import Facts, gather
 from slotwise.explaining.files import CaseFile, Grounds
 from slotwise.runtime.horizon import HORIZON_FOLD, Clock, Head
 from slotwise.runtime.ports import StateReader
+from slotwise.runtime.tables import parse_row
 
 
 class NotFound(LookupError):
@@ -37,7 +38,7 @@ def read_dossier(
     if open_row:
         entry = Entry.model_validate_json(open_row)
         is_behind = not (file and is_open and file.entry == entry)
-    elif closed := files.parse_row(ClosedCase, closed_row):
+    elif closed := parse_row(ClosedCase, closed_row):
         # A case that closed long ago has no file, so only an open file shows a lag.
         entry, outcome = Entry(case=closed.case, booking=closed.booking), closed.outcome
         is_behind = is_open

@@ -7,8 +7,9 @@ from typing import Any
 from slotwise.domain.decision import Trace
 from slotwise.domain.values import Record
 from slotwise.explaining import coordinator
-from slotwise.explaining.briefs import Script, counted
+from slotwise.explaining.briefs import Script
 from slotwise.explaining.facts import Facts, Reasoning, direction_of
+from slotwise.explaining.words import counted
 
 
 class Desire(Record):

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from typing import Literal, TypeVar
+from typing import Literal
 
 from slotwise.domain.decision import Decision
 from slotwise.domain.entry import Entry, Placement
@@ -10,9 +10,7 @@ from slotwise.domain.values import Record
 from slotwise.domain.vocabulary import Cause, Rule
 from slotwise.messages.envelope import Origin
 from slotwise.runtime.ports import StateReader
-from slotwise.runtime.tables import Recent
-
-R = TypeVar("R", bound=Record)
+from slotwise.runtime.tables import parse_row
 
 FILES_FOLD = "explanation"
 WORDINGS_FOLD = "explanation-wordings"
@@ -154,8 +152,3 @@ def read_wording(store: StateReader, list_id: str, key: str) -> Wording | None:
 def read_refusal(store: StateReader, list_id: str, request_id: str) -> Wording | None:
     """The answer to a request for which no model's text will come."""
     return parse_row(Wording, store.get(WORDINGS_FOLD, list_id, [f"refusal/{request_id}"])[0])
-
-
-def parse_row(model: type[R], row: bytes | None) -> R | None:
-    """A record of a `Recent` table, from the store."""
-    return model.model_validate_json(Recent.record_of(row)) if row else None

@@ -1,9 +1,9 @@
 """A case's history in the coordinator's words."""
 
 from slotwise.domain.vocabulary import Cause
-from slotwise.explaining.briefs import series
 from slotwise.explaining.coordinator import CAUSES, offer_ended
 from slotwise.explaining.files import Moment
+from slotwise.explaining.words import series
 
 
 def describe(moment: Moment) -> str:

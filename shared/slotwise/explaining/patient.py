@@ -3,13 +3,13 @@
 It says nothing of other patients, of blocks or staff, or of a move that is not yet approved.
 """
 
-import calendar
 import datetime as dt
 from typing import Any
 
 from slotwise.domain.vocabulary import Cause, Rule
 from slotwise.explaining.briefs import Script
 from slotwise.explaining.facts import Facts, Slot
+from slotwise.explaining.words import end_of_day_before, long_day
 
 _NO_THEATRE = "{there was no suitable theatre time|no suitable theatre time was available}"
 _FULL = "{the theatre time was fully booked|there was no room in the theatre}"
@@ -91,24 +91,16 @@ def shown(facts: Facts) -> dict[str, Any]:
     )
 
 
-def _day(date: dt.date) -> str:
-    weekday, month = calendar.day_name[date.weekday()], calendar.month_name[date.month]
-    return f"{weekday} {date.day} {month} {date.year}"
-
-
 def _moment(instant: dt.datetime) -> str:
-    return f"{_day(instant.date())} at {instant:%H:%M}"
+    return f"{long_day(instant.date())} at {instant:%H:%M}"
 
 
 def _when(slot: Slot) -> str:
-    return _moment(slot.starts_at) if slot.starts_at else _day(slot.date)
+    return _moment(slot.starts_at) if slot.starts_at else long_day(slot.date)
 
 
 def _deadline(instant: dt.datetime) -> str:
-    # "Tuesday at 00:00" is easily read as Tuesday night, which is a day too late.
-    if instant.time() == dt.time():
-        return f"the end of {_day(instant.date() - dt.timedelta(days=1))}"
-    return _moment(instant)
+    return end_of_day_before(instant) or _moment(instant)
 
 
 def _closed(text: Script, facts: Facts) -> None:
@@ -132,7 +124,7 @@ def _state(text: Script, facts: Facts) -> None:
         which = "present" if facts.offer and facts.booking else "previous"
         compared = f"{_COMPARED[facts.direction]} your {which} date"
         pattern = f"{{This|This date|The new date}} is {compared}{{,| of}} [OLD_DATE]."
-        text.say("state", pattern, old_date=_day(facts.previous_date))
+        text.say("state", pattern, old_date=long_day(facts.previous_date))
     if facts.retimed and not facts.offer:
         text.say("state", f"The time, room or length was updated because {_ended(facts.retimed)}.")
 
@@ -144,7 +136,7 @@ def _ended(cause: Cause) -> str:
 def _cause(text: Script, facts: Facts) -> None:
     if lost := facts.lost_booking:
         pattern = f"Your booking for [LOST_DATE] was cancelled because {_ended(lost.cause)}."
-        text.say("cause", pattern, lost_date=_day(lost.date))
+        text.say("cause", pattern, lost_date=long_day(lost.date))
     if not facts.is_settled:
         _closed_offer(text, facts)
     reasoning = facts.reasoning
@@ -165,7 +157,7 @@ def _closed_offer(text: Script, facts: Facts) -> None:
             pattern = "Our offer of [CLOSED_DATE] {ran out|expired} without an answer."
         else:
             pattern = f"Our offer of [CLOSED_DATE] was withdrawn because {_ended(closed.cause)}."
-        text.say("cause", pattern, closed_date=_day(closed.date))
+        text.say("cause", pattern, closed_date=long_day(closed.date))
 
 
 def _why_no_date(text: Script, facts: Facts) -> None:

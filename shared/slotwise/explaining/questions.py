@@ -15,8 +15,9 @@ from slotwise.domain.decision import Move
 from slotwise.domain.values import Record
 from slotwise.domain.vocabulary import Rule
 from slotwise.explaining import coordinator, engineer
-from slotwise.explaining.briefs import Script, counted, series
+from slotwise.explaining.briefs import Script
 from slotwise.explaining.facts import Direction, Facts, direction_of
+from slotwise.explaining.words import counted, series
 from slotwise.messages.explanations import Subject
 
 _CASES_NAMED = 10

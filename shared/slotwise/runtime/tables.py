@@ -115,6 +115,11 @@ class Recent(MutableMapping[str, T]):
         return self._rows.get(key)
 
 
+def parse_row(model: type[T], row: bytes | None) -> T | None:
+    """A record of a `Recent` table, from the store."""
+    return model.model_validate_json(Recent.record_of(row)) if row else None
+
+
 class Cell(Generic[T]):
     """A table of one record, stored under the key `name/`."""
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from fastapi import Depends, Request, Response
 
 from slotwise.gateway.access.config import AccessConfig
-from slotwise.gateway.access.keyring import Keyring, log
+from slotwise.gateway.access.keyring import Keyring
 from slotwise.gateway.access.limits import RateLimit, address_of
 from slotwise.gateway.access.oidc import Provider
 from slotwise.gateway.access.roles import Caller
@@ -64,7 +64,7 @@ class Guard:
         self._failures.count(address, "failed attempts")
         if self._refusals.allows(address):
             noted = AccessNoted(action="sign_in.refused", detail=what)
-            await log(self._gateway, REFUSALS_LIST, noted, address)
+            await self._gateway.log(REFUSALS_LIST, noted, address)
 
     async def sign_in(
         self,

@@ -6,7 +6,6 @@ import hashlib
 import re
 import secrets
 import time
-import uuid
 from collections.abc import Callable
 from hmac import compare_digest
 from typing import Literal, NamedTuple
@@ -18,10 +17,10 @@ from slotwise.gateway.access.trail import ACCESS_FOLD
 from slotwise.gateway.core import Gateway, StillPending, poll
 from slotwise.messages import access
 from slotwise.messages.access import ACCESS_LIST, Grant
-from slotwise.messages.envelope import Message, Payload, Topic
-from slotwise.runtime.ports import Outgoing, Unavailable
+from slotwise.messages.envelope import Payload
+from slotwise.runtime.ports import Unavailable
 from slotwise.runtime.replicas import Replicas
-from slotwise.runtime.tables import Recent
+from slotwise.runtime.tables import parse_row
 
 # A gateway trusts what it has read for this long. A revocation is answered only when that time
 # has passed, so no gateway accepts the token afterwards, and most requests read no store.
@@ -45,19 +44,6 @@ def _digest(secret: str) -> str:
 def _now() -> dt.datetime:
     """Credentials expire by the real clock, even where a list's clock is manual."""
     return dt.datetime.now(dt.UTC)
-
-
-async def log(gateway: Gateway, list_id: str, data: Payload, actor: str) -> None:
-    """Return once the message is durable."""
-    message = Message(
-        list_id=list_id,
-        data=data,
-        id=uuid.uuid4().hex,
-        source="/slotwise/access",
-        time=_now(),
-        actor=actor,
-    )
-    await asyncio.to_thread(gateway.backend.publish, [Outgoing.of(Topic.EVENTS, message)])
 
 
 class Keyring:
@@ -157,9 +143,8 @@ class Keyring:
         return Caller(token_actor(token), (token.grant,), token.expires_at, token_id)
 
     def _read_session(self, session_id: str, digest: str) -> Caller | None:
-        if not (row := self._get(f"session/{session_id}")):
+        if not (session := parse_row(access.SessionStarted, self._get(f"session/{session_id}"))):
             return None
-        session = access.SessionStarted.model_validate_json(Recent.record_of(row))
         token_id = session.token_id
         revoked = token_id not in (None, self.admin.token_id) and not self._get(f"token/{token_id}")
         if revoked or not compare_digest(session.digest, digest):
@@ -177,7 +162,7 @@ class Keyring:
         await asyncio.sleep(LEASE_SECONDS)
 
     async def _log_until(self, data: Payload, actor: str, holds: Callable[[], bool]) -> None:
-        await log(self._gateway, ACCESS_LIST, data, actor)
+        await self._gateway.log(ACCESS_LIST, data, actor)
         try:
             await poll(lambda: holds() or None, _WAIT_SECONDS)
         except StillPending:

@@ -1,6 +1,5 @@
 """Pages for people who are not signed in: plain HTML and forms, with no script."""
 
-from collections.abc import Callable, Coroutine
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,12 +7,9 @@ from urllib.parse import parse_qsl
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
-from fastapi.routing import APIRoute
 
 from slotwise.gateway.access.guard import guard_of
 from slotwise.gateway.bodies import read_body
-from slotwise.gateway.problems import Problem, as_problem
-from slotwise.runtime.ports import Unavailable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -45,24 +41,3 @@ def render(request: Request, template: Path, status: int = 200, **values: Any) -
 async def read_form(request: Request) -> dict[str, str]:
     body = await read_body(request, _MAX_FORM_BYTES)
     return {name: value.strip() for name, value in parse_qsl(body.decode(errors="replace"))}
-
-
-def answering_with(page: Callable[[Request, Problem], Response]) -> type[APIRoute]:
-    """A route class whose problems are shown as this page, not as JSON."""
-
-    class PageRoute(APIRoute):
-        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-            handle = super().get_route_handler()
-
-            async def handle_or_explain(request: Request) -> Response:
-                try:
-                    return await handle(request)
-                except (Problem, Unavailable) as error:
-                    problem = as_problem(error)
-                    response = page(request, problem)
-                    response.headers.update(problem.headers or {})
-                    return response
-
-            return handle_or_explain
-
-    return PageRoute

@@ -11,7 +11,7 @@ from pydantic import Field
 from slotwise.domain.values import Record
 from slotwise.messages.events import EventStatus
 from slotwise.runtime.ports import Changes, StateReader
-from slotwise.runtime.tables import Recent, Tables
+from slotwise.runtime.tables import Recent, Tables, parse_row
 
 ACCESS_FOLD = "access"
 ENTRIES_KEPT = 100_000
@@ -91,5 +91,5 @@ def read_trail(
     for start in range(0, len(numbers), _PAGE):
         keys = [f"entry/{number}" for number in numbers[start : start + _PAGE]]
         for row in store.get(ACCESS_FOLD, list_id, keys):
-            if row:
-                yield AuditEntry.model_validate_json(Recent.record_of(row))
+            if entry := parse_row(AuditEntry, row):
+                yield entry

@@ -1,7 +1,6 @@
 """Turns templates into responses, and errors into pages."""
 
 import datetime as dt
-from collections.abc import Awaitable, Callable, Coroutine
 from functools import cache, partial
 from hashlib import blake2b
 from pathlib import Path
@@ -9,16 +8,13 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
-from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from slotwise.gateway.auth import Caller, Permission
 from slotwise.gateway.console import queue, wording
-from slotwise.gateway.problems import Problem, as_problem
+from slotwise.gateway.problems import Problem, answering_with
 from slotwise.runtime.horizon import Horizon
-from slotwise.runtime.ports import Unavailable
 
 _HERE = Path(__file__).parent
 _POLL_HEADER = "slotwise-poll"
@@ -108,24 +104,11 @@ def _problem_page(request: Request, problem: Problem) -> Response:
         query = f"?{request.url.query}" if request.url.query else ""
         path = request.scope["raw_path"].decode("latin-1")
         return RedirectResponse(f"/sign-in?{urlencode({'next': path + query})}", 303)
-    response = Page(request, None).render("problem.html", problem.status, problem=problem)
-    response.headers.update(problem.headers or {})
-    return response
-
-
-class _PageRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
-
-        async def handle_as_page(request: Request) -> Response:
-            try:
-                return await handle(request)
-            except (Problem, Unavailable, RequestValidationError) as error:
-                return _problem_page(request, as_problem(error))
-
-        return handle_as_page
+    return Page(request, None).render("problem.html", problem.status, problem=problem)
 
 
 def page_router(prefix: str = "") -> APIRouter:
     """For routes that a person opens: they get the sign-in page or an error page, not JSON."""
-    return APIRouter(prefix=prefix, route_class=_PageRoute, include_in_schema=False)
+    return APIRouter(
+        prefix=prefix, route_class=answering_with(_problem_page), include_in_schema=False
+    )

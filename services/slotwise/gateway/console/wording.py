@@ -10,6 +10,7 @@ from slotwise.domain import values
 from slotwise.domain.entry import Entry, OverrideReason, Review
 from slotwise.domain.records import Block
 from slotwise.domain.vocabulary import Cause
+from slotwise.explaining import words
 
 # Words, because 1 is the most urgent on many countries' scales and the least urgent on ours.
 URGENCIES = {3: "Urgent", 2: "Soon", 1: "Routine"}
@@ -56,6 +57,8 @@ CAUSES = {
     Cause.OVERRIDDEN: "Booked by a person",
     Cause.CASE_CLOSED: "The case was closed",
 }
+count, long_day = words.counted, words.long_day
+
 _NEAR_DAYS = 180
 # Not one that is part of an id, such as `T1-2027-01-04`.
 _LONE_DATE = re.compile(r"(?<![^\s(])(?<![Cc]ase )(?<!block )\d{4}-\d\d-\d\d(?![\w/-])")
@@ -64,10 +67,6 @@ _LONE_DATE = re.compile(r"(?<![^\s(])(?<![Cc]ase )(?<!block )\d{4}-\d\d-\d\d(?![
 @cache
 def timezones() -> list[str]:
     return sorted(available_timezones())
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def sentence(text: str) -> str:
@@ -79,10 +78,6 @@ def day(date: dt.date, today: dt.date | None = None) -> str:
     is_near = today and date.year == today.year and abs((date - today).days) <= _NEAR_DAYS
     year = "" if is_near else f" {date.year}"
     return f"{date:%a} {date.day} {date:%b}{year}"
-
-
-def long_day(date: dt.date) -> str:
-    return f"{date:%A} {date.day} {date:%B %Y}"
 
 
 def moment(instant: dt.datetime, timezone: str) -> str:

@@ -1,9 +1,7 @@
 """A gateway's view of the two folds behind the integrations, and its way to write to them."""
 
 import asyncio
-import datetime as dt
 import hmac
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -13,14 +11,12 @@ from slotwise.gateway.core import Gateway, poll
 from slotwise.gateway.integrations.confirming import CONFIRMATIONS
 from slotwise.gateway.integrations.outbox import OUTBOX, Outbox
 from slotwise.gateway.integrations.site import SITE, Exchange, ReusedControlId, Site
-from slotwise.gateway.problems import Problem
-from slotwise.messages.envelope import MAX_MESSAGE_BYTES, Message, Payload, Topic
+from slotwise.messages.envelope import Payload
 from slotwise.messages.mappings import Mapping
 from slotwise.messages.profiles import Profile
 from slotwise.runtime.handlers import Fold
-from slotwise.runtime.ports import Outgoing
 from slotwise.runtime.replicas import Replicas
-from slotwise.runtime.tables import Recent
+from slotwise.runtime.tables import parse_row
 
 _CONFIRM_SECONDS = 20
 
@@ -56,7 +52,7 @@ class States:
 
     def exchange(self, list_id: str, digest: str) -> Exchange | None:
         (row,) = self._gateway.backend.get(SITE.name, list_id, [f"exchange/{digest}"])
-        return Exchange.model_validate_json(Recent.record_of(row)) if row else None
+        return parse_row(Exchange, row)
 
     @contextmanager
     def translation(self, list_id: str, profile: Profile) -> Iterator[Translation]:
@@ -65,21 +61,10 @@ class States:
 
     async def record(self, fold: Fold, list_id: str, data: Payload, actor: str) -> str:
         """Log a message, wait until the fold has it, and return its id."""
-        message = Message(
-            list_id=list_id,
-            data=data,
-            id=uuid.uuid4().hex,
-            source="/slotwise/gateway",
-            time=dt.datetime.now(dt.UTC),
-            actor=actor,
-        )
-        outgoing, backend = Outgoing.of(Topic.EVENTS, message), self._gateway.backend
-        if len(outgoing.value) > MAX_MESSAGE_BYTES:
-            raise Problem(413, f"this is larger than {MAX_MESSAGE_BYTES:,} bytes")
-        await asyncio.to_thread(backend.publish, [outgoing])
-        key = f"{CONFIRMATIONS}/{message.id}"
+        message_id = await self._gateway.log(list_id, data, actor)
+        backend, key = self._gateway.backend, f"{CONFIRMATIONS}/{message_id}"
         await poll(lambda: backend.get(fold.name, list_id, [key])[0], _CONFIRM_SECONDS)
-        return message.id
+        return message_id
 
 
 @lru_cache(maxsize=8)

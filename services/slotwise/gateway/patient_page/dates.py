@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from slotwise.domain.values import parse_date
-from slotwise.gateway.patient_page.wording import day
+from slotwise.explaining.words import long_day
 
 ROWS = 5
 # A slip in the year must not take a patient off the planners' hands for a decade.
@@ -51,7 +51,7 @@ def _span(
     # Being unavailable on a booked date gives the booking up, which nobody should do by accident.
     if clashes := [date for date in booked if first <= date <= last]:
         raise ValueError(
-            f"These dates include {day(clashes[0])}, when your operation is booked."
+            f"These dates include {long_day(clashes[0])}, when your operation is booked."
             " To change that booking, contact the booking team"
         )
     return max(first, today), last

@@ -13,7 +13,7 @@ from slotwise.gateway.access.links import OfferLink
 from slotwise.gateway.access.state import Ending
 from slotwise.gateway.access.trail import ACCESS_FOLD
 from slotwise.gateway.core import Gateway
-from slotwise.runtime.tables import Recent
+from slotwise.runtime.tables import parse_row
 
 # `too_old` is the link's own end; `expired` is the offer's.
 Ended = Literal["declined", "expired", "withdrawn", "too_old"]
@@ -47,7 +47,7 @@ def standing_of(gateway: Gateway, link: OfferLink) -> Live | Ended:
 
 def ending_of(gateway: Gateway, link: OfferLink) -> Ending | None:
     (row,) = gateway.backend.get(ACCESS_FOLD, link.list_id, [f"ending/{link.offer_id}"])
-    return Ending.model_validate_json(Recent.record_of(row)) if row else None
+    return parse_row(Ending, row)
 
 
 def _find(schedule: Schedule, offer_id: str) -> Live | None:

@@ -3,11 +3,8 @@
 import datetime as dt
 import re
 
+from slotwise.explaining.words import end_of_day_before, long_day
 from slotwise.formats.appointments import Appointment
-
-
-def day(date: dt.date) -> str:
-    return f"{date:%A} {date.day} {date:%B %Y}"
 
 
 def time(moment: dt.datetime) -> str:
@@ -20,10 +17,7 @@ def time(moment: dt.datetime) -> str:
 
 
 def deadline(moment: dt.datetime) -> str:
-    # "Midnight on Tuesday" is read both ways.
-    if (moment.hour, moment.minute) == (0, 0):
-        return f"the end of {day(moment.date() - dt.timedelta(days=1))}"
-    return f"{time(moment)} on {day(moment.date())}"
+    return end_of_day_before(moment) or f"{time(moment)} on {long_day(moment.date())}"
 
 
 def date_of(appointment: Appointment) -> dt.date:
@@ -32,7 +26,7 @@ def date_of(appointment: Appointment) -> dt.date:
 
 
 def day_of(appointment: Appointment) -> str:
-    return day(date_of(appointment))
+    return long_day(date_of(appointment))
 
 
 def dialled(phone: str) -> str:

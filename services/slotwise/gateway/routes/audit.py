@@ -1,37 +1,19 @@
 """Reading and exporting the audit trails: one for each list, and two for access itself."""
 
 import asyncio
-from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from slotwise.formats.exports.spreadsheets import Cell, to_csv
-from slotwise.gateway.access.keyring import log
+from slotwise.gateway.access.searches import REFUSALS_MEANING, AccessSearch, Search
 from slotwise.gateway.access.trail import AuditEntry, read_trail
 from slotwise.gateway.auth import Admin, Caller, Coordinator
 from slotwise.gateway.core import Gateway, GatewayDep, ListPath
 from slotwise.messages.access import ACCESS_LIST, REFUSALS_LIST, AccessNoted
 
 router = APIRouter(prefix="/v1", tags=["Audit"])
-
-_REFUSALS = "The trail of refused credentials instead."
-
-
-class Search(BaseModel):
-    limit: int = Field(100, ge=1, le=10_000)
-    before: int | None = Field(None, ge=1, description="Only entries with a lower number.")
-    case_id: str | None = None
-    actor: str | None = Field(None, description="Part of the actor's name, in any case.")
-
-    def matches(self, entry: AuditEntry) -> bool:
-        by_actor = not self.actor or self.actor.casefold() in entry.actor.casefold()
-        return by_actor and (not self.case_id or self.case_id == entry.case_id)
-
-
-class AccessSearch(Search):
-    refusals: bool = Field(False, description=_REFUSALS)
 
 
 class AuditPage(BaseModel):
@@ -68,29 +50,27 @@ def read_access_trail(
     request: Request, gateway: GatewayDep, _: Admin, search: Annotated[AccessSearch, Query()]
 ) -> AuditPage:
     """Tokens, sign-ins and sign-outs, latest first."""
-    return _page(gateway, REFUSALS_LIST if search.refusals else ACCESS_LIST, search, request)
+    return _page(gateway, search.trail, search, request)
 
 
 @router.get("/audit.csv", response_class=CsvResponse)
 async def export_access_trail(
     gateway: GatewayDep,
     caller: Admin,
-    refusals: Annotated[bool, Query(description=_REFUSALS)] = False,
+    refusals: Annotated[bool, Query(description=REFUSALS_MEANING)] = False,
 ) -> Response:
     return await _export(gateway, REFUSALS_LIST if refusals else ACCESS_LIST, caller)
 
 
 def _page(gateway: Gateway, list_id: str, search: Search, request: Request) -> AuditPage:
-    found = filter(search.matches, read_trail(gateway.backend, list_id, before=search.before))
-    entries, following = list(islice(found, search.limit + 1)), None
-    if len(entries) > search.limit:
-        entries.pop()
+    (entries, has_older), following = search.page(gateway.backend, list_id), None
+    if has_older:
         following = str(request.url.include_query_params(before=entries[-1].number))
     return AuditPage(entries=entries, next=following)
 
 
 async def _export(gateway: Gateway, list_id: str, caller: Caller) -> Response:
-    await log(gateway, list_id, AccessNoted(action="audit.exported"), caller.name)
+    await gateway.log(list_id, AccessNoted(action="audit.exported"), caller.name)
     rows = map(_row, read_trail(gateway.backend, list_id, latest_first=False))
     text = await asyncio.to_thread(to_csv, list(AuditEntry.model_fields), rows)
     disposition = f'attachment; filename="audit-{list_id}.csv"'

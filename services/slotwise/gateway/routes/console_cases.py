@@ -10,6 +10,7 @@ from fastapi import Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from slotwise.gateway import explaining
+from slotwise.gateway.advice import best_dates
 from slotwise.gateway.auth import Reader
 from slotwise.gateway.console import board, cases, queue
 from slotwise.gateway.console.pages import Page, page_router
@@ -17,7 +18,6 @@ from slotwise.gateway.console.paging import PageNumber, slice_of
 from slotwise.gateway.core import Gateway, GatewayDep, ListPath
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
-from slotwise.gateway.routes.questions import best_dates
 from slotwise.messages.mappings import FIELDS
 from slotwise.runtime.ports import Unavailable
 

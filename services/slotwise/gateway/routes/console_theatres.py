@@ -9,13 +9,13 @@ from slotwise.domain.metrics import measure
 from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import Date
+from slotwise.gateway.advice import WhatIf, best_cases, what_if
 from slotwise.gateway.auth import Reader, Reporter
 from slotwise.gateway.console import board, cases
 from slotwise.gateway.console.pages import Page, page_router
 from slotwise.gateway.console.paging import PageNumber, slice_of
 from slotwise.gateway.core import GatewayDep, ListPath
 from slotwise.gateway.problems import Problem
-from slotwise.gateway.routes.questions import WhatIf, best_cases, what_if
 
 router = page_router("/console/lists/{list_id}")
 

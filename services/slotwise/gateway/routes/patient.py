@@ -11,13 +11,13 @@ from fastapi.responses import RedirectResponse
 from slotwise.gateway import patient_page
 from slotwise.gateway.access.guard import GuardDep
 from slotwise.gateway.access.links import OfferLink, read_patient_code, signature
-from slotwise.gateway.access.pages import answering_with, read_form, render
+from slotwise.gateway.access.pages import read_form, render
 from slotwise.gateway.core import Event, GatewayDep, StillPending, poll
 from slotwise.gateway.explaining import patient_reason
 from slotwise.gateway.patient_page import dates, wording
 from slotwise.gateway.patient_page.calendar import calendar_file
 from slotwise.gateway.patient_page.standing import Live, ending_of, standing_of
-from slotwise.gateway.problems import Problem
+from slotwise.gateway.problems import Problem, answering_with
 from slotwise.messages.hospital import CaseUnavailable, OfferAccepted, OfferDeclined
 
 _TEMPLATES = Path(patient_page.__file__).parent / "templates"

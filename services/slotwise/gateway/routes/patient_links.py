@@ -7,7 +7,6 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from slotwise.domain.entry import Offer
-from slotwise.gateway.access.keyring import log
 from slotwise.gateway.access.links import patient_link
 from slotwise.gateway.auth import Coordinator
 from slotwise.gateway.core import Gateway, GatewayDep, ListPath
@@ -37,6 +36,6 @@ async def read_patient_link(
     """Whoever has the link can answer as the patient, so asking for it is audited."""
     offer = await asyncio.to_thread(_open_offer, gateway, list_id, case_id)
     noted = AccessNoted(action="link.issued", case_id=case_id, detail=f"offer {offer.offer_id}")
-    await log(gateway, list_id, noted, caller.name)
+    await gateway.log(list_id, noted, caller.name)
     url = patient_link(gateway.secret_key, list_id, offer, str(request.base_url))
     return PatientLink(url=url, offer_id=offer.offer_id, expires_at=offer.expires_at)

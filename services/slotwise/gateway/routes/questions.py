@@ -1,204 +1,27 @@
 """Read-only questions: the best dates for a case, the best cases for a place, and what-ifs."""
 
-import datetime as dt
-import threading
-from typing import Annotated, Self
+from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field, model_validator
 
-from slotwise.domain.entry import Placement
-from slotwise.domain.records import Block
-from slotwise.domain.schedule import Schedule
-from slotwise.domain.values import Name, Record
-from slotwise.domain.vocabulary import Rule
+from slotwise.gateway import advice
+from slotwise.gateway.advice import DEFAULT_ANSWERS, BestCases, BestDates, Consequences, WhatIf
 from slotwise.gateway.auth import Reader
-from slotwise.gateway.core import Gateway, GatewayDep, ListPath
-from slotwise.gateway.problems import Problem
-from slotwise.gateway.views import PlaceView, place_view
-from slotwise.planning import questions
+from slotwise.gateway.core import GatewayDep, ListPath
 
 router = APIRouter(prefix="/v1/lists/{list_id}", tags=["Questions"])
 
 MAX_ANSWERS = 100
-MAX_BLOCKS_CHANGED = 200
-_DEFAULT_ANSWERS = 5
-_TURN_SECONDS = 20
-# A what-if plans the whole list twice. More at once would only take the services' processor.
-_what_ifs = threading.BoundedSemaphore(2)
 
 Limit = Annotated[int, Query(ge=1, le=MAX_ANSWERS)]
 
 
-class DateOption(BaseModel):
-    place: PlaceView
-    cost: float = Field(description="In weighted days.")
-    costs: dict[str, float] = Field(description="The terms of `cost`, by name.")
-    late: bool
-    preferred: bool = Field(description="On a preferred weekday, or the case has no preference.")
-    held: bool = Field(description="It takes room that is held for urgent patients.")
-
-
-class BestDates(BaseModel):
-    case_id: str
-    blocked: Rule | None = Field(description="Why the case cannot be moved at all.")
-    reason: str | None = Field(description="Why there are no dates, if there are none.")
-    dates: list[DateOption]
-
-
-class CaseOption(BaseModel):
-    case_id: str
-    urgency: int
-    listed: dt.date
-    due: dt.date
-    booked: PlaceView | None
-    place: PlaceView
-    days_sooner: int | None
-    gain: float = Field(description="In weighted days. Below 0, not worth asking the patient.")
-
-
-class BestCases(BaseModel):
-    block_id: str
-    held: int = Field(description="Room held for urgent patients, in the unit of the target.")
-    cases: list[CaseOption]
-
-
-class WhatIf(Record):
-    cancel: tuple[Name, ...] = Field((), max_length=MAX_BLOCKS_CHANGED, description="Block ids.")
-    add: tuple[Block, ...] = Field((), max_length=MAX_BLOCKS_CHANGED)
-
-    @model_validator(mode="after")
-    def _asks_something(self) -> Self:
-        if not self.cancel and not self.add:
-            raise ValueError("name blocks to `cancel`, blocks to `add`, or both")
-        if len({block.block_id for block in self.add}) < len(self.add):
-            raise ValueError("two blocks to add have the same id")
-        return self
-
-
-class Change(BaseModel):
-    case_id: str
-    urgency: int
-    due: dt.date
-    before: PlaceView | None
-    after: PlaceView | None
-    late: bool = Field(description="With the change, it has no date by a due date in the horizon.")
-
-
-class Outlook(BaseModel):
-    placed: int
-    unplaced: int
-    late: int
-    weighted_wait: float
-
-
-class Consequences(BaseModel):
-    changes: list[Change]
-    before: Outlook
-    after: Outlook
-
-
-def _view(schedule: Schedule, place: Placement | None) -> PlaceView | None:
-    return place_view(schedule, place) if place else None
-
-
-def best_dates(
-    gateway: Gateway, list_id: str, case_id: str, limit: int = _DEFAULT_ANSWERS
-) -> BestDates:
-    with gateway.horizon(list_id) as horizon:
-        schedule = horizon.schedule
-        if case_id not in schedule.entries:
-            raise Problem(404, "there is no such open case on this list")
-        blocked = questions.blocked(schedule, case_id)
-        openings = questions.best_dates(schedule, horizon.held.value.by_block, case_id)
-        none_free = "no other block in the horizon can take this case"
-        return BestDates(
-            case_id=case_id,
-            blocked=blocked,
-            reason=None if openings else blocked.text if blocked else none_free,
-            dates=[
-                DateOption(
-                    place=place_view(schedule, place),
-                    cost=sum(costs.values()),
-                    costs=costs,
-                    late=place.date > entry.due,
-                    preferred=entry.case.prefers(place.date),
-                    held=is_held,
-                )
-                for entry, place, costs, _, is_held in openings[:limit]
-            ],
-        )
-
-
-def best_cases(
-    gateway: Gateway, list_id: str, block_id: str, limit: int = _DEFAULT_ANSWERS
-) -> BestCases:
-    with gateway.horizon(list_id) as horizon:
-        schedule, held = horizon.schedule, horizon.held.value.by_block
-        if (block := schedule.blocks.get(block_id)) is None:
-            raise Problem(404, "there is no such block on this list")
-        return BestCases(
-            block_id=block_id,
-            held=held.get(block_id, 0),
-            cases=[
-                CaseOption(
-                    case_id=entry.case_id,
-                    urgency=entry.case.urgency,
-                    listed=entry.case.listed,
-                    due=entry.due,
-                    booked=_view(schedule, entry.place),
-                    place=place_view(schedule, place),
-                    days_sooner=(entry.place.date - place.date).days if entry.place else None,
-                    gain=gain,
-                )
-                for entry, place, _, gain, _ in questions.best_cases(schedule, held, block)[:limit]
-            ],
-        )
-
-
-def what_if(gateway: Gateway, list_id: str, question: WhatIf) -> Consequences:
-    if not _what_ifs.acquire(timeout=_TURN_SECONDS):
-        raise Problem(503, "other what-ifs are being worked out", headers={"Retry-After": "5"})
-    try:
-        # Planned on a copy, so that readers of the list do not wait for it.
-        with gateway.horizon(list_id) as horizon:
-            schedule = questions.copy_of(horizon.schedule)
-        _check(schedule, question)
-        found = questions.what_if(schedule, set(question.cancel), question.add)
-    finally:
-        _what_ifs.release()
-    return Consequences(
-        changes=[
-            Change(
-                case_id=entry.case_id,
-                urgency=entry.case.urgency,
-                due=entry.due,
-                before=_view(schedule, before),
-                after=_view(found.schedule, after),
-                late=after.date > entry.due if after else entry.due <= schedule.last_date,
-            )
-            for entry, before, after in found.changes
-        ],
-        before=Outlook(**found.before._asdict()),
-        after=Outlook(**found.after._asdict()),
-    )
-
-
-def _check(schedule: Schedule, question: WhatIf) -> None:
-    for block_id in question.cancel:
-        if block_id not in schedule.blocks:
-            raise Problem(404, f"there is no block {block_id} on this list")
-    for block in question.add:
-        if block.block_id in schedule.blocks and block.block_id not in question.cancel:
-            raise Problem(409, f"block {block.block_id} exists; cancel it too, or use another id")
-
-
 @router.get("/cases/{case_id:id}/best-dates")
 def read_best_dates(
-    list_id: ListPath, case_id: str, gateway: GatewayDep, _: Reader, limit: Limit = _DEFAULT_ANSWERS
+    list_id: ListPath, case_id: str, gateway: GatewayDep, _: Reader, limit: Limit = DEFAULT_ANSWERS
 ) -> BestDates:
     """The dates that could take this case with nobody else moved, best first."""
-    return best_dates(gateway, list_id, case_id, limit)
+    return advice.best_dates(gateway, list_id, case_id, limit)
 
 
 @router.get("/blocks/{block_id:id}/best-cases")
@@ -207,10 +30,10 @@ def read_best_cases(
     block_id: str,
     gateway: GatewayDep,
     _: Reader,
-    limit: Limit = _DEFAULT_ANSWERS,
+    limit: Limit = DEFAULT_ANSWERS,
 ) -> BestCases:
     """The cases that fit this block's free room and would gain the most by it."""
-    return best_cases(gateway, list_id, block_id, limit)
+    return advice.best_cases(gateway, list_id, block_id, limit)
 
 
 @router.post("/what-if")
@@ -218,4 +41,4 @@ def ask_what_if(
     list_id: ListPath, question: WhatIf, gateway: GatewayDep, _: Reader
 ) -> Consequences:
     """Whose dates would change if these blocks were cancelled or added. Nothing is changed."""
-    return what_if(gateway, list_id, question)
+    return advice.what_if(gateway, list_id, question)

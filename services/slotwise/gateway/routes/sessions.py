@@ -9,10 +9,10 @@ from fastapi.responses import RedirectResponse
 
 from slotwise.gateway.access import links, oidc
 from slotwise.gateway.access.guard import GuardDep, guard_of
-from slotwise.gateway.access.pages import TEMPLATES, answering_with, read_form, render
+from slotwise.gateway.access.pages import TEMPLATES, read_form, render
 from slotwise.gateway.access.roles import Caller
 from slotwise.gateway.core import GatewayDep
-from slotwise.gateway.problems import Problem
+from slotwise.gateway.problems import Problem, answering_with
 
 _CALLBACK = "/sign-in/oidc/callback"
 _ATTEMPT_COOKIE = "slotwise-sign-in"

@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 from slotwise.domain.records import Block
 from slotwise.gateway.auth import Reporter
 from slotwise.gateway.bodies import documented, read_model
-from slotwise.gateway.console.repeats import WeeklyBlocks
 from slotwise.gateway.core import Event, GatewayDep, ListPath
 from slotwise.gateway.problems import Problem
+from slotwise.gateway.repeats import WeeklyBlocks
 from slotwise.messages.hospital import BlockSet
 
 router = APIRouter(prefix="/v1/lists/{list_id}", tags=["Schedule"])
