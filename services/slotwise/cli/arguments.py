@@ -2,9 +2,10 @@
 
 import argparse
 import datetime as dt
+import re
 from collections.abc import Callable
 
-from slotwise.domain.values import parse_date, parse_instant
+from slotwise.domain.values import LIST_ID_PATTERN, parse_date, parse_instant
 
 
 def date(text: str) -> dt.date:
@@ -30,3 +31,18 @@ def between(low: float, high: float) -> Callable[[str], float]:
         return value
 
     return number
+
+
+def whole(low: int, high: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not (text.isdecimal() and len(text) <= len(str(high)) and low <= int(text) <= high):
+            raise argparse.ArgumentTypeError(f"must be a whole number from {low} to {high}")
+        return int(text)
+
+    return number
+
+
+def list_id(text: str) -> str:
+    if not re.fullmatch(LIST_ID_PATTERN, text):
+        raise argparse.ArgumentTypeError("must be 1 to 64 letters, digits, dots, dashes or _")
+    return text

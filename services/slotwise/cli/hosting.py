@@ -3,18 +3,20 @@
 import datetime as dt
 import os
 import secrets
+import signal
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pydantic import SecretStr
 
+from slotwise.cli.reaching import TOKEN_FILE
 from slotwise.cli.wiring import wire
 from slotwise.gateway.config import GatewayConfig
 from slotwise.gateway.core import Gateway
 from slotwise.runtime.embedded import Embedded
 
-TOKEN_FILE = "admin-token"
 _SECRET_FILE = "secret-key"
 
 
@@ -27,6 +29,11 @@ def _given_or_kept(given: SecretStr | None, path: Path) -> str:
             file.flush()
             os.fsync(file.fileno())
     return path.read_text().strip()
+
+
+def exit_cleanly_on_sigterm() -> None:
+    """Once it has stopped, uvicorn raises the signal again, which would skip all other clean-up."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
 @contextmanager

@@ -4,9 +4,8 @@ import argparse
 from pathlib import Path
 from typing import get_args
 
-from pydantic import ValidationError
-
-from slotwise.domain.errors import InputError, describe
+from slotwise.cli import faults
+from slotwise.domain.errors import InputError
 from slotwise.formats.files import read_mapping
 from slotwise.messages.mappings import FIELDS, DateOrder, Mapping, UrgencyScale
 
@@ -38,7 +37,5 @@ def mapping_from(args: argparse.Namespace) -> Mapping:
             if not equals or (kind and kind not in FIELDS):
                 raise InputError(f"--{option} {pair}: write FIELD=..., or blocks.FIELD=...")
             mapping[kind or "cases"][f"{option}s"][field] = value.strip()
-    try:
+    with faults.validating():
         return Mapping.model_validate(mapping)
-    except ValidationError as error:
-        raise InputError(describe(error)) from None

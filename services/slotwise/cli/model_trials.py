@@ -1,5 +1,6 @@
 """For trying a language model out: the model that is set, and a made-up week to explain."""
 
+import argparse
 import datetime as dt
 from collections.abc import Iterator
 from contextlib import closing
@@ -26,18 +27,16 @@ _START = dt.datetime(2027, 1, 4, 8, tzinfo=dt.UTC)
 _CASES = ("a", "b", "c", "d")
 
 
+def add_out_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, default=Path("out/llm"), metavar="DIR", help="(default: out/llm)"
+    )
+
+
 def configured_model() -> Model:
     if (model := model_from(ModelConfig.from_environment())) is None:
         raise InputError("this needs a model: set SLOTWISE_LLM_PROVIDER to anthropic or openai")
     return model
-
-
-def prepare(directory: Path) -> None:
-    """Before the first call, so that a bad path does not cost a whole run."""
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{directory}: {error.strerror}") from None
 
 
 def sample_facts() -> list[Facts]:

@@ -1,17 +1,16 @@
-"""How an operator's command reaches an installation: by its data folder, or its Kafka and Redis."""
+"""How an operator's command reaches an installation: by a gateway, a folder, or Kafka and Redis."""
 
 import argparse
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import wraps
 from pathlib import Path
 
+from slotwise.cli import faults
 from slotwise.cli.wiring import wire
 from slotwise.domain.errors import InputError
-from slotwise.domain.values import LIST_ID_PATTERN
 from slotwise.runtime.backups import Runtime
 from slotwise.runtime.embedded import Embedded
 from slotwise.runtime.handlers import Fold
@@ -20,13 +19,8 @@ from slotwise.runtime.ports import Unavailable
 from slotwise.runtime.sqlite import FILE_NAME
 
 Command = Callable[[argparse.Namespace], int]
+TOKEN_FILE = "admin-token"
 _REQUEST_SECONDS = 300
-
-
-def list_id(text: str) -> str:
-    if not re.fullmatch(LIST_ID_PATTERN, text):
-        raise argparse.ArgumentTypeError("must be 1 to 64 letters, digits, dots, dashes or _")
-    return text
 
 
 def add_place_options(parser: argparse.ArgumentParser) -> None:
@@ -83,12 +77,21 @@ def runtime_at(
         yield distributed, None
 
 
-def ask_gateway(method: str, url: str, path: str, body: bytes | None = None) -> bytes:
+def admin_token(directory: Path | None = None) -> str:
+    """From a server's data folder, or else from the environment."""
+    if directory:
+        with faults.reading(directory / TOKEN_FILE):
+            token = (directory / TOKEN_FILE).read_text(errors="replace").strip()
+    elif not (token := os.environ.get("SLOTWISE_ADMIN_TOKEN", "").strip()):
+        raise InputError("set SLOTWISE_ADMIN_TOKEN to an admin's token")
+    if not (token and token.isascii() and token.isprintable()):
+        raise InputError("the admin's token must be printable ASCII")
+    return token
+
+
+def ask_gateway(method: str, url: str, path: str, token: str, body: bytes | None = None) -> bytes:
     import httpx
 
-    token = os.environ.get("SLOTWISE_ADMIN_TOKEN", "").strip()
-    if not token or not token.isascii():
-        raise InputError("--url needs an admin's token in SLOTWISE_ADMIN_TOKEN")
     headers = {"Authorization": f"Bearer {token}"}
     try:
         response = httpx.request(

@@ -20,6 +20,7 @@ FIRST_YEAR, LAST_YEAR = 1900, 2200
 LIST_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 MAX_UNAVAILABLE_SPANS = 400
 EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+DAY = dt.timedelta(days=1)
 DAY_MINUTES = 1440
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)

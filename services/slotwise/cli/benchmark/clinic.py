@@ -8,11 +8,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import count
 
-from slotwise.cli.benchmark.scenarios import DAY, ROUNDS_A_DAY, Scenario
+from slotwise.cli.benchmark.scenarios import ROUNDS_A_DAY, Scenario
 from slotwise.consent.service import CONSENT
 from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.records import Case
 from slotwise.domain.schedule import Schedule
+from slotwise.domain.values import DAY
 from slotwise.messages import hospital
 from slotwise.messages.envelope import CLOCK_SOURCE, Message, Payload, Topic
 from slotwise.patient.service import PATIENT

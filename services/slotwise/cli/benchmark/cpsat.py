@@ -12,9 +12,9 @@ from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.errors import InputError
 from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
+from slotwise.domain.values import DAY
 from slotwise.domain.vocabulary import Rule
 
-_DAY = dt.timedelta(days=1)
 # No list here gains this many weighted days by missing a due date, so misses are minimised first.
 _MISS = 10_000
 
@@ -26,8 +26,8 @@ class Score(NamedTuple):
 
 def score_case(schedule: Schedule, entry: Entry, date: dt.date | None) -> Score:
     """Days count from `earliest`. An unplaced case counts as placed the day after the horizon."""
-    date = date or schedule.last_date + _DAY
-    ready = max(entry.case.earliest or schedule.today, schedule.today + _DAY)
+    date = date or schedule.last_date + DAY
+    ready = max(entry.case.earliest or schedule.today, schedule.today + DAY)
     days = max(0, (date - ready).days)
     return Score(int(date > entry.due), schedule.settings.weight(entry.case) * days)
 

@@ -17,11 +17,11 @@ from pathlib import Path
 
 from slotwise.cli.benchmark import cpsat
 from slotwise.cli.benchmark.cpsat import Score
-from slotwise.cli.benchmark.scenarios import DAY
 from slotwise.domain.entry import Placement
 from slotwise.domain.errors import InputError
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import ListSettings
+from slotwise.domain.values import DAY
 from slotwise.formats.files import read_list
 from slotwise.planning.offline import build_schedule
 from slotwise.planning.sketch import Sketch

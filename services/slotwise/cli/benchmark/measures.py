@@ -8,8 +8,9 @@ from statistics import fmean, median, stdev
 from typing import NamedTuple
 
 from slotwise.cli.benchmark.clinic import Run
-from slotwise.cli.benchmark.scenarios import DAY, Patient, Scenario
+from slotwise.cli.benchmark.scenarios import Patient, Scenario
 from slotwise.domain.records import Block
+from slotwise.domain.values import DAY
 
 
 class Operation(NamedTuple):

@@ -26,7 +26,7 @@ import httpx
 import numpy as np
 from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 
-from slotwise.cli.benchmark.scenarios import DAY
+from slotwise.domain.values import DAY
 from slotwise.messages.hospital import PlanRequested
 
 _TODAY = dt.date(2027, 1, 4)

@@ -12,8 +12,8 @@ from slotwise.domain import health
 from slotwise.domain.errors import InputError
 from slotwise.domain.records import Block, Case, ListedCase, SurgeonDay
 from slotwise.domain.settings import ListSettings
+from slotwise.domain.values import DAY
 
-DAY = dt.timedelta(days=1)
 ROUNDS_A_DAY = 4
 MAX_DAYS = 1100
 ROLLING_DAYS = 120

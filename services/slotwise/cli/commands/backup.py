@@ -6,13 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from slotwise.cli import reaching
-from slotwise.domain.errors import InputError
+from slotwise.cli import arguments, faults, reaching
 from slotwise.runtime import backups
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("list", type=reaching.list_id, metavar="LIST")
+    parser.add_argument("list", type=arguments.list_id, metavar="LIST")
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: LIST.slotwise.gz")
     reaching.add_place_options(parser)
 
@@ -20,16 +19,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @reaching.operator_command
 def run(args: argparse.Namespace) -> int:
     if args.url:
-        file = reaching.ask_gateway("GET", args.url, f"/v1/lists/{args.list}/backup")
+        path = f"/v1/lists/{args.list}/backup"
+        file = reaching.ask_gateway("GET", args.url, path, reaching.admin_token())
         backups.Backup.from_bytes(file)
     else:
         with reaching.runtime_at(args.data) as (runtime, _):
             file = backups.back_up(runtime, args.list).to_bytes()
     out = args.out or Path(f"{args.list}.slotwise.gz")
-    try:
+    with faults.writing(out):
         _write(out, file)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from None
     print(f"Backed up {args.list} to {out} ({len(file):,} bytes)", file=sys.stderr)
     return 0
 

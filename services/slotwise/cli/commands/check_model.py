@@ -6,13 +6,13 @@ The model that SLOTWISE_LLM_* names words a made-up week's explanations, as the 
 import argparse
 import json
 import sys
-from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.progress import track
 
-from slotwise.cli.model_trials import configured_model, prepare, sample_facts
+from slotwise.cli import faults
+from slotwise.cli.model_trials import add_out_option, configured_model, sample_facts
 from slotwise.domain.errors import InputError
 from slotwise.explaining import questions
 from slotwise.explaining.briefs import prose
@@ -34,14 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="at most this many for each job (default: 6)",
     )
-    parser.add_argument(
-        "--out", type=Path, default=Path("out/llm"), metavar="DIR", help="(default: out/llm)"
-    )
+    add_out_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     writer = Writer(configured_model(), calls_per_minute=sys.maxsize)
-    prepare(args.out)
+    faults.make_directory(args.out)
     trials: list[dict[str, Any]] = []
     for job, brief in track(_briefs(args.texts), "Asking the model", console=Console(stderr=True)):
         try:

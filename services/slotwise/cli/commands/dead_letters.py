@@ -9,7 +9,7 @@ from pathlib import Path
 
 import orjson
 
-from slotwise.cli import reaching
+from slotwise.cli import faults, reaching
 from slotwise.domain.errors import InputError
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.dead_letters import Letter, open_letters
@@ -96,10 +96,10 @@ def _chosen(letters: dict[str, Letter], args: argparse.Namespace) -> list[Letter
 def _redrive(letters: list[Letter], file: Path | None, log: Log) -> int:
     if file and len(letters) != 1:
         raise InputError("--file replaces one dead letter: give its id")
-    try:
-        mended = file.read_bytes() if file else None
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    mended = None
+    if file:
+        with faults.reading(file):
+            mended = file.read_bytes()
     sent = 0
     for letter in letters:
         try:

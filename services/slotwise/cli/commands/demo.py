@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from slotwise.cli import arguments
-from slotwise.cli.hosting import embedded_gateway
+from slotwise.cli.hosting import embedded_gateway, exit_cleanly_on_sigterm
 from slotwise.cli.simulation.demo import HOURS, DemoList, spoken
 from slotwise.cli.simulation.sample import SAMPLE_LISTS
 from slotwise.domain.errors import InputError
@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    exit_cleanly_on_sigterm()
     config, settings = GatewayConfig.from_environment(), SAMPLE_LISTS[0].settings
     today = settings.date_of(dt.datetime.now(dt.UTC))
     start = settings.instant(today, dt.time(HOURS[0]))

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import Progress
 
+from slotwise.cli import faults
 from slotwise.domain.errors import InputError
 from slotwise.marl.experiments import reports, rescheduling, setups, sweep
 from slotwise.marl.experiments.measures import Results
@@ -88,9 +89,7 @@ def run(args: argparse.Namespace) -> int:
     sets = [load(path) for path in args.weights] if args.weights else [shipped(name)]
     episodes = args.episodes or default_episodes
     if args.out:
-        # An unwritable directory is found before the work, not after it.
-        with _writing(args.out):
-            args.out.mkdir(parents=True, exist_ok=True)
+        faults.make_directory(args.out)
     if args.experiment == "sweep":
         _sweep(args, sets, episodes)
     else:
@@ -185,7 +184,7 @@ def _print_results(results: Results, episodes: int) -> None:
 
 def _write(args: argparse.Namespace, results: Results, figure: "Figure") -> None:
     table, picture = (args.out / f"{args.experiment}{suffix}" for suffix in (".csv", ".png"))
-    with _writing(args.out):
+    with faults.writing(args.out):
         reports.write_csv(results, table)
         figure.savefig(picture, dpi=100)
     _console(stderr=True).print(f"Wrote {table} and {picture}")
@@ -202,11 +201,3 @@ def _progress(episodes: int) -> Iterator[Callable[[int], None]]:
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Playing", total=episodes)
         yield lambda done: progress.advance(bar, done)
-
-
-@contextmanager
-def _writing(directory: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"cannot write to {directory}: {error.strerror}") from error

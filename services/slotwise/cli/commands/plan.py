@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import ValidationError
-
+from slotwise.cli import arguments, faults
 from slotwise.cli.mapping_options import add_mapping_options, mapping_from
 from slotwise.domain.entry import Placement
-from slotwise.domain.errors import InputError, describe
+from slotwise.domain.errors import InputError
 from slotwise.domain.settings import (
     DEFAULT_PLANNER,
     MAX_HORIZON_DAYS,
@@ -20,7 +19,6 @@ from slotwise.domain.settings import (
     PlannerName,
     Priority,
 )
-from slotwise.domain.values import parse_date
 from slotwise.formats.appointments import Appointment, appointment_of
 from slotwise.formats.conflicts import describe_conflict
 from slotwise.formats.exports.spreadsheets import Cell, to_csv, to_xlsx
@@ -40,28 +38,15 @@ class _Outcome(NamedTuple):
     late: bool
 
 
-def _date(text: str) -> dt.date:
-    try:
-        return parse_date(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def _seed(text: str) -> int:
-    if not (text.isdecimal() and len(text) <= 10 and int(text) < 2**32):
-        raise argparse.ArgumentTypeError(f"must be a whole number from 0 to {2**32 - 1}")
-    return int(text)
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("cases", type=Path, metavar="CASES", help="the waiting list, as CSV or xlsx (- for input)")
     add("--blocks", type=Path, metavar="FILE", help="theatre time; needed unless CASES is a diary")
     add("--surgeons", type=Path, metavar="FILE", help="surgeons' daily minutes")
-    add("--today", type=_date, metavar="DATE", help="planning starts on the day after")
+    add("--today", type=arguments.date, metavar="DATE", help="planning starts on the day after")
     add("--planner", choices=get_args(PlannerName), default=DEFAULT_PLANNER)
     add("--priority", choices=get_args(Priority), default="urgency", help="how cases are weighed")
-    add("--seed", type=_seed, default=0, metavar="N")
+    add("--seed", type=arguments.whole(0, 2**32 - 1), default=0, metavar="N")
     add("--timezone", default="UTC", metavar="ZONE", help="the theatres', such as Europe/London")
     add("--turnover", type=int, default=0, metavar="MINUTES", help="between cases in a room")
     add("--min-notice", type=int, default=1, metavar="DAYS", help="no new date is sooner")
@@ -104,7 +89,7 @@ def _say(text: str) -> None:
 
 
 def _settings(args: argparse.Namespace) -> ListSettings:
-    try:
+    with faults.validating():
         return ListSettings(
             planner=args.planner,
             priority=args.priority,
@@ -112,8 +97,6 @@ def _settings(args: argparse.Namespace) -> ListSettings:
             turnover_minutes=args.turnover,
             min_notice_days=args.min_notice,
         )
-    except ValidationError as error:
-        raise InputError(describe(error)) from None
 
 
 def _plan(
@@ -179,7 +162,5 @@ def _write(
     if args.out is None:
         sys.stdout.buffer.write(data)
         return
-    try:
+    with faults.writing(args.out):
         args.out.write_bytes(data)
-    except OSError as error:
-        raise InputError(f"{args.out}: {error.strerror}") from None

@@ -10,18 +10,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
 
-from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from slotwise.cli import arguments
+from slotwise.cli import arguments, faults
 from slotwise.cli.hosting import embedded_gateway
 from slotwise.cli.mapping_options import add_mapping_options, mapping_from
 from slotwise.cli.simulation.hospital import MORNING, Hospital
 from slotwise.cli.simulation.patients import Patients
 from slotwise.cli.simulation.replay import Outcome, days_of, replay
-from slotwise.domain.errors import InputError, describe
 from slotwise.domain.settings import DEFAULT_PLANNER, ListSettings, PlannerName, Priority
 from slotwise.formats.files import read_list
 from slotwise.formats.tables.reader import WaitingList
@@ -111,12 +109,10 @@ def _replay(
     days: list[dt.date],
     progress: Progress,
 ) -> Outcome:
-    try:
+    with faults.validating():
         settings = ListSettings(
             planner=planner, priority=args.priority, horizon_days=args.horizon_days
         )
-    except ValidationError as error:
-        raise InputError(describe(error)) from None
     task = progress.add_task(planner, total=len(days))
     start = settings.instant(days[0], MORNING)
     with (

@@ -4,15 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from slotwise.cli import reaching
-from slotwise.domain.errors import InputError
+from slotwise.cli import arguments, faults, reaching
 from slotwise.runtime import backups
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument(
-        "--as", dest="list", type=reaching.list_id, metavar="LIST", help="under another id"
+        "--as", dest="list", type=arguments.list_id, metavar="LIST", help="under another id"
     )
     parser.add_argument(
         "--replace", action="store_true", help="discard the list that has this id now"
@@ -22,15 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @reaching.operator_command
 def run(args: argparse.Namespace) -> int:
-    try:
+    with faults.reading(args.file):
         file = args.file.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {args.file}: {error.strerror}") from None
     backup = backups.Backup.from_bytes(file)
     list_id = args.list or backup.list_id
     if args.url:
         path = f"/v1/lists/{list_id}/backup?replace={str(args.replace).lower()}"
-        reaching.ask_gateway("PUT", args.url, path, file)
+        reaching.ask_gateway("PUT", args.url, path, reaching.admin_token(), file)
     else:
         with reaching.runtime_at(args.data, create=True) as (runtime, drain):
             backups.restore(

@@ -5,12 +5,12 @@ Uses the model that SLOTWISE_LLM_* names. Prints the paper's Table 2, and writes
 
 import argparse
 import sys
-from pathlib import Path
 
 from rich.console import Console
 from rich.progress import track
 
-from slotwise.cli.model_trials import configured_model, prepare, sample_facts
+from slotwise.cli import faults
+from slotwise.cli.model_trials import add_out_option, configured_model, sample_facts
 from slotwise.domain.errors import InputError
 from slotwise.explaining import engineer
 from slotwise.explanation import prompts
@@ -36,14 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="of each unmasked prompt, for the noise floor (default: 3)",
     )
-    parser.add_argument(
-        "--out", type=Path, default=Path("out/llm"), metavar="DIR", help="(default: out/llm)"
-    )
+    add_out_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     model = configured_model()
-    prepare(args.out)
+    faults.make_directory(args.out)
     briefs = (engineer.script(facts).brief() for facts in sample_facts())
     links = prompts.chain(next(brief for brief in briefs if brief.log))
     analysis = analyse(model, links, args.concepts, args.repeats)

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from slotwise.cli import arguments
-from slotwise.cli.hosting import TOKEN_FILE, embedded_gateway
+from slotwise.cli.hosting import embedded_gateway, exit_cleanly_on_sigterm
+from slotwise.cli.reaching import TOKEN_FILE
 from slotwise.gateway.config import GatewayConfig
 from slotwise.gateway.server import DEFAULT_PORT, create_server, listen, url_of
 from slotwise.runtime.logs import configure_logs
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     configure_logs("serve", "warning")
+    exit_cleanly_on_sigterm()
     config = GatewayConfig.from_environment()
     with (
         listen(args.host or config.host, args.port) as listener,

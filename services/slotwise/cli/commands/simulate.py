@@ -8,19 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from slotwise.cli import arguments
+from slotwise.cli import arguments, faults
 from slotwise.cli.benchmark import comparison, report, scenarios
 from slotwise.cli.benchmark.comparison import COLUMNS, CONTENDERS, RESERVE, Results
 from slotwise.cli.benchmark.measures import Measures
 from slotwise.cli.benchmark.reserve import FixedReserve
 from slotwise.cli.benchmark.scenarios import Behaviour, Scenario
 from slotwise.cli.mapping_options import add_mapping_options, mapping_from
-from slotwise.domain.errors import InputError, describe
+from slotwise.domain.errors import InputError
 from slotwise.domain.settings import ListSettings, Priority
 from slotwise.formats.files import read_list
 
@@ -29,20 +28,11 @@ _TUNING_SEEDS = range(1_000_001, 1_000_004)
 _status = Console(stderr=True)
 
 
-def _whole(low: int, high: int) -> Callable[[str], int]:
-    def number(text: str) -> int:
-        if not (text.isdecimal() and low <= int(text) <= high):
-            raise argparse.ArgumentTypeError(f"must be a whole number from {low} to {high}")
-        return int(text)
-
-    return number
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, usual = parser.add_argument, Behaviour()
+    add, whole, usual = parser.add_argument, arguments.whole, Behaviour()
     add("--planner", action="append", choices=CONTENDERS, help="only these, beside FIFO")
-    add("--seeds", type=_whole(1, 1000), default=10, metavar="N", help="how many (10)")
-    add("--seed", type=_whole(0, 999_000), default=0, metavar="N", help="the first one (0)")
+    add("--seeds", type=whole(1, 1000), default=10, metavar="N", help="how many (10)")
+    add("--seed", type=whole(0, 999_000), default=0, metavar="N", help="the first one (0)")
     chance = partial(add, type=arguments.between(0, 0.95), metavar="CHANCE")
     chance("--declines", default=usual.declines, help="of declining any one date (0.3)")
     chance("--deterioration", default=usual.deterioration, help="each day (0.01)")
@@ -50,13 +40,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--horizon", type=int, metavar="DAYS", help="how far ahead dates are offered (28)")
     add("--min-notice", type=int, metavar="DAYS", help="no date is offered sooner (1)")
     add("--tune-reserve", action="store_true", help="search again for the best fixed reserve")
-    add("--jobs", type=_whole(1, 256), metavar="N", help="processes (default: one for each core)")
+    add(
+        "--jobs",
+        type=whole(1, 256),
+        metavar="N",
+        help="processes (default: one for each core)",
+    )
     add("--out", type=Path, default=Path("out/simulation"), metavar="DIR", help="for the report")
     add("--json", action="store_true", help="print the figures as JSON, not as a table")
 
     add = parser.add_argument_group("the rolling benchmark, which runs by default").add_argument
     add("--size", type=arguments.between(0.125, 25), help="1 is 8 cases each weekday")
-    add("--days", type=_whole(1, 730), metavar="N", help="of arrivals (120)")
+    add("--days", type=whole(1, 730), metavar="N", help="of arrivals (120)")
 
     add = parser.add_argument_group("your own list").add_argument
     add("cases", type=Path, nargs="?", metavar="CASES", help="each arrives on its `listed` date")
@@ -72,10 +67,7 @@ def run(args: argparse.Namespace) -> int:
     seeds = range(args.seed, args.seed + args.seeds)
     made = [make(seed) for seed in seeds]
     contenders, jobs = args.planner or CONTENDERS, args.jobs or os.cpu_count() or 1
-    try:
-        args.out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{args.out}: {error.strerror}") from None
+    faults.make_directory(args.out)
 
     # The shipped reserve was tuned for the benchmark's patients, and would be unfair to others.
     reserve = FixedReserve()
@@ -90,10 +82,8 @@ def run(args: argparse.Namespace) -> int:
     else:
         print("\n".join(facts))
         _print_table(results)
-    try:
+    with faults.writing(args.out):
         page = report.write(args.out, results, seeds, facts)
-    except OSError as error:
-        raise InputError(f"{args.out}: {error.strerror}") from None
     _status.print(f"The report is at {page}", markup=False, highlight=False, soft_wrap=True)
     return 0
 
@@ -105,11 +95,9 @@ def _settings(args: argparse.Namespace, usual: ListSettings) -> ListSettings:
         "min_notice_days": args.min_notice,
         "turnover_minutes": args.turnover,
     }
-    try:
+    with faults.validating():
         changes = {name: value for name, value in given.items() if value is not None}
         return ListSettings.model_validate(dict(usual) | changes)
-    except ValidationError as error:
-        raise InputError(describe(error)) from None
 
 
 def _rolling(args: argparse.Namespace) -> Callable[[int], Scenario]:

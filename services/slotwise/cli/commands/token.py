@@ -1,21 +1,20 @@
 """Create, list or revoke the access tokens of a running gateway."""
 
 import argparse
+import json
 import os
 import sys
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import quote
 
-import httpx
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from slotwise.cli import reaching
 from slotwise.domain.errors import InputError
 from slotwise.messages.access import Role
-
-_TIMEOUT_SECONDS = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     revoke.add_argument("token_id", metavar="ID")
 
 
+@reaching.operator_command
 def run(args: argparse.Namespace) -> int:
     if args.action == "create":
         wanted = {"name": args.name, "role": args.role, "lists": args.lists}
@@ -64,31 +64,10 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _admin_token(data: Path | None) -> str:
-    if data:
-        # Imported here, as it loads the whole gateway.
-        from slotwise.cli.hosting import TOKEN_FILE
-
-        try:
-            return (data / TOKEN_FILE).read_text().strip()
-        except OSError as error:
-            raise InputError(f"cannot read {data / TOKEN_FILE}: {error.strerror}") from None
-    if token := os.environ.get("SLOTWISE_ADMIN_TOKEN", "").strip():
-        return token
-    raise InputError("set SLOTWISE_ADMIN_TOKEN, or name the server's data folder with --data")
-
-
 def _ask(args: argparse.Namespace, method: str, path: str = "", body: object = None) -> Any:
-    url = f"{args.url.rstrip('/')}/v1/tokens{path}"
-    headers = {b"Authorization": b"Bearer " + _admin_token(args.data).encode()}
+    token, sent = reaching.admin_token(args.data), json.dumps(body).encode() if body else None
+    answer = reaching.ask_gateway(method, args.url, f"/v1/tokens{path}", token, sent)
     try:
-        response = httpx.request(method, url, json=body, headers=headers, timeout=_TIMEOUT_SECONDS)
-        if response.is_success:
-            return response.json() if response.content else None
-        refusal = response.json()["detail"]
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        # The error's own text can quote the header.
-        raise InputError(f"cannot reach a gateway at {args.url}: {type(error).__name__}") from None
-    except (ValueError, KeyError):
+        return None if method == "DELETE" else json.loads(answer)
+    except ValueError:
         raise InputError(f"what answers at {args.url} is not a Slotwise gateway") from None
-    raise InputError(refusal)

@@ -1,13 +1,11 @@
 """Create the Kafka topics that are missing, and list them all."""
 
 import argparse
-import sys
 import time
 
-from slotwise.cli import arguments
+from slotwise.cli import arguments, reaching
 from slotwise.runtime.distributed import topics
 from slotwise.runtime.distributed.config import KafkaConfig
-from slotwise.runtime.logs import configure_logs
 from slotwise.runtime.ports import Unavailable
 
 
@@ -22,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+@reaching.operator_command
 def run(args: argparse.Namespace) -> int:
-    configure_logs("topics", "warning")
     config = KafkaConfig.from_environment()
     deadline = time.monotonic() + args.wait
     while True:
@@ -32,10 +30,9 @@ def run(args: argparse.Namespace) -> int:
                 created = topics.create_topics(admin, config)
                 layouts = topics.require_layouts(admin, config)
             break
-        except Unavailable as error:
+        except Unavailable:
             if time.monotonic() >= deadline:
-                print(f"slotwise: {error}", file=sys.stderr)
-                return 1
+                raise
             time.sleep(1)
     for topic, layout in sorted(layouts.items()):
         state = "created" if topic in created else "exists"

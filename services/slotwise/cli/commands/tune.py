@@ -13,6 +13,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from slotwise.cli import faults
 from slotwise.domain.errors import InputError, describe
 from slotwise.domain.history import Edit
 from slotwise.marl import tuning
@@ -98,11 +99,8 @@ def _tune(recipe: Recipe, library: Library, args: argparse.Namespace) -> dict[st
 
 
 def _read_edits(path: Path) -> list[Edit]:
-    try:
-        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
-            content = file.read(_MAX_EDITS_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    with faults.reading(path), sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+        content = file.read(_MAX_EDITS_BYTES + 1)
     if len(content) > _MAX_EDITS_BYTES:
         raise InputError(f"{path} is larger than {_MAX_EDITS_BYTES >> 20} MB")
     try:

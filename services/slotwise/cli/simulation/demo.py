@@ -8,13 +8,13 @@ from slotwise.cli.simulation.hospital import Hospital
 from slotwise.cli.simulation.patients import Patients
 from slotwise.cli.simulation.sample import SampleList
 from slotwise.domain.entry import Entry
+from slotwise.domain.values import DAY
 from slotwise.domain.vocabulary import Cause
 from slotwise.gateway.core import Gateway
 from slotwise.messages.envelope import Payload
 from slotwise.messages.hospital import BlockCancelled, CaseReviewed, DraftApproved
 
 HOURS = (8, 10, 12, 14, 16)
-_DAY = dt.timedelta(days=1)
 _CANCEL_EVERY_DAYS = 6
 _NEWS = {
     Cause.LISTED: "joined the list",
@@ -40,11 +40,11 @@ class DemoList:
         """Load the backlog, and have most of it booked before anyone looks."""
         hospital, sample = self._hospital, self._sample
         await hospital.open()
-        dates = [self._start + ahead * _DAY for ahead in range(1, sample.settings.horizon_days)]
+        dates = [self._start + ahead * DAY for ahead in range(1, sample.settings.horizon_days)]
         waits = sorted((self._rng.randrange(21) for _ in range(sample.backlog)), reverse=True)
         await hospital.report(
             [block for date in dates for block in sample.blocks(date)]
-            + [self._arrival(self._start - wait * _DAY) for wait in waits]
+            + [self._arrival(self._start - wait * DAY) for wait in waits]
         )
         for _ in range(2):
             await hospital.report(self._approval())
@@ -71,14 +71,14 @@ class DemoList:
         chance = sample.arrivals_per_day / len(HOURS) / 2
         events += [self._arrival(today) for _ in range(2) if self._rng.random() < chance]
         if hour == HOURS[0]:
-            events += sample.blocks(today + sample.settings.horizon_days * _DAY)
+            events += sample.blocks(today + sample.settings.horizon_days * DAY)
             events += hospital.health_changes(today)
             events += self._approval() if age_days % 2 else []
             if today.weekday() == 0:
                 events += [CaseReviewed(case_id=e.case_id) for e in entries if e.review]
         if hour == HOURS[1] and age_days % _CANCEL_EVERY_DAYS == 0:
             booked = [e.booking.place for e in entries if e.booking]
-            if later := [place for place in booked if place.date > today + 3 * _DAY]:
+            if later := [place for place in booked if place.date > today + 3 * DAY]:
                 events.append(BlockCancelled(block_id=self._rng.choice(later).block_id))
         return events
 

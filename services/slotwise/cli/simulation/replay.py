@@ -11,12 +11,12 @@ from slotwise.domain.entry import Entry
 from slotwise.domain.errors import InputError
 from slotwise.domain.metrics import Metrics, measure
 from slotwise.domain.records import Case
+from slotwise.domain.values import DAY
 from slotwise.formats.tables.reader import WaitingList
 from slotwise.messages.envelope import Payload
 from slotwise.messages.hospital import BlockSet, CaseListed, SurgeonSet
 
 ANSWER_ROUNDS = 4
-_DAY = dt.timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,10 @@ def days_of(waiting_list: WaitingList, first: dt.date | None) -> list[dt.date]:
     dates = [block.date for block in waiting_list.blocks]
     if first is None:
         listed = [case.listed for case in waiting_list.cases if case.listed]
-        first = max(min([*listed, min(dates) - _DAY]), min(dates) - 28 * _DAY)
+        first = max(min([*listed, min(dates) - DAY]), min(dates) - 28 * DAY)
     if first >= max(dates):
         raise InputError(f"every block is on or before {first}, so there is nothing to replay")
-    return [first + offset * _DAY for offset in range((max(dates) - first).days + 1)]
+    return [first + offset * DAY for offset in range((max(dates) - first).days + 1)]
 
 
 async def replay(
@@ -109,7 +109,7 @@ def _sum_up(
     for entry in entries:
         case = entry.case
         # Leaving a case out must not look like a short wait: it counts as done after the end.
-        date = entry.booking.place.date if entry.booking else days[-1] + _DAY
+        date = entry.booking.place.date if entry.booking else days[-1] + DAY
         ready = max(case.listed, case.earliest or case.listed)
         waits[hospital.settings.is_severe(case)].append(max(0, (date - ready).days))
         past_due += date > entry.due

@@ -14,8 +14,8 @@ from slotwise.domain.history import DayHistory
 from slotwise.domain.records import CATEGORIES, NOMINAL_MINUTES, Case
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import MAX_HORIZON_DAYS, ListSettings
+from slotwise.domain.values import DAY
 
-_DAY = dt.timedelta(days=1)
 _WINDOW_DAYS = 56
 _CATEGORIES_PER_URGENCY = 4
 _QUIET_RISK = 0.03
@@ -79,8 +79,8 @@ class Forecast:
 
 def learn(schedule: Schedule) -> Forecast | None:
     """From whole days before today. None if they saw nobody arrive or get worse."""
-    first = max(schedule.created_on + _DAY, schedule.today - _WINDOW_DAYS * _DAY)
-    dates = [first + offset * _DAY for offset in range((schedule.today - first).days)]
+    first = max(schedule.created_on + DAY, schedule.today - _WINDOW_DAYS * DAY)
+    dates = [first + offset * DAY for offset in range((schedule.today - first).days)]
     seen = [schedule.history.get(date) or DayHistory(date=date) for date in dates]
     if not any(any(day.arrivals) or day.escalations for day in seen):
         return None
@@ -190,7 +190,7 @@ def placeholders(schedule: Schedule, forecast: Forecast, caution: Caution) -> It
     settings = schedule.settings
     kinds = _kinds(settings, forecast, caution)
     for day in range(0 if awaits_todays_arrivals(schedule) else 1, settings.horizon_days):
-        date = schedule.today + day * _DAY
+        date = schedule.today + day * DAY
         expected, count = date.toordinal() * _GOLDEN % 1, 0
         for kind in kinds:
             expected += forecast.weekday_factors[date.weekday()] * kind.rate
