@@ -23,6 +23,9 @@ def amend(
     listed = changes.get("listed") or case.listed
     urgency = changes.get("urgency", case.urgency)
     due, target_due = case.due, case.target_due
+    if changes.get("due") == due and listed == case.listed:
+        # A sender of whole records repeats it, which must not hold it against a rise in urgency.
+        changes = {name: value for name, value in changes.items() if name != "due"}
     if changes.get("due"):
         due, target_due = changes["due"], None
     else:

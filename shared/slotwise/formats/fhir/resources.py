@@ -16,6 +16,7 @@ Resource = dict[str, Any]
 CASE_SYSTEM = "urn:slotwise:case"
 OFFER_SYSTEM = "urn:slotwise:offer"
 BLOCK_SYSTEM = "urn:slotwise:block"
+URGENCY_SYSTEM = "urn:slotwise:urgency"
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]{0,63}")
 
 
@@ -136,17 +137,20 @@ def service_request(entry: Entry) -> Resource:
     """What is kept of an order."""
     case = entry.case
     window = {"start": case.earliest, "end": max(case.due, case.earliest or case.due)}
-    return {
+    order = {
         "resourceType": "ServiceRequest",
         "id": resource_id(case.case_id),
         "identifier": [{"system": CASE_SYSTEM, "value": case.case_id}],
         "status": "active",
         "intent": "order",
-        "priority": ("routine", "urgent", "asap")[case.urgency - 1],
+        "category": [{"coding": [{"system": URGENCY_SYSTEM, "code": str(case.urgency)}]}],
+        # No priority is read as urgency 2, so any would change the case if the order is put back.
+        "priority": {1: "routine", 3: "asap"}.get(case.urgency),
         "subject": {"type": "Patient", "display": f"The patient of case {case.case_id}"},
         "occurrencePeriod": {end: date.isoformat() for end, date in window.items() if date},
         "authoredOn": case.listed.isoformat(),
     }
+    return _present(order)
 
 
 def operation_outcome(issues: Iterable[tuple[str, str, str, str]]) -> Resource:
