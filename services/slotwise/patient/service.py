@@ -85,7 +85,8 @@ class PatientState(ListState):
         data, settings, now = message.data, self._settings.value, self._clock.value.now
         match data:
             case hospital.ListConfigured():
-                self._settings.update(**data.given())
+                targets = settings.target_days | data.target_days
+                self._settings.update(**data.given() | {"target_days": targets})
                 changed = self._settings.value
                 amended = self._register.reconfigure(settings, changed)
                 return [*amended, ListRecorded(settings=changed, now=now)]

@@ -21,6 +21,7 @@ _MINUTE = dt.timedelta(minutes=1)
 _timezones = cache(available_timezones)
 
 Days = Annotated[int, Field(strict=True, ge=0, le=3650)]
+TargetDays = dict[Literal["1", "2", "3"], Days]
 Limit = Annotated[int, Field(strict=True, ge=1, le=1000)]
 
 
@@ -36,9 +37,9 @@ class ListSettings(Record):
     min_notice_days: Days = Field(1, description="No date sooner than this is offered.")
     turnover_minutes: int = Field(0, strict=True, ge=0, le=480)
     offer_hours: float = Field(48, strict=True, gt=0, le=8760)
-    target_days: Annotated[
-        dict[Literal["1", "2", "3"], Days], AfterValidator(lambda given: _TARGET_DAYS | given)
-    ] = Field({}, validate_default=True, examples=[_TARGET_DAYS])
+    target_days: Annotated[TargetDays, AfterValidator(lambda given: _TARGET_DAYS | given)] = Field(
+        {}, validate_default=True, examples=[_TARGET_DAYS]
+    )
     planner: PlannerName = DEFAULT_PLANNER
     priority: Priority = "urgency"
     approval: Literal["auto", "manual"] = "auto"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +19,10 @@ from slotwise.marl.rules import ACTIONS, STAY, Rules
 
 Observations = dict[str, Floats]
 Infos = dict[str, dict[str, int]]
+
+
+def _is_places(value: object) -> bool:
+    return isinstance(value, Real) and float(value).is_integer() and float(value) >= 0
 
 
 class SchedulingEnv(ParallelEnv):  # type: ignore[misc]
@@ -42,7 +47,7 @@ class SchedulingEnv(ParallelEnv):  # type: ignore[misc]
     ) -> None:
         if patients < 1:
             raise InputError("patients must be at least 1")
-        if len(target) == 0 or any(places < 0 or places != int(places) for places in target):
+        if len(target) == 0 or not all(map(_is_places, target)):
             raise InputError("target must give a whole number of places, 0 or more, for each day")
         if render_mode not in (None, "ansi"):
             raise InputError("render_mode must be 'ansi' or None")
@@ -139,6 +144,8 @@ class SchedulingEnv(ParallelEnv):  # type: ignore[misc]
         if "frozen" not in options and "shift" not in options:
             return paper_board(self._rng, 1, patients, self.target)
 
+        if not _is_places(options.get("shift", 0)):
+            raise InputError("shift must be a whole number of places, 0 or more")
         board = replace(self.game.board, day=self.game.day, category=self.game.position.category)
         if "frozen" in options:
             if unknown := set(options["frozen"]) - set(self._seats):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from slotwise.domain.entry import OverrideReason
 from slotwise.domain.records import Block, Case, SurgeonDay
-from slotwise.domain.settings import ListSettings
+from slotwise.domain.settings import ListSettings, TargetDays
 from slotwise.domain.values import ClockTime, Instant, Name, Spans, Urgency
 from slotwise.messages.envelope import Payload
 
@@ -26,6 +26,8 @@ class ListConfigured(ListSettings, Payload):
 
     TYPE = "list.configured"
     PARTIAL = True
+
+    target_days: TargetDays = Field({}, description="By urgency. One that is left out stays.")
 
 
 class CaseListed(Case, AboutCase):

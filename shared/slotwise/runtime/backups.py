@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from slotwise.domain.errors import InputError, describe
 from slotwise.domain.values import Instant, ListId
+from slotwise.messages.access import ACCESS_LIST
 from slotwise.messages.envelope import Message, Origin, Topic
 from slotwise.messages.snapshots import RestoreAbandoned, RestoreCommitted, RestorePart, RestoreStep
 from slotwise.runtime import packing
@@ -122,6 +123,8 @@ def back_up(runtime: Runtime, list_id: str) -> Backup:
         if copy.checkpoint and (records := packing.as_text(kept)):
             folds[copy.fold.name] = _SavedFold(epoch=copy.checkpoint.epoch, records=records)
     if not _holds_a_list({name: saved.records for name, saved in folds.items()}):
+        if list_id == ACCESS_LIST:
+            raise NoSuchList("there are no tokens or sessions to back up yet")
         raise NoSuchList(f"there is no list called {list_id}")
     return Backup(list_id=list_id, taken_at=dt.datetime.now(dt.UTC), folds=folds)
 

@@ -7,6 +7,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from slotwise.domain.errors import InputError, causes
 
+_CAUSES = {"Field required": "must be set"}
+
 
 class Config(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SLOTWISE_", env_ignore_empty=True, frozen=True)
@@ -17,7 +19,7 @@ class Config(BaseSettings):
             return cls()
         except ValidationError as error:
             faults = (
-                f"SLOTWISE_{field.upper()}: {cause}" if field else cause
+                f"SLOTWISE_{field.upper()}: {_CAUSES.get(cause, cause)}" if field else cause
                 for field, cause in causes(error)
             )
             raise InputError("; ".join(faults)) from None

@@ -62,7 +62,9 @@ class Step:
         dead = sum(output.topic is Topic.DEAD_LETTERS for output in self.outputs)
         DEAD_LETTERS.labels(consumer).inc(dead)
         if dead:
-            logger.warning("%s set %d messages aside; see `slotwise dead-letters`", consumer, dead)
+            logger.warning(
+                "%s set messages aside (%d); see `slotwise dead-letters`", consumer, dead
+            )
 
 
 class OutputTooLarge(Exception):

@@ -135,3 +135,9 @@ def cell(value: Estimate | None, column: Column) -> str:
         return "–"
     margin = f" ± {value.margin:.{column.decimals}f}" if value.margin else ""
     return f"{value.mean:.{column.decimals}f}{margin}"
+
+
+def caption(results: Results) -> str:
+    if len(results[HINDSIGHT]) == 1:
+        return "One seed, so there are no confidence intervals"
+    return "Means over the seeds, with 95% confidence intervals"

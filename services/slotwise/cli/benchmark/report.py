@@ -13,7 +13,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from slotwise.cli.benchmark.comparison import COLUMNS, Column, Results, cell, summarise, values
+from slotwise.cli.benchmark.comparison import (
+    COLUMNS,
+    Column,
+    Results,
+    caption,
+    cell,
+    summarise,
+    values,
+)
 from slotwise.cli.benchmark.measures import estimate
 
 FORMAT = 1
@@ -51,7 +59,7 @@ _PAGE = """<!doctype html>
 <h1>Planners on the same patients</h1>
 <ul>{% for fact in facts %}<li>{{ fact }}</li>{% endfor %}</ul>
 <table>
-<caption>Means over the seeds, with 95% confidence intervals</caption>
+<caption>{{ caption }}</caption>
 <tr><td></td>{% for name in names %}<th scope="col">{{ name }}</th>{% endfor %}</tr>
 {% for title, cells in rows %}
 <tr><th scope="row">{{ title }}</th>{% for text in cells %}<td>{{ text }}</td>{% endfor %}</tr>
@@ -98,6 +106,7 @@ def write(folder: Path, results: Results, seeds: Sequence[int], facts: Sequence[
     summary = summarise(results)
     page = jinja2.Template(_PAGE, autoescape=True).render(
         facts=facts,
+        caption=caption(results),
         names=list(results),
         rows=[(c.title, [cell(row[c.key], c) for row in summary.values()]) for c in COLUMNS],
         pictures=zip(titles, (b64encode(png).decode() for png in pictures.values()), strict=True),

@@ -7,6 +7,8 @@ import tempfile
 from pathlib import Path
 
 from slotwise.cli import arguments, faults, reaching
+from slotwise.domain.errors import InputError
+from slotwise.messages.access import RESERVED_LISTS
 from slotwise.runtime import backups
 
 
@@ -18,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @reaching.operator_command
 def run(args: argparse.Namespace) -> int:
+    if args.url and args.list in RESERVED_LISTS:
+        raise InputError(f"the API does not serve {args.list}; leave --url out")
     if args.url:
         path = f"/v1/lists/{args.list}/backup"
         file = reaching.ask_gateway("GET", args.url, path, reaching.admin_token())

@@ -21,6 +21,7 @@ from slotwise.cli.benchmark.scenarios import Behaviour, Scenario
 from slotwise.cli.mapping_options import add_mapping_options, mapping_from
 from slotwise.domain.errors import InputError
 from slotwise.domain.settings import ListSettings, Priority
+from slotwise.explaining.words import counted
 from slotwise.formats.files import read_list
 
 # The reserve is tuned on seeds that are never reported.
@@ -66,7 +67,8 @@ def run(args: argparse.Namespace) -> int:
     make = _own_list(args) if args.cases else _rolling(args)
     seeds = range(args.seed, args.seed + args.seeds)
     made = [make(seed) for seed in seeds]
-    contenders, jobs = args.planner or CONTENDERS, args.jobs or os.cpu_count() or 1
+    contenders = [*(args.planner or CONTENDERS), *[RESERVE] * args.tune_reserve]
+    jobs = args.jobs or os.cpu_count() or 1
     faults.make_directory(args.out)
 
     # The shipped reserve was tuned for the benchmark's patients, and would be unfair to others.
@@ -138,8 +140,10 @@ def _facts(
 ) -> Iterator[str]:
     first, patients = made[0], sum(len(scenario.patients) for scenario in made) // len(made)
     settings, days = first.settings, (first.last_arrival - first.start).days
+    seeds = f"Seeds {first.seed} to {made[-1].seed}" if made[1:] else f"Seed {first.seed}"
     if args.cases:
-        yield f"{args.cases.name}: {patients} cases, arriving over {days} days from {first.start}."
+        when = f"arriving over {counted(days, 'day')} from" if days else "all listed by"
+        yield f"{args.cases.name}: {counted(patients, 'case')}, {when} {first.start}."
     else:
         yield (
             f"Simulated patients: about {patients} a seed, a backlog and then {days} days of "
@@ -147,7 +151,7 @@ def _facts(
         )
     yield (
         f"Simulated behaviour: each date is declined with chance {args.declines:g}, and urgency "
-        f"rises with chance {args.deterioration:g} a day. Seeds {first.seed} to {made[-1].seed}."
+        f"rises with chance {args.deterioration:g} a day. {seeds}."
     )
     yield (
         f"Priority: {settings.priority}. Horizon: {settings.horizon_days} days. "
@@ -161,7 +165,7 @@ def _facts(
 
 
 def _print_table(results: Results) -> None:
-    table = Table("", caption="Means, with 95% confidence intervals", box=None, pad_edge=False)
+    table = Table("", caption=comparison.caption(results), box=None, pad_edge=False)
     for name in results:
         table.add_column(name, justify="right", no_wrap=True)
     summary = comparison.summarise(results)

@@ -4,6 +4,7 @@ import argparse
 import time
 
 from slotwise.cli import arguments, reaching
+from slotwise.explaining.words import counted
 from slotwise.runtime.distributed import topics
 from slotwise.runtime.distributed.config import KafkaConfig
 from slotwise.runtime.ports import Unavailable
@@ -36,5 +37,5 @@ def run(args: argparse.Namespace) -> int:
             time.sleep(1)
     for topic, layout in sorted(layouts.items()):
         state = "created" if topic in created else "exists"
-        print(f"{config.topic(topic)}\t{layout.partitions} partitions\t{state}")
+        print(config.topic(topic), counted(layout.partitions, "partition"), state, sep="\t")
     return 0

@@ -61,6 +61,8 @@ def run(args: argparse.Namespace) -> int:
     trainer = Trainer(recipe, args.seed)
     checkpoint = args.out / f"{recipe.name}.checkpoint"
     if args.resume:
+        if not checkpoint.exists():
+            raise InputError(f"{args.out} has no unfinished run of {recipe.name} to resume")
         resume(trainer, checkpoint)
     # Saving now finds an unwritable directory before the work, not after it.
     save_checkpoint(trainer, checkpoint)

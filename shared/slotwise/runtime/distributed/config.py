@@ -4,11 +4,16 @@ import ssl
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, FilePath, SecretStr, field_validator, model_validator
 
 from slotwise.domain.errors import InputError
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.config import Config
+
+# A password that came from a file often ends in that file's newline.
+Password = Annotated[
+    SecretStr, AfterValidator(lambda given: SecretStr(given.get_secret_value().rstrip("\r\n")))
+]
 
 
 class KafkaConfig(Config):
@@ -22,7 +27,7 @@ class KafkaConfig(Config):
     kafka_key_file: FilePath | None = None
     kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
     kafka_username: str | None = None
-    kafka_password: SecretStr | None = None
+    kafka_password: Password | None = None
 
     kafka_create_topics: bool = True
     kafka_partitions: Annotated[int, Field(ge=1, le=1024)] = 12
@@ -94,8 +99,8 @@ class KafkaConfig(Config):
 
 
 class StackConfig(KafkaConfig):
-    redis_url: SecretStr
-    redis_password: SecretStr | None = None
+    redis_url: Password
+    redis_password: Password | None = None
     redis_ca_file: FilePath | None = None
     redis_cert_file: FilePath | None = None
     redis_key_file: FilePath | None = None
