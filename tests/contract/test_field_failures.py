@@ -16,7 +16,6 @@ from tests.support import hospital_messages as sent
 from tests.support.hospital_messages import PERSONAL, fields_of, order, stamp
 from tests.support.integrations import (
     export,
-    free_port,
     read_frame,
     send_hl7,
     send_notices_to,
@@ -25,6 +24,7 @@ from tests.support.integrations import (
     wait_for_failure,
     webhook_receiver,
 )
+from tests.support.loopback import free_port
 from tests.support.server import ServeProcess, WaitingList, block, case, day, event, until
 
 

@@ -19,6 +19,7 @@ from slotwise.patient.service import PATIENT
 from slotwise.policy.service import policy
 from slotwise.runtime.embedded import Embedded
 from slotwise.runtime.ports import Outgoing
+from tests.support.loopback import SpeaksJson
 
 LIST = "ward"
 START = dt.datetime(2027, 1, 4, 8, tzinfo=dt.UTC)
@@ -143,16 +144,13 @@ class ModelServer(ThreadingHTTPServer):
         self.server_close()
 
 
-class _ModelHandler(BaseHTTPRequestHandler):
+class _ModelHandler(SpeaksJson, BaseHTTPRequestHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = json.loads(self.read_body())
         self.server.requests.append((self.path, self.headers, request))
         answer = self.server.respond(request["messages"][-1]["content"])
         status, headers, body = (200, {}, self._body(answer)) if isinstance(answer, str) else answer
-        self.send_response(status)
-        for name, value in {"Content-Type": "application/json", **headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
+        self.begin_answer(status, **headers)
         for part in [body] if isinstance(body, bytes) else body:
             self.wfile.write(part)
 
@@ -165,6 +163,3 @@ class _ModelHandler(BaseHTTPRequestHandler):
             reason = "stop" if finished else "length"
             reply = {"choices": [{"message": {"content": text}, "finish_reason": reason}]}
         return json.dumps(reply).encode()
-
-    def log_message(self, *_):
-        pass

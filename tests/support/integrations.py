@@ -1,19 +1,12 @@
 """Stand-ins for a hospital's systems, on loopback, and short ways to use a list's integrations."""
 
 import json
-import socket
 import socketserver
-import threading
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.hospital_messages import fields_of
+from tests.support.loopback import SpeaksJson, running
 from tests.support.server import until
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def send_hl7(ward, text):
@@ -46,28 +39,13 @@ def wait_for_failure(ward):
     return until(lambda: [n for n in ward.get("/notices")["notices"] if n["failures"]])
 
 
-@contextmanager
-def _running(server):
-    server.daemon_threads = True
-    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-    try:
-        yield server
-    finally:
-        server.shutdown()
-        server.server_close()
-
-
-class _Webhooks(BaseHTTPRequestHandler):
+class _Webhooks(SpeaksJson, BaseHTTPRequestHandler):
     def do_POST(self):
-        body, status = self.rfile.read(int(self.headers["content-length"])), self.server.status
+        body, status = self.read_body(), self.server.status
         self.server.attempts.append((dict(self.headers), body))
         if status == 204:
             self.server.notices.append(json.loads(body))
-        self.send_response(status)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
+        self.begin_answer(status)
 
 
 def webhook_receiver(status=204):
@@ -75,7 +53,7 @@ def webhook_receiver(status=204):
     server = ThreadingHTTPServer(("127.0.0.1", 0), _Webhooks)
     server.status, server.attempts, server.notices = status, [], []
     server.url = f"http://127.0.0.1:{server.server_port}/notices"
-    return _running(server)
+    return running(server)
 
 
 def read_frame(connection):
@@ -100,4 +78,4 @@ def theatre_system():
     """Takes SIU over MLLP into `messages`."""
     server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Theatre)
     server.messages, server.url = [], f"mllp://127.0.0.1:{server.server_address[1]}"
-    return _running(server)
+    return running(server)

@@ -4,14 +4,14 @@ import base64
 import hashlib
 import json
 import secrets
-import threading
 import time
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from joserfc import jwt
 from joserfc.jwk import ECKey
+
+from tests.support.loopback import SpeaksJson
 
 CLIENT_ID, CLIENT_SECRET = "slotwise", "client-secret"
 
@@ -63,7 +63,7 @@ class Provider(ThreadingHTTPServer):
         return 200, {"token_type": "Bearer", "access_token": "opaque", "id_token": id_token}
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(SpeaksJson, BaseHTTPRequestHandler):
     def do_GET(self):
         provider, url = self.server, urlsplit(self.path)
         if url.path == "/authorize":
@@ -76,25 +76,9 @@ class _Handler(BaseHTTPRequestHandler):
         return self._answer(200 if url.path in documents else 404, documents.get(url.path, {}))
 
     def do_POST(self):
-        form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        form = dict(parse_qsl(self.read_body().decode()))
         self._answer(*self.server.token(form, self.headers["Authorization"]))
 
     def _answer(self, status, document, **headers):
-        self.send_response(status)
-        for name, value in {"Content-Type": "application/json", **headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
+        self.begin_answer(status, **headers)
         self.wfile.write(json.dumps(document).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def running_provider():
-    with Provider() as provider:
-        threading.Thread(target=provider.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield provider
-        finally:
-            provider.shutdown()

@@ -7,7 +7,8 @@ import pytest
 
 from slotwise.gateway.access.config import AccessConfig
 from slotwise.gateway.access.oidc import caller_from
-from tests.support.oidc import CLIENT_ID, CLIENT_SECRET, new_key, running_provider
+from tests.support.loopback import running
+from tests.support.oidc import CLIENT_ID, CLIENT_SECRET, Provider, new_key
 
 ROLES = {
     "eye-bookings": {"role": "coordinator", "lists": ["eyes"]},
@@ -19,9 +20,9 @@ ROLES = {
 @pytest.fixture
 def provider(monkeypatch):
     monkeypatch.setenv("NO_PROXY", "*")
-    with running_provider() as running:
-        running.claims = {"email": "desk@hospital.example", "groups": ["eye-bookings", "managers"]}
-        yield running
+    with running(Provider()) as provider:
+        provider.claims = {"email": "desk@hospital.example", "groups": ["eye-bookings", "managers"]}
+        yield provider
 
 
 @pytest.fixture
