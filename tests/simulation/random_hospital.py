@@ -1,6 +1,7 @@
 """Seeded random events, sensible and not, and a policy service that cannot be trusted."""
 
 import datetime as dt
+import os
 
 from slotwise.domain.decision import Decision, Draft, Move
 from slotwise.domain.entry import Placement
@@ -11,6 +12,7 @@ from slotwise.runtime.handlers import Worker
 from slotwise.runtime.horizon import draft_id, horizons
 from slotwise.runtime.ports import Outgoing
 
+SEEDS = range(int(os.environ.get("SLOTWISE_TEST_SEEDS", "3")))
 # The clocks in London go forward within the first week.
 START = dt.datetime(2027, 3, 23, 8, tzinfo=dt.UTC)
 SURGEONS = ("s1", "s2")

@@ -12,9 +12,8 @@ from slotwise.explaining.files import read_file
 from slotwise.explaining.history import describe
 from slotwise.explaining.levels import LEVELS
 from slotwise.messages.envelope import Topic
-from tests.simulation.random_hospital import START, RandomHospital
-from tests.simulation.test_random_events import SEEDS
-from tests.support.explaining import LIST, Ward
+from tests.simulation.random_hospital import SEEDS, START, RandomHospital
+from tests.support.ward import LIST, Ward
 
 STEPS = 120
 

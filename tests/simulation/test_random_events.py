@@ -3,7 +3,6 @@
 SLOTWISE_TEST_SEEDS=500 makes a longer run.
 """
 
-import os
 import random
 from collections import Counter
 from contextlib import closing, suppress
@@ -13,7 +12,7 @@ import pytest
 from slotwise.consent.service import CONSENT
 from slotwise.domain.entry import Booking
 from slotwise.messages import events, hospital
-from slotwise.messages.envelope import CLOCK_SOURCE, Message, Topic, decode
+from slotwise.messages.envelope import Topic, decode
 from slotwise.patient.service import PATIENT
 from slotwise.policy.service import policy
 from slotwise.runtime.embedded import Embedded
@@ -21,12 +20,11 @@ from slotwise.runtime.folding import Folder
 from slotwise.runtime.horizon import horizons
 from slotwise.runtime.ports import Outgoing, Unavailable
 from slotwise.runtime.sqlite import SqliteStore
-from tests.simulation.random_hospital import START, RandomHospital, reckless_policy
+from tests.simulation.random_hospital import SEEDS, START, RandomHospital, reckless_policy
 from tests.support.invariants import check_schedule
+from tests.support.ward import LIST, send
 
-SEEDS = range(int(os.environ.get("SLOTWISE_TEST_SEEDS", "3")))
 STEPS = 300
-LIST = "ward"
 
 
 class Run:
@@ -51,17 +49,7 @@ class Run:
         self.horizons = horizons(self.runtime)
 
     def send(self, data):
-        source = CLOCK_SOURCE if isinstance(data, hospital.ClockTicked) else "/test"
-        message = Message(
-            list_id=LIST,
-            data=data,
-            id=f"e{len(self.sent)}",
-            source=source,
-            time=START,
-            actor="test",
-        )
-        self.sent.append(message)
-        self.runtime.publish([Outgoing.of(Topic.HOSPITAL, message)])
+        self.sent += send(self.runtime, data, id=f"e{len(self.sent)}", time=START)
 
     def fail_before_commit(self, service):
         def broken(*_):

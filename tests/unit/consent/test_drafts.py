@@ -1,7 +1,6 @@
 """Consent against drafts written by hand: given events, when a draft or an answer, then offers."""
 
 import datetime as dt
-import uuid
 
 import pytest
 
@@ -9,16 +8,14 @@ from slotwise.consent.service import CONSENT
 from slotwise.domain.decision import Decision, Draft, Move
 from slotwise.domain.entry import Placement
 from slotwise.messages import hospital
-from slotwise.messages.envelope import CLOCK_SOURCE, MAX_MESSAGE_BYTES, Message, Topic, decode
+from slotwise.messages.envelope import MAX_MESSAGE_BYTES, Topic, decode
 from slotwise.messages.inputs import DraftProposed
 from slotwise.patient.service import PATIENT
 from slotwise.policy.parts import split
 from slotwise.policy.service import policy
 from slotwise.runtime.embedded import Embedded
 from slotwise.runtime.horizon import horizons
-from slotwise.runtime.ports import Outgoing
-
-START = dt.datetime(2027, 1, 4, 8, tzinfo=dt.UTC)
+from tests.support.ward import LIST, START, send
 
 
 class Ward:
@@ -36,22 +33,13 @@ class Ward:
             hospital.CaseListed(case_id="b", urgency=1, booked_block="b7"),
         )
 
-    def send(self, *payloads, topic=Topic.HOSPITAL, **envelope):
-        for data in payloads:
-            message = Message(
-                list_id="w",
-                data=data,
-                id=uuid.uuid4().hex,
-                source=CLOCK_SOURCE,
-                time=START,
-                **envelope,
-            )
-            self.runtime.publish([Outgoing.of(topic, message)])
+    def send(self, *payloads, **options):
+        send(self.runtime, *payloads, **options)
         self.runtime.drain()
 
     @property
     def horizon(self):
-        with horizons(self.runtime).open("w") as horizon:
+        with horizons(self.runtime).open(LIST) as horizon:
             return horizon
 
     def move(self, case_id, day):

@@ -1,4 +1,3 @@
-import datetime as dt
 from itertools import product
 
 import pytest
@@ -6,13 +5,9 @@ import pytest
 from slotwise.domain import health
 from slotwise.domain.records import Case
 from slotwise.domain.settings import ListSettings
+from tests.support.lists import TODAY, day
 
-TODAY = dt.date(2027, 1, 4)
 PLAIN, STOPPING = ListSettings(), ListSettings(unavailability_stops_clock=True)
-
-
-def day(offset):
-    return TODAY + dt.timedelta(days=offset)
 
 
 def admit(settings=PLAIN, urgency=3, **fields):

@@ -12,7 +12,8 @@ from slotwise.explaining.check import check
 from slotwise.explaining.levels import LEVELS
 from slotwise.explanation import wording
 from slotwise.messages import hospital
-from tests.support.explaining import ScriptedModel, Ward, block, case, faithful
+from tests.support.explaining import ScriptedModel, faithful
+from tests.support.ward import Ward, block, case
 
 PATIENT = (
     "We can offer you [DATE] for your operation. This is later than your previous date, [OLD_DATE]."

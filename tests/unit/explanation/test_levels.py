@@ -8,7 +8,7 @@ from slotwise.explaining import coordinator, files
 from slotwise.gateway import explaining
 from slotwise.gateway.problems import Problem
 from slotwise.messages import hospital
-from tests.support.explaining import LIST, START, Ward, block, case, day
+from tests.support.ward import LIST, START, Ward, block, case, day
 
 
 @pytest.fixture

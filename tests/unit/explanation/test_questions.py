@@ -1,7 +1,7 @@
 import pytest
 
 from slotwise.explaining import questions
-from tests.support.explaining import Ward, block, case
+from tests.support.ward import Ward, block, case
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from slotwise.planning.drafting import make_draft
 from slotwise.planning.planner import Problem, create_planner
 from slotwise.planning.reasons import Reasons
 from slotwise.planning.sketch import Sketch
-from tests.support.explaining import START, day
+from tests.support.ward import START, day
 
 DAYS = 9
 

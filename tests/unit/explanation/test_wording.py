@@ -13,7 +13,8 @@ from slotwise.gateway import explaining
 from slotwise.messages import hospital
 from slotwise.messages.envelope import Message
 from slotwise.messages.explanations import Brief, Statement, WordingRequested
-from tests.support.explaining import LIST, ScriptedModel, Ward, block, case, faithful
+from tests.support.explaining import ScriptedModel, faithful
+from tests.support.ward import LIST, Ward, block, case
 
 BRIEF = Brief(audience="patient", statements=(Statement(subject="state", pattern="It is [DATE]."),))
 

@@ -1,9 +1,7 @@
 """A backup is one moment in every fold, and a restore is all or nothing."""
 
-import datetime as dt
 import json
 import stat
-import uuid
 from contextlib import closing
 
 import pytest
@@ -11,15 +9,14 @@ import pytest
 from slotwise.cli.main import main
 from slotwise.cli.wiring import wire
 from slotwise.messages import hospital
-from slotwise.messages.envelope import Message, Topic, decode
+from slotwise.messages.envelope import Topic, decode
 from slotwise.runtime import backups, packing
 from slotwise.runtime.embedded import Embedded
 from slotwise.runtime.folding import Folder
-from slotwise.runtime.horizon import horizons
 from slotwise.runtime.ports import Outgoing, Unavailable
 from slotwise.runtime.sqlite import SqliteStore
+from tests.support.ward import block, case, send, statuses
 
-NOW = dt.datetime(2027, 1, 4, 8, tzinfo=dt.UTC)
 SERVICES = wire(["patient", "consent", "policy", "explanation"])
 
 
@@ -28,21 +25,8 @@ def own_logs(monkeypatch):
     monkeypatch.setattr("slotwise.cli.reaching.configure_logs", lambda *_: None)
 
 
-def send(runtime, *events):
-    messages = [
-        Message(list_id="ward", data=data, id=uuid.uuid4().hex, source="/test", time=NOW)
-        for data in events
-    ]
-    runtime.publish([Outgoing.of(Topic.HOSPITAL, message) for message in messages])
-
-
-def listed(case_id):
-    return hospital.CaseListed(case_id=case_id, urgency=1)
-
-
 def set_up(runtime):
-    block = hospital.BlockSet(block_id="b", date="2027-01-06", cases=5)
-    send(runtime, hospital.ListConfigured(planner="fifo"), block, listed("a"))
+    send(runtime, hospital.ListConfigured(planner="fifo"), block(2, cases=5), case("a"))
     runtime.drain()
     return runtime
 
@@ -63,15 +47,10 @@ def restore(runtime, backup, pause=None):
     backups.restore(runtime, backup, "ward", replace=True, actor="t", pause=pause or runtime.drain)
 
 
-def statuses(runtime):
-    with horizons(runtime).open("ward") as horizon:
-        return {case_id: entry.status for case_id, entry in horizon.entries.items()}
-
-
 @pytest.mark.parametrize("done", [["patient"], ["patient", "consent"]])
 def test_no_backup_is_taken_while_an_event_is_between_two_folds(source, monkeypatch, done):
     monkeypatch.setattr(backups, "WAIT_SECONDS", 0)
-    send(source, listed("b"))
+    send(source, case("b"))
     for fold in done:
         source.advance(fold)
     with pytest.raises(Unavailable, match="never came to rest"):
@@ -81,7 +60,7 @@ def test_no_backup_is_taken_while_an_event_is_between_two_folds(source, monkeypa
 
 
 def test_a_plan_that_was_awaited_in_the_backup_is_asked_for_again(source, target):
-    send(source, listed("b"))
+    send(source, case("b"))
     for fold in source.folds():
         source.advance(fold.name)
     assert statuses(source) == {"a": "offered", "b": "waiting"}
@@ -94,7 +73,7 @@ def test_an_event_sent_during_a_restore_is_in_every_fold_or_in_none(source):
 
     def keep_sending():
         sent.append(f"during-{len(sent)}")
-        send(source, listed(sent[-1]))
+        send(source, case(sent[-1]))
         source.drain()
 
     restore(source, backup, keep_sending)
@@ -105,7 +84,7 @@ def test_an_event_sent_during_a_restore_is_in_every_fold_or_in_none(source):
 
 def test_nothing_is_restored_if_one_service_is_away(source, monkeypatch):
     backup = backups.back_up(source, "ward")
-    send(source, listed("b"))
+    send(source, case("b"))
     source.drain()
     monkeypatch.setattr(backups, "WAIT_SECONDS", 0.05)
     with pytest.raises(Unavailable, match="nothing was restored"):
@@ -119,7 +98,7 @@ def test_nothing_is_restored_if_one_service_is_away(source, monkeypatch):
 def test_nothing_is_restored_if_one_service_is_too_old_to_load_it(source, monkeypatch):
     backup = backups.back_up(source, "ward")
     backup.folds["consent"].records["clock/"] = '{"a_later_field": 1}'
-    send(source, listed("b"))
+    send(source, case("b"))
     source.drain()
     monkeypatch.setattr(backups, "_check", lambda *_: None)
     monkeypatch.setattr(backups, "WAIT_SECONDS", 0.05)
@@ -131,7 +110,7 @@ def test_nothing_is_restored_if_one_service_is_too_old_to_load_it(source, monkey
 
 def test_ids_never_repeat_after_a_restore_into_a_new_log(source, target):
     restore(target, backups.back_up(source, "ward"))
-    send(target, *(listed(str(n)) for n in range(20)))
+    send(target, *(case(str(n)) for n in range(20)))
     target.drain()
     old, new = (
         {m.id for raw in r.fetch(Topic.EVENTS, 0, 1000) if (m := decode(raw.value)).origin}
@@ -144,7 +123,7 @@ def test_ids_never_repeat_after_a_restore_into_a_new_log(source, target):
 def test_a_restore_in_many_parts_is_in_the_log_like_any_other_change(source, monkeypatch):
     monkeypatch.setattr(packing, "_PIECE_BYTES", 100)
     backup = backups.back_up(source, "ward")
-    send(source, listed("b"))
+    send(source, case("b"))
     restore(source, backup)
     assert statuses(source) == {"a": "offered"}
     for fold in source.folds():
