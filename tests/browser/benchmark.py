@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import sync_playwright
 
-from tests.support.browser import DESKTOP, launch
+from tests.support.browser import DESKTOP, launch, sign_in
 from tests.support.server import ServeProcess, block, case
 
 CASES, ROOMS, HORIZON_DAYS, OPENINGS = 10_000, 12, 182, 5
@@ -50,7 +50,7 @@ def main():
         # Explanations trail a bulk load, and would compete for the processor.
         waiting_list.get(f"/cases/c-{CASES - 1}/history")
         page = launch(playwright).new_page(base_url=server.url, viewport=DESKTOP)
-        page.request.post("/sign-in", form={"token": server.token}, max_redirects=0)
+        sign_in(page, server.token)
         # Chromium's own start is no part of opening a page.
         page.goto("/console/lists")
         gateway = psutil.Process(server.process.pid)

@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.browser import DESKTOP, PATIENCE_MS, PHONE, launch
+from tests.support.access import new_token
+from tests.support.browser import DESKTOP, PATIENCE_MS, PHONE, launch, sign_in
 from tests.support.server import ServeProcess
 
 expect.set_options(timeout=PATIENCE_MS)
@@ -52,11 +53,9 @@ def new_page(browser, server):
 def console(new_page, server):
     """Opens a page of a list's console, signed in as a coordinator of that list alone."""
 
-    def open_console(waiting_list, path="", role="coordinator", **options):
-        page = new_page(**options)
-        wanted = {"name": role, "role": role, "lists": [waiting_list.id]}
-        token = server.http.post("/v1/tokens", json=wanted).json()["token"]
-        page.request.post("/sign-in", form={"token": token}, max_redirects=0)
+    def open_console(waiting_list, path=""):
+        page = new_page()
+        sign_in(page, new_token(server, "coordinator", [waiting_list.id])["token"])
         page.goto(f"/console/lists/{waiting_list.id}{path}")
         return page
 

@@ -4,7 +4,7 @@ import uuid
 
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_accessible, button, expect_toast, link
+from tests.support.browser import assert_accessible, button, expect_toast, link, sign_in
 from tests.support.server import WaitingList, block, case, day
 
 
@@ -144,7 +144,7 @@ def test_an_import_asks_for_unknown_columns_and_words_and_remembers_them(server,
 def test_a_token_is_shown_once_and_stops_working_when_revoked(server, new_page):
     page, name = new_page(), f"Ward {uuid.uuid4().hex[:6]}"
     dialog = page.get_by_role("dialog")
-    page.request.post("/sign-in", form={"token": server.token}, max_redirects=0)
+    sign_in(page, server.token)
     page.goto("/console/tokens")
     button(page, "Create a token").click()
     dialog.get_by_label("Name").fill(name)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import DESKTOP, PHONE, assert_accessible
+from tests.support.browser import DESKTOP, PHONE, assert_accessible, sign_in
 from tests.support.console import COORDINATORS_PAGES, PAGES, busy_list
 
 
@@ -24,7 +24,7 @@ def inspect(page):
 @pytest.mark.timeout(1200)
 def test_every_page_is_accessible_on_a_desktop_and_a_phone(server, new_page, waiting_list):
     page, checked = new_page(), set()
-    page.request.post("/sign-in", form={"token": server.token}, max_redirects=0)
+    sign_in(page, server.token)
     paths = [f"/console/lists/{waiting_list.id}{path}" for path in PAGES | COORDINATORS_PAGES]
     paths += [f"/console/lists/{server.new_list().id}", "/console/lists/none"]
     for path in [*paths, "/console/lists", "/console/tokens", "/console/audit"]:

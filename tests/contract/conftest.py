@@ -14,3 +14,8 @@ def server(tmp_path_factory):
     else:
         with ServeProcess(tmp_path_factory.mktemp("serve") / "data") as process:
             yield process
+
+
+@pytest.fixture
+def ward(server):
+    return server.new_list()

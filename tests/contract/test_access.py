@@ -8,7 +8,7 @@ import pytest
 
 from slotwise.cli.main import main
 from tests.support.access import client, csrf_header, link_to, new_token, signed_in
-from tests.support.server import WaitingList, block, case, day, event, until
+from tests.support.server import WaitingList, block, case, day, event, override, until
 
 
 def as_role(server, waiting_list, role, name=None):
@@ -109,12 +109,11 @@ def test_a_decision_needs_a_coordinator_and_an_erasure_an_admin(server):
     waiting_list = server.new_list()
     roles = ["integration", "coordinator", "admin"]
     senders = [as_role(server, waiting_list, role) for role in roles]
-    override = {"case_id": "a", "block_id": "b"}
     least_roles = [
         ("integration", case("a", pinned=True)),
         ("integration", event("case.changed", case_id="a", urgency=3)),
-        ("integration", event("booking.overridden", **override, reason="imported")),
-        ("coordinator", event("booking.overridden", **override, reason="clinical_need")),
+        ("integration", override("a", "b", "imported")),
+        ("coordinator", override("a", "b", "clinical_need")),
         ("coordinator", event("case.changed", case_id="a", pinned=False)),
         ("coordinator", event("case.set", case_id="a", urgency=1, pinned=False)),
         ("coordinator", event("case.reviewed", case_id="a")),

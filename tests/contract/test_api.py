@@ -2,14 +2,9 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.metrics import scrape
 from tests.support.server import ServeProcess, block, case, day, event, until
-
-
-@pytest.fixture
-def ward(server):
-    return server.new_list()
 
 
 def assert_problem(response, status, cause):
@@ -154,16 +149,10 @@ def test_the_schedule_and_prometheus_give_the_papers_metrics(server, ward):
     assert ward.get("/schedule")["metrics"] == pytest.approx(expected)
     # On Kafka the gauges come from the consent worker that owns the list.
     if isinstance(server, ServeProcess):
-        samples = {
-            (sample.name, sample.labels.get("severity")): sample.value
-            for family in text_string_to_metric_families(server.http.get("/metrics").text)
-            for sample in family.samples
-            if sample.labels.get("list") == ward.id
-        }
-        assert samples["slotwise_kl_divergence_bits", None] == pytest.approx(kl)
-        assert samples["slotwise_target_violation_ratio", None] == 0.25
-        assert samples["slotwise_average_wait_days", "severe"] == 1
-        assert samples["slotwise_average_wait_days", "other"] == 2
+        values = scrape(ward)
+        assert values["kl_divergence_bits"] == pytest.approx(kl)
+        assert values["target_violation_ratio"] == 0.25
+        assert (values["average_wait_days severe"], values["average_wait_days other"]) == (1, 2)
 
 
 def test_only_the_probes_and_metrics_go_without_a_token(server, ward):

@@ -1,11 +1,4 @@
-import pytest
-
-from tests.support.server import block, case, day, event
-
-
-@pytest.fixture
-def ward(server):
-    return server.new_list()
+from tests.support.server import block, case, day, event, override
 
 
 def test_a_listed_case_is_offered_a_date_and_booked_only_when_the_patient_accepts(ward):
@@ -144,10 +137,9 @@ def test_a_patient_who_becomes_unavailable_loses_only_that_booking(ward):
 def test_an_override_books_without_an_offer_but_cannot_overbook(ward):
     ward.given(block(3), block(4), case("a"), case("b"))
     ward.accept("a")
-    override = {"case_id": "b", "reason": "clinical_need"}
-    assert "full" in ward.refusal(event("booking.overridden", block_id="b3", **override))
+    assert "full" in ward.refusal(override("b", "b3", "clinical_need"))
     assert ward.dates("offer") == {"b": day(4)}
-    ward.given(event("booking.overridden", block_id="b4", **override))
+    ward.given(override("b", "b4", "clinical_need"))
     assert ward.case("b")["booking"]["override"] == "clinical_need"
 
 

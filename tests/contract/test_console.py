@@ -6,6 +6,7 @@ import re
 import httpx
 import pytest
 
+from tests.support.access import client, new_token
 from tests.support.console import COORDINATORS_PAGES, PAGES, busy_list
 from tests.support.server import block, case, day, event
 
@@ -38,8 +39,7 @@ def test_every_page_shows_its_part_of_the_list_and_names_stay_text(busy):
 
 
 def test_a_viewer_is_shown_no_way_to_change_anything(server, busy):
-    wanted = {"name": "viewer", "role": "viewer", "lists": [busy.id]}
-    token = server.http.post("/v1/tokens", json=wanted).json()["token"]
+    token = new_token(server, "viewer", [busy.id])["token"]
     viewer = {"headers": {"Authorization": f"Bearer {token}"}}
     for path, expected in PAGES.items():
         response = fetch(busy, path, **viewer)
@@ -52,7 +52,7 @@ def test_a_viewer_is_shown_no_way_to_change_anything(server, busy):
 
 def test_a_stranger_is_sent_to_sign_in_and_then_back(server, busy):
     path = f"/console/lists/{busy.id}/cases/a%2Fb?x=1"
-    response = httpx.get(server.url + path, trust_env=False)
+    response = client(server).get(path)
     location = httpx.URL(response.headers["location"])
     assert (location.path, location.params["next"]) == ("/sign-in", path)
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support.server import block, case, day, event
+from tests.support.server import block, case, day, event, override
 
 AUDIENCES = ("patient", "operator", "engineer")
 
@@ -105,14 +105,12 @@ def test_why_not_earlier_is_confirmed_by_trying_each_earlier_date(server):
     )
     explanation = explain(waiting_list, "a")
     for offset in range(1, 5):
-        earlier = event("booking.overridden", case_id="a", block_id=f"b{offset}", reason="other")
+        earlier = override("a", f"b{offset}")
         refusal = waiting_list.refusal(earlier).removeprefix("the booking was refused: ")
         assert f"{refusal} ({day(offset)})" in explanation["text"]
 
     assert "more room in a full block" in explanation["text"]
-    waiting_list.given(
-        block(1, cases=2), event("booking.overridden", case_id="a", block_id="b1", reason="other")
-    )
+    waiting_list.given(block(1, cases=2), override("a", "b1"))
 
 
 def test_a_lost_booking_is_explained_and_kept_in_the_history(server):

@@ -25,18 +25,23 @@ from tests.support.integrations import (
     webhook_receiver,
 )
 from tests.support.loopback import free_port
-from tests.support.server import ServeProcess, WaitingList, block, case, day, event, until
+from tests.support.server import (
+    ServeProcess,
+    WaitingList,
+    block,
+    case,
+    day,
+    event,
+    new_list,
+    override,
+    until,
+)
 
 
 @pytest.fixture
-def ward(server):
-    ward = server.new_list()
+def ward(ward):
     yield ward
     ward.http.delete(f"{ward.path}/destinations/hospital")
-
-
-def override(case_id, block_id, **fields):
-    return event("booking.overridden", case_id=case_id, block_id=block_id, reason="other", **fields)
 
 
 def sheet_row(ward):
@@ -188,11 +193,6 @@ def framed(text):
     return b"\x0b" + text.encode() + b"\x1c\r"
 
 
-def own_list(process):
-    assert process.http.put("/v1/lists/ward", json={"planner": "fifo"}).status_code == 200
-    return WaitingList(process.http, "ward")
-
-
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """A list behind MLLP with mutual TLS, and a way to connect to it."""
@@ -215,7 +215,7 @@ def site(tmp_path_factory):
         return context.wrap_socket(plain, server_hostname="127.0.0.1")
 
     with ServeProcess(folder / "data", env=env) as process:
-        yield own_list(process), connect
+        yield new_list(process.http, "ward"), connect
 
 
 def test_mllp_frames_are_read_whole_when_split_over_packets_or_two_in_one(site):
@@ -259,7 +259,7 @@ def test_order_offer_acceptance_and_siu_survive_a_crash_and_leave_no_personal_de
 
     with webhook_receiver(503) as hospital, theatre_system() as theatre:
         with ServeProcess(tmp_path / "data", env=env) as first:
-            ward = own_list(first)
+            ward = new_list(first.http, "ward")
             send_notices_to(ward, hospital.url)
             send_notices_to(ward, theatre.url, "theatre")
             ward.given(block(3, start="08:00", minutes=240))

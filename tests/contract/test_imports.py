@@ -5,15 +5,10 @@ import pytest
 
 from tests.support.hospital_messages import merge, order
 from tests.support.integrations import export, send_hl7, upload
-from tests.support.server import block, case, day, event
+from tests.support.server import block, case, day, event, override
 
 BLOCKS = f"block_id,date,room,start,minutes\nb3,{day(3)},1,08:00,240\nb4,{day(4)},1,08:00,240\n"
 CASES = "Case No;Priority;Duration;Name\na;P2;60;TESTFAMILY\nb;routine;1:30;TESTGIVEN\n"
-
-
-@pytest.fixture
-def ward(server):
-    return server.new_list()
 
 
 def imported(ward, *args, **files):
@@ -81,7 +76,7 @@ def test_a_default_never_lowers_an_urgency_that_is_known(ward):
 def test_an_old_file_neither_reopens_a_case_nor_undoes_a_move(ward):
     file = "case_id,urgency,minutes,booked_block\na,1,60,b3\nb,1,60,b3\n"
     imported(ward, cases=file, blocks=BLOCKS)
-    move = event("booking.overridden", case_id="a", block_id="b4", reason="patient_request")
+    move = override("a", "b4", "patient_request")
     ward.given(move, event("case.withdrawn", case_id="b"))
     report = imported(ward, cases=file)
     assert ward.dates("booking") == {"a": day(4)}

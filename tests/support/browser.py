@@ -32,6 +32,10 @@ def launch(playwright):
     )
 
 
+def sign_in(page, token):
+    page.request.post("/sign-in", form={"token": token}, max_redirects=0)
+
+
 def assert_accessible(page):
     """No fault of any impact, which is stricter than no serious one."""
     if not page.evaluate("'axe' in window"):

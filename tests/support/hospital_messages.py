@@ -21,9 +21,11 @@ def pid(number="MRN7001", **fields):
     return segment("PID", f3=f"{number}^^^GH^MR", **details | fields)
 
 
-def message(kind, *segments, control=None, sent="202701040800"):
+def message(kind, *segments, control=None):
     control = control or uuid.uuid4().hex[:20]
-    return "\r".join([f"MSH|^~\\&|PAS|GH|SLOTWISE|GH|{sent}||{kind}|{control}|P|2.5.1", *segments])
+    return "\r".join(
+        [f"MSH|^~\\&|PAS|GH|SLOTWISE|GH|202701040800||{kind}|{control}|P|2.5.1", *segments]
+    )
 
 
 def order(case_id, *segments, action="NW", priority="R", number="MRN7001", **header):

@@ -35,12 +35,24 @@ def case(case_id, urgency=1, **fields):
     return event("case.listed", case_id=case_id, urgency=urgency, **fields)
 
 
+def override(case_id, block_id, reason="other", **fields):
+    return event("booking.overridden", case_id=case_id, block_id=block_id, reason=reason, **fields)
+
+
 def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition did not come to hold"
         time.sleep(0.05)
     return result
+
+
+def new_list(http, list_id=None, **settings):
+    """A list of its own for one test. It plans by FIFO unless told otherwise."""
+    waiting_list = WaitingList(http, list_id or f"t-{uuid.uuid4().hex[:12]}")
+    response = http.put(waiting_list.path, json={"planner": "fifo"} | settings)
+    assert response.status_code == 200, response.text
+    return waiting_list
 
 
 class Server:
@@ -52,11 +64,7 @@ class Server:
         self.http = httpx.Client(base_url=url, headers=headers, timeout=150, trust_env=False)
 
     def new_list(self, **settings):
-        """A list of its own for one test. It plans by FIFO unless told otherwise."""
-        waiting_list = WaitingList(self.http, f"t-{uuid.uuid4().hex[:12]}")
-        response = self.http.put(waiting_list.path, json={"planner": "fifo"} | settings)
-        assert response.status_code == 200, response.text
-        return waiting_list
+        return new_list(self.http, **settings)
 
 
 class ServeProcess(Server):

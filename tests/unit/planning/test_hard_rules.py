@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from slotwise.domain import rules
 from slotwise.planning.drafting import make_draft
 from slotwise.planning.planner import Problem, create_planner
 from tests.support import lists
@@ -42,7 +41,7 @@ def test_consent_would_accept_every_move_of_every_plan(name):
             assert {m.case_id: m.to for group in draft.groups for m in group} == places, seed
             for group in draft.groups:
                 moves = {move.case_id: move.to for move in group}
-                assert rules.check_offers(schedule, schedule.ledger, moves) is None, seed
+                assert lists.breach(schedule, moves) is None, seed
                 lists.offer(schedule, group)
             for case_id in sorted(schedule.offered)[:2]:
                 lists.escalate(schedule, case_id)

@@ -1,13 +1,11 @@
 import datetime as dt
 import math
 import socket
-import uuid
 from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
 from prometheus_client import REGISTRY, CollectorRegistry
-from prometheus_client.parser import text_string_to_metric_families
 
 from slotwise.cli.wiring import wire
 from slotwise.domain.decision import Draft
@@ -21,7 +19,17 @@ from slotwise.runtime.embedded import Embedded
 from slotwise.runtime.handlers import Emit
 from slotwise.runtime.horizon import horizons
 from slotwise.runtime.ports import Unavailable
-from tests.support.server import START, WaitingList, block, case, day, event, until
+from tests.support.metrics import scrape
+from tests.support.server import (
+    START,
+    block,
+    case,
+    day,
+    event,
+    new_list,
+    override,
+    until,
+)
 
 
 @pytest.fixture(scope="module")
@@ -37,27 +45,6 @@ def http(gateway):
     headers = {"Authorization": "Bearer token"}
     with TestClient(create_app(gateway), headers=headers, raise_server_exceptions=False) as client:
         yield client
-
-
-def new_list(http, **settings):
-    ward = WaitingList(http, uuid.uuid4().hex)
-    http.put(ward.path, json={"planner": "fifo"} | settings).raise_for_status()
-    return ward
-
-
-def scrape(ward):
-    """By the name without its prefix, then the other labels' values."""
-
-    def key(sample):
-        others = (value for label, value in sample.labels.items() if label != "list")
-        return " ".join([sample.name.removeprefix("slotwise_"), *others])
-
-    return {
-        key(sample): sample.value
-        for family in text_string_to_metric_families(ward.http.get("/metrics").text)
-        for sample in family.samples
-        if sample.labels.get("list") == ward.id
-    }
 
 
 def comes_to(ward, expected):
@@ -128,7 +115,7 @@ def test_only_a_move_to_a_later_date_is_a_postponement(http):
     ward = new_list(http)
     ward.given(block(2), block(3), block(4), case("a", booked_block="b3"))
     for block_id in ("b2", "b4"):
-        ward.given(event("booking.overridden", case_id="a", block_id=block_id, reason="other"))
+        ward.given(override("a", block_id))
     ward.given(event("block.cancelled", block_id="b4"))
     comes_to(ward, {"postponements_total": 1, "bookings_released_total": 1})
 
