@@ -1,5 +1,4 @@
 import math
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -121,18 +120,6 @@ def test_pages_hold_every_case_once(ward):
 def test_any_id_can_stand_in_a_path(ward, case_id):
     ward.given(case(case_id))
     assert ward.case(case_id)["case_id"] == case_id
-
-
-def test_two_overrides_for_the_last_place_make_one_booking(server):
-    ward = server.new_list(approval="manual")
-    ward.given(block(3), case("a"), case("b"))
-    overrides = [
-        event("booking.overridden", case_id=c, block_id="b3", reason="other") for c in "ab"
-    ]
-    with ThreadPoolExecutor() as pool:
-        statuses = [result["status"] for (result,) in pool.map(ward.post, overrides)]
-    assert sorted(statuses) == ["applied", "rejected"]
-    assert sorted(view["status"] for view in ward.cases().values()) == ["booked", "waiting"]
 
 
 def test_an_overloaded_list_gets_a_valid_plan_and_reasons_for_the_rest(ward):

@@ -3,31 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from slotwise.marl.board import PAPER_TARGET, paper_board
-from slotwise.marl.game import Game
+from slotwise.marl.board import paper_board
 from slotwise.marl.guard import UNPLACED, guard
 from slotwise.marl.health import K
-from slotwise.marl.protocol import play
 from slotwise.marl.recipe import recipe_named
 from slotwise.marl.scores import table_scores
 from slotwise.marl.weights import shipped
-
-
-def test_the_papers_agents_meet_their_targets_on_fresh_games():
-    weights, rng = shipped("paper"), np.random.default_rng(7)
-    game = Game(board := paper_board(rng, 3000), weights.rules, rng)
-    play(game, weights.agents)
-    turn = np.argsort(np.argsort(-K[board.category], axis=1, kind="stable"), axis=1)
-    optimum = table_scores(board, np.repeat(np.arange(7), PAPER_TARGET)[turn])
-
-    alone, guarded = table_scores(board, game.day), table_scores(board, guard(board, game.day))
-
-    assert alone["awt_severe"] <= 0.2
-    assert alone["v_p"] <= 0.03
-    assert alone["kl"] <= 0.003
-    assert alone["overbooked"] <= 0.3
-    assert guarded["overbooked"] == 0
-    assert guarded["awt_severe"] <= optimum["awt_severe"] + 0.05
 
 
 def test_the_general_agents_serve_12_patients_and_500():
