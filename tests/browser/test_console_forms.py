@@ -1,4 +1,4 @@
-"""Setting a list up, and what a form does when the answer is no."""
+"""Signing in, setting a list up, and what a form does when the answer is no."""
 
 import uuid
 
@@ -162,3 +162,12 @@ def test_a_token_is_shown_once_and_stops_working_when_revoked(server, new_page):
     assert server.http.get("/v1/me", headers=headers).status_code == 401
     button(page, "Sign out").click()
     page.wait_for_url("**/sign-in")
+
+
+def test_a_pasted_token_signs_in_and_leads_to_the_page_that_was_wanted(server, new_page):
+    page = new_page()
+    page.goto("/sign-in?next=/v1/me")
+    page.get_by_label("Access token").fill(f" {server.token} ")
+    page.keyboard.press("Enter")
+    page.wait_for_url(f"{server.url}/v1/me", wait_until="commit")
+    assert page.request.get("/v1/me").json()["name"] == "admin"

@@ -1,4 +1,4 @@
-"""A patient answers an offer in Chromium, and a coordinator signs in."""
+"""A patient answers an offer in Chromium."""
 
 import pytest
 from playwright.sync_api import expect
@@ -100,12 +100,3 @@ def test_every_state_is_accessible_and_fits_the_screen(server, offered, new_page
         expect(heading(page)).to_contain_text(title)
         assert_accessible(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= width, title
-
-
-def test_a_pasted_token_signs_in_and_leads_to_the_page_that_was_wanted(server, new_page):
-    page = new_page()
-    page.goto("/sign-in?next=/v1/me")
-    page.get_by_label("Access token").fill(f" {server.token} ")
-    page.keyboard.press("Enter")
-    page.wait_for_url(f"{server.url}/v1/me", wait_until="commit")
-    assert page.request.get("/v1/me").json()["name"] == "admin"

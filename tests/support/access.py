@@ -4,7 +4,7 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
-from tests.support.server import block, case, event
+from tests.support.server import WaitingList, block, case, event
 
 
 def new_token(server, role, lists=None, name=None, **fields):
@@ -53,3 +53,8 @@ def offer_an_earlier_date(server):
     waiting_list.given(block(9), case("worse", booked_block="b9"))
     waiting_list.given(block(2), event("case.changed", case_id="worse", urgency=3))
     return waiting_list
+
+
+def as_role(server, waiting_list, role, name=None):
+    token = new_token(server, role, [waiting_list.id], name)["token"]
+    return WaitingList(client(server, token), waiting_list.id)

@@ -47,6 +47,12 @@ def send(runtime, *payloads, topic=Topic.HOSPITAL, **envelope):
     return messages
 
 
+def offer_a_date(runtime):
+    """Begin the list with case `a` on offer, and room for four more."""
+    send(runtime, hospital.ListConfigured(planner="fifo"), block(2, cases=5), case("a"))
+    runtime.drain()
+
+
 def statuses(runtime):
     with horizons(runtime).open(LIST) as horizon:
         return {case_id: entry.status for case_id, entry in horizon.entries.items()}

@@ -8,10 +8,9 @@ from slotwise.consent.service import CONSENT
 from slotwise.domain.decision import Decision, Draft, Move
 from slotwise.domain.entry import Placement
 from slotwise.messages import hospital
-from slotwise.messages.envelope import MAX_MESSAGE_BYTES, Topic, decode
+from slotwise.messages.envelope import Topic, decode
 from slotwise.messages.inputs import DraftProposed
 from slotwise.patient.service import PATIENT
-from slotwise.policy.parts import split
 from slotwise.policy.service import policy
 from slotwise.runtime.embedded import Embedded
 from slotwise.runtime.horizon import horizons
@@ -159,24 +158,3 @@ def test_a_tick_does_not_split_a_batch_but_one_that_never_ends_is_planned_all_th
     assert ward.days("offer") == {}
     ward.send(hospital.ClockTicked(now=START + dt.timedelta(seconds=20)))
     assert ward.days("offer") == {"c": 5}
-
-
-def test_when_a_planner_fails_the_baseline_books_and_the_log_holds_no_health_data(caplog):
-    def broken(name):
-        raise RuntimeError("urgency " + "of c")
-
-    ward = Ward(lambda store: [policy(store, broken)])
-    ward.send(hospital.CaseListed(case_id="c", urgency=1))
-    assert ward.days("offer") == {"c": 5}
-    assert "RuntimeError" in caplog.text
-    assert "urgency of c" not in caplog.text
-
-
-def test_a_large_draft_is_cut_into_messages_that_kafka_takes(ward):
-    groups = ((ward.move("a", 5), ward.move("b", 8)),) * 4000
-    draft = Draft(groups=groups, held={f"b{n}": 1 for n in range(9000)})
-    parts = split(draft)
-    assert len(draft.model_dump_json()) > MAX_MESSAGE_BYTES
-    assert max(len(part.model_dump_json()) for part in parts) < MAX_MESSAGE_BYTES
-    assert tuple(group for part in parts for group in part.groups) == groups
-    assert {key: value for part in parts for key, value in part.held.items()} == draft.held

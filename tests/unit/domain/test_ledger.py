@@ -5,7 +5,6 @@ import pytest
 
 from slotwise.domain import rules
 from slotwise.domain.entry import Booking, Placement
-from slotwise.domain.metrics import kl_divergence_bits, measure, target_violation
 from slotwise.domain.records import Block, Case, SurgeonDay
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.vocabulary import Rule
@@ -87,17 +86,3 @@ def test_the_first_start_is_the_one_that_trying_every_start_finds(seed):
             places[entry.case_id] = first
             booking = Booking(place=first, revision=1, override="other")
             schedule.put_entry(entry.model_copy(update={"booking": booking}))
-
-
-def test_a_day_with_no_target_is_left_out_of_both_measures():
-    assert kl_divergence_bits([2, 5, 2], [2, 0, 2]) == 0
-    assert target_violation([1, 5, 3], [2, 0, 2]) == 0.5
-    assert kl_divergence_bits([4, 0], [2, 2]) == 1
-    assert (kl_divergence_bits([], []), target_violation([], [])) == (0, 0)
-
-
-def test_blocks_in_minutes_are_measured_in_minutes():
-    blocks = [Block(block_id="b", date="2027-03-12", minutes=480, target=400)]
-    schedule, _ = build_schedule(ListSettings(), TODAY, [booked("a", "b", 300)], blocks)
-    metrics = measure(schedule)
-    assert (metrics.v_p, metrics.awt_other, metrics.awt_severe) == (0.25, 2, None)

@@ -83,3 +83,9 @@ def test_differences_between_planners_are_paired():
     assert results["twin"]["rise_other"].value == pytest.approx(
         results["twin"]["awt_other"].value - results["fifo"]["awt_other"].value
     )
+
+
+def test_a_day_with_no_target_counts_only_as_overbooking():
+    board = paper_board(np.random.default_rng(0), 1, patients=5, target=[2, 0, 2])
+    scores = table_scores(board, np.array([[0, 0, 1, 2, 2]]))
+    assert (scores["kl"], scores["v_p"], scores["overbooked"]) == (0, 0, 1)

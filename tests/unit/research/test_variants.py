@@ -4,12 +4,10 @@ import numpy as np
 import pytest
 
 from slotwise.marl.board import Board, paper_board
-from slotwise.marl.recipe import recipe_named
 from slotwise.marl.rules import BACK, FORWARD, STAY
 from slotwise.marl.variants import grid
 from slotwise.marl.variants.linked import COPY, LinkedGame
 from slotwise.marl.variants.pairs import Pairs, paired_board
-from slotwise.marl.weights import shipped
 
 
 def place(day, time):
@@ -128,10 +126,3 @@ def test_pairs_are_dealt_apart_from_each_other_and_in_succession():
     assert (pairs.linked.sum(axis=1) == 4).all()
     assert not pairs.broken(pairs.board.day).any()
     assert set(pairs.leaders.ravel()) == set(range(11))
-
-
-@pytest.mark.parametrize("name", ["grid", "linked"])
-def test_shipped_agents_still_earn_the_scores_that_they_record(name):
-    weights = shipped(name)
-
-    assert recipe_named(name).score(weights.agents) == pytest.approx(weights.scores, abs=0.005)

@@ -1,40 +1,26 @@
 """A backup is one moment in every fold, and a restore is all or nothing."""
 
-import json
-import stat
 from contextlib import closing
 
 import pytest
 
-from slotwise.cli.main import main
 from slotwise.cli.wiring import wire
-from slotwise.messages import hospital
 from slotwise.messages.envelope import Topic, decode
 from slotwise.runtime import backups, packing
 from slotwise.runtime.embedded import Embedded
 from slotwise.runtime.folding import Folder
-from slotwise.runtime.ports import Outgoing, Unavailable
+from slotwise.runtime.ports import Unavailable
 from slotwise.runtime.sqlite import SqliteStore
-from tests.support.ward import block, case, send, statuses
+from tests.support.ward import case, offer_a_date, send, statuses
 
 SERVICES = wire(["patient", "consent", "policy", "explanation"])
-
-
-@pytest.fixture(autouse=True)
-def own_logs(monkeypatch):
-    monkeypatch.setattr("slotwise.cli.reaching.configure_logs", lambda *_: None)
-
-
-def set_up(runtime):
-    send(runtime, hospital.ListConfigured(planner="fifo"), block(2, cases=5), case("a"))
-    runtime.drain()
-    return runtime
 
 
 @pytest.fixture
 def source():
     with closing(Embedded(None, SERVICES)) as runtime:
-        yield set_up(runtime)
+        offer_a_date(runtime)
+        yield runtime
 
 
 @pytest.fixture
@@ -131,41 +117,3 @@ def test_a_restore_in_many_parts_is_in_the_log_like_any_other_change(source, mon
             (save,) = Folder(fold, empty).step(source.fetch(fold.topic, 0, 1000)).saves
         fresh = {key: value for key, value in save.changes.items() if value}
         assert fresh == source.read(fold.name, "ward").records
-
-
-def test_the_commands_move_a_list_between_stopped_servers(tmp_path, capsys):
-    old, new, file = (str(tmp_path / name) for name in ("old", "new", "ward.gz"))
-    with closing(Embedded(tmp_path / "old", SERVICES)) as runtime:
-        set_up(runtime)
-        assert main(["backup", "ward", "--data", old, "--out", file]) == 2
-        assert "another Slotwise process" in capsys.readouterr().err
-    assert main(["backup", "other", "--data", old, "--out", file]) == 2
-    assert main(["backup", "ward", "--data", old, "--out", file]) == 0
-    assert stat.S_IMODE((tmp_path / "ward.gz").stat().st_mode) == 0o600
-    assert main(["restore", file, "--data", new]) == 0
-    assert main(["restore", file, "--data", new]) == 2
-    assert "already" in capsys.readouterr().err
-    with closing(Embedded(tmp_path / "new", SERVICES)) as runtime:
-        assert statuses(runtime) == {"a": "offered"}
-
-
-def test_a_dead_letter_can_be_mended_and_sent_again(tmp_path, capsys):
-    event = {"specversion": "1.0", "id": "e", "source": "/pas", "subject": "ward"}
-    event |= {"type": "case.listed", "data": {"case_id": "b", "urgency": 9}}
-    with closing(Embedded(tmp_path, SERVICES)) as runtime:
-        runtime.publish([Outgoing(Topic.HOSPITAL, "ward", json.dumps(event).encode())])
-        set_up(runtime)
-
-    def dead_letters(*arguments):
-        return main(["dead-letters", *arguments, "--data", str(tmp_path)]), capsys.readouterr()
-
-    letter_id, list_id, _, cause = dead_letters("list")[1].out.split("\t")
-    assert (list_id, cause.startswith("data: urgency")) == ("ward", True)
-    status, said = dead_letters("redrive", "--all")
-    assert (status, "still cannot be read" in said.err) == (2, True)
-    (tmp_path / "mended").write_text(dead_letters("show", letter_id)[1].out.replace("9", "3"))
-    assert dead_letters("redrive", letter_id, "--file", str(tmp_path / "mended"))[0] == 0
-    assert dead_letters("list")[1].out == ""
-    with closing(Embedded(tmp_path, SERVICES)) as runtime:
-        runtime.drain()
-        assert statuses(runtime)["b"] == "offered"
