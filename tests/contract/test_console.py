@@ -41,10 +41,12 @@ def test_every_page_shows_its_part_of_the_list_and_names_stay_text(busy):
 def test_a_viewer_is_shown_no_way_to_change_anything(server, busy):
     token = new_token(server, "viewer", [busy.id])["token"]
     viewer = {"headers": {"Authorization": f"Bearer {token}"}}
+    controls = re.compile("data-event|data-opens")
+    assert set(controls.findall(fetch(busy, "/cases/offered").text)) == {"data-event", "data-opens"}
     for path, expected in PAGES.items():
         response = fetch(busy, path, **viewer)
         assert expected in words(response), path
-        assert not re.search("data-event|data-opens", response.text), path
+        assert not controls.search(response.text), path
     other = server.new_list()
     assert other.id not in server.http.get("/console/lists", **viewer).text
     assert server.http.get("/console", **viewer).headers["location"] == f"/console/lists/{busy.id}"

@@ -37,7 +37,8 @@ def test_the_page_gives_the_date_and_the_deadline_but_no_identifier(offered, pat
 
 def test_the_page_gives_the_reason_that_was_written_for_the_patient(offered, patient):
     link = link_to(offered, CASE)
-    until(lambda: "Why this date" in patient.get(link).text)
+    page = until(lambda: "Why this date" in (text := patient.get(link).text) and text)
+    assert "On all earlier dates, there was no suitable theatre time." in page
 
 
 def test_opening_the_link_changes_nothing(offered, patient):

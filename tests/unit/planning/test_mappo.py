@@ -171,7 +171,7 @@ def test_with_urgent_patients_expected_routine_ones_leave_early_places_free():
     assert per_day[1] == 6
     assert per_day[2:8].sum() <= 6 * 2
     assert draft.held["d4"] >= 3
-    assert {unplaced.reason for unplaced in draft.unplaced} <= {Rule.HELD}
+    assert {unplaced.reason for unplaced in draft.unplaced} == {Rule.HELD}
 
 
 def test_held_room_is_offered_to_a_booked_patient_before_it_is_lost():

@@ -34,9 +34,12 @@ def examples():
 
 
 def test_every_reference_resolves(api):
-    for reference in set(re.findall(r'"\$ref": "#/([^"]+)"', json.dumps(api))):
+    references = set(re.findall(r'"\$ref": "#/([^"]+)"', json.dumps(api)))
+    assert "components/messages/case.listed" in references
+    for reference in references:
         node = api
         for name in reference.split("/"):
+            assert name in node, reference
             node = node[name]
 
 
