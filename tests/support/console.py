@@ -30,6 +30,9 @@ def busy_list(server, **settings):
         event("case.withdrawn", case_id="closed"),
         case(f"d/{MARKUP}", minutes=60, specialty="general"),
     )
+    # A case's page waits only briefly for its history, and is then served without it.
+    for case_id in waiting_list.cases():
+        waiting_list.get(f"/cases/{quote(case_id, safe='')}/history")
     return waiting_list
 
 

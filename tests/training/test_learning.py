@@ -76,6 +76,7 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, name):
 
 
 def test_the_critic_sees_the_other_players_and_the_actors_do_not_share_a_head():
+    torch.manual_seed(0)
     networks = Networks.of(shipped("paper").tensors)
     features = torch.rand(1, 3, shipped("paper").agents.features).repeat(3, 1, 1)
     features[1, 1] = features[2, 2] = 0
