@@ -49,7 +49,7 @@ class Run:
         self.horizons = horizons(self.runtime)
 
     def send(self, data):
-        self.sent += send(self.runtime, data, id=f"e{len(self.sent)}", time=START)
+        self.sent += send(self.runtime, data, id=f"e{len(self.sent)}", time=START, actor="test")
 
     def fail_before_commit(self, service):
         def broken(*_):

@@ -35,11 +35,11 @@ def case(case_id, urgency=1, **fields):
 
 
 def send(runtime, *payloads, topic=Topic.HOSPITAL, **envelope):
-    """Publish without running any service, and return the messages."""
+    """Publish without running any service. A tick that has no `actor` is the ticker's own."""
 
     def wrap(data):
         source = CLOCK_SOURCE if isinstance(data, hospital.ClockTicked) else "/test"
-        usual = {"id": uuid.uuid4().hex, "source": source, "time": START, "actor": "desk-1"}
+        usual = {"id": uuid.uuid4().hex, "source": source, "time": START}
         return Message(list_id=LIST, data=data, **usual | envelope)
 
     messages = [wrap(data) for data in payloads]
@@ -78,7 +78,8 @@ class Ward:
     def send(self, *events):
         for index, data in enumerate(events, 1):
             self.sent += 1
-            send(self.runtime, data, id=f"e{self.sent}", time=self.start, more=index < len(events))
+            more = index < len(events)
+            send(self.runtime, data, id=f"e{self.sent}", time=self.start, actor="desk-1", more=more)
 
     def given(self, *events):
         self.send(*events)

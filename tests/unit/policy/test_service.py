@@ -17,9 +17,8 @@ def test_when_a_planner_fails_the_baseline_books_and_the_log_holds_no_health_dat
     def broken(name):
         raise RuntimeError("urgency " + "of c")
 
-    with closing(
-        Embedded(None, lambda store: [PATIENT, CONSENT, policy(store, broken)])
-    ) as runtime:
+    runtime = Embedded(None, lambda store: [PATIENT, CONSENT, policy(store, broken)])
+    with closing(runtime):
         send(runtime, hospital.ListConfigured(), block(1), block(2), case("c"))
         runtime.drain()
         with horizons(runtime).open(LIST) as horizon:
