@@ -23,7 +23,7 @@ def awkward_list(seed):
     return schedule
 
 
-@pytest.mark.parametrize("name", ["fifo", "lookahead"])
+@pytest.mark.parametrize("name", ["fifo", "mappo", "lookahead"])
 def test_consent_would_accept_every_move_of_every_plan(name):
     for seed in range(24):
         schedule = awkward_list(seed)
@@ -47,7 +47,7 @@ def test_consent_would_accept_every_move_of_every_plan(name):
                 lists.escalate(schedule, case_id)
 
 
-@pytest.mark.parametrize("name", ["fifo", "lookahead"])
+@pytest.mark.parametrize("name", ["fifo", "mappo", "lookahead"])
 def test_the_order_in_which_a_list_was_loaded_makes_no_difference(name):
     for seed in range(6):
         schedule, reloaded = awkward_list(seed), awkward_list(seed)
