@@ -48,8 +48,9 @@ class Run:
         self.runtime = Embedded(self.directory, consumers)
         self.horizons = horizons(self.runtime)
 
-    def send(self, data):
-        self.sent += send(self.runtime, data, id=f"e{len(self.sent)}", time=START, actor="test")
+    def send(self, data, **envelope):
+        usual = {"id": f"e{len(self.sent)}", "time": START, "actor": "test"}
+        self.sent += send(self.runtime, data, **usual | envelope)
 
     def fail_before_commit(self, service):
         def broken(*_):
@@ -66,7 +67,12 @@ class Run:
         for _ in range(STEPS):
             with self.horizons.open(LIST) as horizon:
                 check_schedule(horizon.schedule, rng)
-                self.send(self.hospital.event(horizon))
+                data = self.hospital.event(horizon)
+            if isinstance(data, hospital.ClockTicked) and rng.random() < 0.5:
+                # The ticker's own, which is not checked for repeats and gets no result.
+                self.send(data, actor="")
+            else:
+                self.send(data, more=rng.random() < 0.15)
             fault = rng.random()
             if fault < 0.06:
                 self.runtime.publish([Outgoing.of(Topic.HOSPITAL, rng.choice(self.sent))])
@@ -82,6 +88,8 @@ class Run:
             for service in services:
                 if rng.random() < 0.75:
                     self.runtime.advance(service)
+        # It ends any batch that is still open.
+        self.send(hospital.PlanRequested())
         self.runtime.drain()
 
     def log(self, topic):
@@ -91,7 +99,7 @@ class Run:
 def check_each_event_had_one_effect(run, log):
     settled = [m.data for m in log if isinstance(m.data, events.EventSettled)]
     decided = Counter(result.event_id for result in settled if result.status != "duplicate")
-    assert decided == Counter(message.id for message in run.sent)
+    assert decided == Counter(message.id for message in run.sent if message.actor)
 
 
 def check_every_booking_has_consent(run, log):
@@ -115,14 +123,18 @@ def check_every_booking_has_consent(run, log):
 
 
 def check_no_case_is_lost(log, horizon):
-    expected = set()
-    for data in (message.data for message in log):
+    expected, left_by = set(), {}
+    for message in log:
+        data = message.data
         if isinstance(data, events.CaseUpdated):
             expected.add(data.entry.case_id)
         elif isinstance(data, events.EventSettled) and data.event_type == "case.listed":
-            assert data.status != "applied" or data.case_id in expected | set(horizon.closed)
+            # One that comes with a booking in the past is completed at once.
+            is_held = data.case_id in expected or left_by.get(data.case_id) == data.event_id
+            assert data.status != "applied" or is_held
         elif isinstance(data, events.CaseLeft):
             expected.remove(data.entry.case_id)
+            left_by[data.entry.case_id] = message.causation_id
     assert set(horizon.entries) == expected
 
 

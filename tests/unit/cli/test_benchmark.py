@@ -106,6 +106,14 @@ def test_a_hospitals_own_files_are_simulated_and_reported(files, tmp_path, capsy
     assert page.count("data:image/png") == 2
 
 
+def test_a_tuned_reserve_is_reported_even_if_it_was_not_named(files, tmp_path, capsys):
+    options = ["--planner", "fifo", "--tune-reserve", "--seeds", "1", "--jobs", "1"]
+    assert main(["simulate", *files, *options, "--out", str(tmp_path / "out")]) == 0
+    said = capsys.readouterr().out
+    assert "The fixed reserve keeps" in said
+    assert "no confidence intervals" in said
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -79,6 +79,14 @@ def test_a_bad_action_is_refused(actions):
         env.step(actions)
 
 
+@pytest.mark.parametrize("places", [-1, 1.5, "2", None])
+def test_a_new_day_needs_a_whole_number_of_places(places):
+    env = parallel_env()
+    env.reset()
+    with pytest.raises(InputError, match="shift"):
+        env.reset(options={"shift": places})
+
+
 def test_planning_loads_no_heavy_library():
     code = (
         "import sys, slotwise.marl, slotwise.planning.mappo;"

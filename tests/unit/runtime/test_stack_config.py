@@ -28,10 +28,17 @@ def test_two_addresses_are_enough_and_a_password_is_never_shown(configured):
     assert "secret" not in repr(config)
 
 
+def test_a_password_from_a_file_loses_the_files_newline_and_nothing_else(configured):
+    login = {"KAFKA_SECURITY_PROTOCOL": "SASL_PLAINTEXT", "KAFKA_USERNAME": "u"}
+    config = configured(**login, KAFKA_PASSWORD=" k \r\n", REDIS_PASSWORD="r\n")
+    assert config.kafka_password.get_secret_value() == " k "
+    assert config.redis_password.get_secret_value() == "r"
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"KAFKA_BOOTSTRAP": ""}, "SLOTWISE_KAFKA_BOOTSTRAP"),
+        ({"KAFKA_BOOTSTRAP": ""}, "SLOTWISE_KAFKA_BOOTSTRAP: must be set"),
         ({"KAFKA_BOOTSTRAP": "kafka.invalid"}, "HOST:PORT"),
         ({"REDIS_URL": "redis.invalid:6379"}, "redis://"),
         ({"KAFKA_USERNAME": "u", "KAFKA_PASSWORD": "secret"}, "is PLAINTEXT"),
