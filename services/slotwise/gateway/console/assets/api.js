@@ -1,11 +1,10 @@
 // The console changes things through the same API as any other program.
 
 export class Refusal extends Error {
-  /** `faults` are `{field, cause}`; `problem` is the whole answer. */
-  constructor(detail, faults = [], problem = {}) {
+  /** `faults` are `{field, cause}`. */
+  constructor(detail, faults = []) {
     super(detail);
     this.faults = faults;
-    this.problem = problem;
   }
 }
 
@@ -27,7 +26,7 @@ export async function call(method, url, body, extraHeaders = {}) {
   if (response.status === 401 && csrf) {
     throw new Refusal("You have been signed out. Sign in again in another tab, then try again.");
   }
-  throw new Refusal(answer.detail ?? `The server answered ${response.status}.`, answer.errors, answer);
+  throw new Refusal(answer.detail ?? `The server answered ${response.status}.`, answer.errors);
 }
 
 /** Send one event to this page's list, and wait for its replanning. Returns any remark on it. */

@@ -1,4 +1,4 @@
-// Sends forms to the API. A form, or the button that submits it, says what it does:
+// Sends forms to the API. A form says what it does:
 //
 //   data-event="TYPE"         posts that event to the list
 //   data-call="METHOD PATH"   calls that route; {name} in the path takes that field
@@ -95,10 +95,11 @@ async function submit(form, plan) {
 
 export function handleForms() {
   document.addEventListener("submit", (event) => {
-    const plan = { ...event.target.dataset, ...event.submitter?.dataset };
+    const form = event.target;
+    // A copy, as a refresh may change the form while it is being sent.
+    const plan = { ...form.dataset };
     if (!plan.event && !plan.call) return;
     event.preventDefault();
-    const form = event.target;
     if (form.closest("[data-gone]")) {
       announce("Not done. This has changed since it was shown.", { refused: true });
       refreshFrom(form);

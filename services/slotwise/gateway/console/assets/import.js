@@ -6,6 +6,7 @@ import { attempt } from "./forms.js";
 const REMARKS_SHOWN = 20;
 const NOUNS = { cases: "case", blocks: "block", surgeons: "surgeon’s day" };
 const URGENCIES = { 3: "Urgent", 2: "Soon", 1: "Routine" };
+const SETTINGS = ["date_order", "urgency_scale", "encoding"];
 const QUESTIONS = {
   date_order: "Day and month could be either way round. What would 03/04/2027 mean here?",
   urgency_scale: "Hospitals number urgency in opposite directions. Say which is the most urgent.",
@@ -36,9 +37,7 @@ function upload() {
     of(kind).sheet = files.elements[`sheet-${kind}`].value || null;
   }
   if ([...body.keys()].length === 0) throw new Refusal("Choose at least one file.");
-  for (const name of ["date_order", "urgency_scale", "encoding"]) {
-    mapping[name] = files.elements[name].value || null;
-  }
+  for (const name of SETTINGS) mapping[name] = files.elements[name].value || null;
   body.append("mapping", JSON.stringify(mapping));
   return body;
 }
@@ -196,9 +195,7 @@ async function store() {
 
 async function useSaved(name) {
   mapping = name ? await call("GET", `${api}/mappings/${encodeURIComponent(name)}`) : {};
-  for (const key of ["date_order", "urgency_scale", "encoding"]) {
-    files.elements[key].value = mapping[key] ?? "";
-  }
+  for (const key of SETTINGS) files.elements[key].value = mapping[key] ?? "";
   for (const kind of Object.keys(KINDS)) files.elements[`sheet-${kind}`].value = of(kind).sheet ?? "";
 }
 

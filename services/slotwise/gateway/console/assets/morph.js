@@ -16,7 +16,7 @@ const hasFocus = (node) => node.contains(document.activeElement);
 
 function isInUse(node, keepFocused) {
   if (!(node instanceof HTMLFormElement)) return false;
-  const typing = hasFocus(node) && document.activeElement.matches("input, select, textarea");
+  const typing = hasFocus(node) && document.activeElement.matches("input, select");
   return (typing && keepFocused) || [...node.elements].some(isEdited);
 }
 
