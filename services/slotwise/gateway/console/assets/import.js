@@ -73,6 +73,9 @@ function explain({ ask, cause }) {
     const options = [...source.options].slice(1).map((option) => [option.value, option.text]);
     return [QUESTIONS[ask], answers(QUESTIONS[ask], options, (value) => (source.value = value))];
   }
+  // The advice after the last semicolon is for the command line.
+  const advised = ask === "columns" && cause.match(/^(.*); (name it|rename one), [^;]*$/);
+  if (advised) return [`${sentence(advised[1].replaceAll("`", ""))} Choose the column below.`];
   const word = ask === "urgency_labels" && cause.match(/^(['"])(.*)\1 is not/)?.[2];
   if (!word) return [sentence(cause.replaceAll("`", ""))];
   const question = `Which urgency is “${word}”?`;
