@@ -4,7 +4,6 @@ import json
 import re
 from pathlib import Path
 
-import pytest
 import yaml
 
 from deploy.grafana.dashboards import generate
@@ -13,9 +12,6 @@ from slotwise.runtime.distributed.config import StackConfig
 from tests.deploy import image
 from tests.deploy.chart import TRIAL, render
 from tests.deploy.programs import CHART, ROOT, program, run
-
-# Provisioning and the sidecar take the classic model in every release of Grafana.
-pytestmark = pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")
 
 ALERT_TESTS = ROOT / "deploy/prometheus/alerts.test.yaml"
 ALERTS = {

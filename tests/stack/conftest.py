@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from deploy.local.servers import Redis
+from tests.stack.library_warnings import pytest_configure  # noqa: F401
 from tests.stack.secure import Certificates, secure_kafka
 
 
