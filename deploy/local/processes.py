@@ -5,9 +5,11 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
+
+import httpx
 
 from deploy.local.tools import StackError
 
@@ -28,6 +30,26 @@ def free_port(preferred: int = 0) -> int:
             _given_ports.add(port)
             return port
     raise StackError("no port is free")
+
+
+def accepts(port: int) -> bool:
+    try:
+        socket.create_connection((HOST, port), 5).close()
+    except OSError:
+        return False
+    return True
+
+
+def get(url: str) -> httpx.Response:
+    """For plain HTTP, where loading the system's authorities would only slow each poll."""
+    return httpx.get(url, timeout=60, trust_env=False, verify=False)
+
+
+def answers(url: str, ask: Callable[[str], httpx.Response] = get) -> bool:
+    try:
+        return ask(url).is_success
+    except httpx.TransportError:
+        return False
 
 
 class Process:

@@ -1,14 +1,13 @@
 """One Apache Kafka node in KRaft mode, and one Redis."""
 
 import base64
-import socket
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from deploy.local import tools
-from deploy.local.processes import HOST, Process, free_port
+from deploy.local.processes import HOST, Process, accepts, free_port
 
 # A small heap and the quick compiler: this broker shares a machine with all that it serves.
 _JVM = (
@@ -105,8 +104,4 @@ class Redis(Process):
         return [tools.redis_server(), *where, "--save", "3600 1", *self.options]
 
     def is_ready(self) -> bool:
-        try:
-            socket.create_connection((HOST, self.port), 1).close()
-        except OSError:
-            return False
-        return self.is_running()
+        return accepts(self.port) and self.is_running()

@@ -11,13 +11,20 @@ from typing import Self
 
 import httpx
 
-from deploy.local.processes import HOST, Process, free_port
+from deploy.local.processes import HOST, Process, answers, free_port, get
 from deploy.local.servers import Kafka, Redis
 from slotwise.cli.wiring import SERVICES
 
+SLOTWISE = (sys.executable, "-m", "slotwise.cli.main")
+
+
+def environment_with(settings: Mapping[str, str]) -> dict[str, str]:
+    """No SLOTWISE_ variable is inherited, as it might name another installation's servers."""
+    return {k: v for k, v in os.environ.items() if not k.startswith("SLOTWISE_")} | dict(settings)
+
 
 class Service(Process):
-    """One `slotwise run` process. It inherits no SLOTWISE_ variable: `settings` is all."""
+    """One `slotwise run` process."""
 
     def __init__(
         self, service: str, folder: Path, settings: Mapping[str, str], name: str = "", port: int = 0
@@ -27,23 +34,19 @@ class Service(Process):
         self.settings = dict(settings)
         self.port = free_port(port)
         self.url = f"http://{HOST}:{self.port}"
-        self.launcher = [sys.executable, "-m", "slotwise.cli.main"]
+        self.launcher = list(SLOTWISE)
 
     def command(self) -> list[str]:
         return [*self.launcher, "run", self.service, "--host", HOST, "--port", str(self.port)]
 
     def environment(self) -> dict[str, str]:
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("SLOTWISE_")}
-        return inherited | self.settings
+        return environment_with(self.settings)
 
     def get(self, path: str) -> httpx.Response:
-        return httpx.get(self.url + path, timeout=30, trust_env=False, verify=False)
+        return get(self.url + path)
 
     def is_ready(self) -> bool:
-        try:
-            return self.get("/readyz").is_success
-        except httpx.TransportError:
-            return False
+        return answers(f"{self.url}/readyz")
 
 
 class Services:
@@ -79,11 +82,14 @@ class Services:
             for process in self.processes.values():
                 process.wait_until_ready()
         except BaseException:
-            self.__exit__()
+            self.stop()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
         for process in self.processes.values():
             process.signal(signal.SIGCONT)
             process.signal(signal.SIGTERM)

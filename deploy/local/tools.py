@@ -42,9 +42,13 @@ def run_tool(command: list[str], env: dict[str, str] | None = None) -> None:
         raise StackError(f"{Path(command[0]).name} failed:\n{output}")
 
 
+def conda() -> str | None:
+    return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+
+
 def from_conda_forge(package: str, program: str, debian_package: str) -> str:
     folder = CACHE / re.sub(r"\W+", "-", package)
-    manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    manager = conda()
     if not manager and not (folder / ".installed").exists():
         raise StackError(
             f"{program} is missing or too old. Install it (on Debian or Ubuntu: `apt-get install"

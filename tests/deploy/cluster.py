@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import trustme
 
-from deploy.local.processes import HOST, Process, free_port
+from deploy.local.processes import HOST, Process, answers, free_port
 from tests.deploy.chart import helm
 from tests.deploy.programs import program
 from tests.support.server import until
@@ -21,13 +21,6 @@ _CUSTOM_KINDS = {
     "TriggerAuthentication": ("keda.sh", "v1alpha1"),
 }
 _DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-
-
-def _answers(client, path):
-    try:
-        return client.get(path).is_success
-    except httpx.TransportError:
-        return False
 
 
 class _Etcd(Process):
@@ -47,8 +40,7 @@ class _Etcd(Process):
         ]
 
     def is_ready(self):
-        with httpx.Client(base_url=self.url, trust_env=False) as client:
-            return _answers(client, "/health")
+        return answers(f"{self.url}/health")
 
 
 class Cluster(Process):
@@ -103,7 +95,7 @@ class Cluster(Process):
         ]
 
     def is_ready(self):
-        return _answers(self.http, "/readyz")
+        return answers("/readyz", self.http.get)
 
     def helm(self, *arguments, values=None):
         return helm(*arguments, values=values, kubeconfig=self.kubeconfig)

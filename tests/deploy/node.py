@@ -7,13 +7,10 @@ Service's name becomes the port of the pod that it selects.
 import base64
 import re
 import shutil
-import socket
 from collections import defaultdict
 
-import httpx
-
 from deploy.local import tools
-from deploy.local.processes import HOST, Process, free_port
+from deploy.local.processes import HOST, Process, accepts, answers, free_port
 from tests.deploy.chart import NAMESPACE, selects
 from tests.deploy.programs import run
 
@@ -120,14 +117,9 @@ class Pod(Process):
 
     def passes(self, probe):
         check = self.container[probe]
-        try:
-            if get := check.get("httpGet"):
-                url = f"http://{HOST}:{self.port(get['port'])}{get['path']}"
-                return httpx.get(url, timeout=30, trust_env=False, verify=False).is_success
-            socket.create_connection((HOST, self.port(check["tcpSocket"]["port"])), 5).close()
-        except (httpx.TransportError, OSError):
-            return False
-        return True
+        if get := check.get("httpGet"):
+            return answers(f"http://{HOST}:{self.port(get['port'])}{get['path']}")
+        return accepts(self.port(check["tcpSocket"]["port"]))
 
     def is_ready(self):
         return self.passes("readinessProbe")

@@ -25,7 +25,7 @@ def program(name):
     if name in _DEBIAN:
         return shutil.which(name) or _from_debian(name)
     # A pinned version where one can be had: what is on PATH may be years old.
-    if any(map(shutil.which, ("micromamba", "mamba", "conda"))):
+    if tools.conda():
         return tools.from_conda_forge(_CONDA_FORGE[name], name, name)
     if found := shutil.which(name):
         return found

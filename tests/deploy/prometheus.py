@@ -5,7 +5,7 @@ import re
 import httpx
 import yaml
 
-from deploy.local.processes import HOST, Process, free_port
+from deploy.local.processes import HOST, Process, answers, free_port
 from tests.deploy.chart import selects
 from tests.deploy.programs import program
 
@@ -61,10 +61,7 @@ class Prometheus(Process):
         ]
 
     def is_ready(self):
-        try:
-            return self.http.get("/-/ready").is_success
-        except httpx.TransportError:
-            return False
+        return answers("/-/ready", self.http.get)
 
     def api(self, path, **parameters):
         response = self.http.get(f"/api/v1/{path}", params=parameters)

@@ -15,12 +15,11 @@ from contextlib import ExitStack, closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import mean
 
-import httpx
 import pytest
 from kafka import KafkaProducer
 from scipy.stats import entropy
 
-from deploy.local.processes import HOST
+from deploy.local.processes import HOST, get
 from slotwise.cli.wiring import SERVICES
 from slotwise.runtime.distributed.topics import partition_of
 from tests.deploy import image
@@ -266,7 +265,7 @@ def test_every_alert_reads_metrics_that_exist(hips, prometheus):
 
 def test_metrics_are_well_formed_name_no_case_and_stay_behind_the_ingress(node, hips):
     for service in SERVICES:
-        text = httpx.get(f"{node[service].url}/metrics", trust_env=False, timeout=60).text
+        text = get(f"{node[service].url}/metrics").text
         assert "secret-" not in text
         # The contract gives its measures in bits and days, where the linter would have seconds.
         linted = re.sub(r"_(bits|days)(?=[_{ ])", "", text)

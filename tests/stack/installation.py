@@ -1,14 +1,12 @@
 """An installation under test: its services, its commands and its raw topics."""
 
 import json
-import os
 import subprocess
-import sys
 import uuid
 
 from kafka import KafkaProducer
 
-from deploy.local.stack import Services, settings_for
+from deploy.local.stack import SLOTWISE, Services, environment_with, settings_for
 from slotwise.cli.wiring import SERVICES
 from tests.stack.chaos.evidence import Witness
 from tests.support.server import ADMIN_TOKEN, START, Server
@@ -26,9 +24,8 @@ def new_settings(kafka, redis_server, **more):
 
 
 def slotwise(*arguments, settings):
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("SLOTWISE_")}
-    command = [sys.executable, "-m", "slotwise.cli.main", *map(str, arguments)]
-    return subprocess.run(command, env=inherited | settings, capture_output=True, text=True)
+    command = [*SLOTWISE, *map(str, arguments)]
+    return subprocess.run(command, env=environment_with(settings), capture_output=True, text=True)
 
 
 def cloud_event(list_id, event):

@@ -20,7 +20,7 @@ def site(tmp_path, kafka, redis_server):
         until(lambda: forwarded(site) == ["a"])
     send(site, case("b"))
     yield site
-    site.__exit__()
+    site.stop()
 
 
 @pytest.fixture

@@ -217,7 +217,7 @@ def test_without_kafka_events_get_503_and_every_service_still_stops_in_time(site
             until(lambda: "Kafka" in service.get("/readyz").text)  # noqa: B023
             assert service.get("/readyz").status_code == 503
             assert service.get("/healthz").status_code == 200
-        site.__exit__()
+        site.stop()
         assert [service.wait() for service in site.processes.values()] == [0] * 5
     finally:
         kafka.start().wait_until_ready()
