@@ -1,6 +1,7 @@
 """One broker and one Redis for the session. Each test works in a namespace of its own."""
 
 import signal
+from contextlib import closing
 
 import pytest
 
@@ -37,3 +38,12 @@ def kafka(tmp_path_factory, certificates):
 def redis_server(tmp_path_factory):
     with Redis(tmp_path_factory.mktemp("redis")) as server:
         yield server
+
+
+@pytest.fixture
+def admin(kafka):
+    # Not at the top, where it would be imported before its warnings are filtered.
+    from kafka import KafkaAdminClient
+
+    with closing(KafkaAdminClient(bootstrap_servers=kafka.bootstrap)) as client:
+        yield client

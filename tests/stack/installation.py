@@ -3,12 +3,16 @@
 import json
 import subprocess
 import uuid
+from contextlib import closing
 
+import redis
 from kafka import KafkaProducer
 
 from deploy.local.stack import SLOTWISE, Services, environment_with, settings_for
-from slotwise.cli.wiring import SERVICES
-from tests.stack.chaos.evidence import Witness
+from slotwise.cli.wiring import SERVICES, wire
+from slotwise.runtime.handlers import Fold
+from slotwise.runtime.sqlite import SqliteStore
+from tests.stack.witness import Witness
 from tests.support.server import ADMIN_TOKEN, START, Server
 
 
@@ -28,6 +32,11 @@ def slotwise(*arguments, settings):
     return subprocess.run(command, env=environment_with(settings), capture_output=True, text=True)
 
 
+def all_folds():
+    with closing(SqliteStore(None)) as empty:
+        return [consumer for consumer in wire()(empty) if isinstance(consumer, Fold)]
+
+
 def cloud_event(list_id, event):
     return json.dumps(
         {"specversion": "1.0", "source": "/pas", "subject": list_id, **event}
@@ -38,7 +47,8 @@ class Installation(Services):
     def __init__(self, folder, kafka, redis_server, names=SERVICES, **more):
         super().__init__(folder, new_settings(kafka, redis_server, **more), names)
         self.kafka, self.namespace = kafka, self.settings["SLOTWISE_NAMESPACE"]
-        self.witness = Witness(kafka.bootstrap, redis_server.url, self.namespace)
+        self.redis = redis.Redis.from_url(redis_server.url)
+        self.witness = Witness(kafka.bootstrap, self.redis, self.namespace)
         if "gateway" in names:
             self.api = Server(self["gateway"].url)
 

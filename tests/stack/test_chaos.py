@@ -6,15 +6,15 @@ import json
 import pytest
 
 from tests.stack.chaos import checker
-from tests.stack.chaos.evidence import Record
 from tests.stack.chaos.scenario import PLANTED, SHORT, Chaos
+from tests.stack.witness import Record
 
-QUICK = {"SLOTWISE_KAFKA_SESSION_SECONDS": "4", "SLOTWISE_SNAPSHOT_SECONDS": "5"}
+QUICK = {"kafka_session_seconds": 4, "snapshot_seconds": 5}
 
 
 @pytest.fixture(scope="module")
 def outcome(tmp_path_factory, kafka, redis_server):
-    chaos = Chaos(tmp_path_factory.mktemp("chaos"), kafka, redis_server, settings=QUICK)
+    chaos = Chaos(tmp_path_factory.mktemp("chaos"), kafka, redis_server, **QUICK)
     return chaos.run(SHORT, events=1500, lists=6, rate=50)
 
 
@@ -46,11 +46,12 @@ def test_no_promise_is_broken_while_everything_fails_in_turn(outcome):
     assert outcome.mishaps == []
     told = [e["type"] for events in checker.decisions(outcome.evidence).values() for e in events]
     assert "booking.made" in told
-    assert outcome.repeated and outcome.evidence.undecodable  # noqa: PT018
+    assert outcome.repeated
+    assert outcome.evidence.undecodable
 
 
 def test_the_checker_catches_a_worker_that_saves_before_it_publishes(tmp_path, kafka, redis_server):
-    chaos = Chaos(tmp_path, kafka, redis_server, plant=True, settings=QUICK)
+    chaos = Chaos(tmp_path, kafka, redis_server, plant=True, **QUICK)
     findings = checker.check(chaos.run(PLANTED, events=200, lists=4, rate=50).evidence)
     assert any("are missing" in line for line in findings["unlike_a_fresh_fold"])
 

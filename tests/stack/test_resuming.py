@@ -3,8 +3,7 @@
 import json
 
 import pytest
-import redis
-from kafka import KafkaAdminClient, TopicPartition
+from kafka import TopicPartition
 from kafka.structs import OffsetAndMetadata
 
 from tests.stack.installation import Installation, cloud_event
@@ -21,13 +20,6 @@ def site(tmp_path, kafka, redis_server):
     send(site, case("b"))
     yield site
     site.stop()
-
-
-@pytest.fixture
-def admin(kafka):
-    client = KafkaAdminClient(bootstrap_servers=kafka.bootstrap)
-    yield client
-    client.close()
 
 
 def send(site, *events):
@@ -53,15 +45,15 @@ def test_resetting_the_groups_offset_to_the_end_skips_nothing(site, admin):
     until(lambda: forwarded(site) == ["a", "b"], 180)
 
 
-def test_a_rebuild_publishes_nothing_again(site, redis_server):
-    redis.Redis.from_url(redis_server.url).flushall()
+def test_a_rebuild_publishes_nothing_again(site):
+    site.redis.flushall()
     site["patient"].start()
     until(lambda: "b" in forwarded(site), 180)
     assert forwarded(site) == ["a", "b"]
 
 
-def test_a_full_redis_holds_the_worker_up_without_flooding_the_log(site, redis_server):
-    client, service = redis.Redis.from_url(redis_server.url), site["patient"]
+def test_a_full_redis_holds_the_worker_up_without_flooding_the_log(site):
+    client, service = site.redis, site["patient"]
     service.start().wait_until_ready()
     until(lambda: site.witness.positions("patient") == {0: 3})
     client.config_set("maxmemory", 1)

@@ -1,17 +1,14 @@
 """The five services as a hospital's systems and its operators meet them."""
 
 import json
-from contextlib import closing
 
 import psutil
 import pytest
-import redis
-from kafka import KafkaAdminClient, TopicPartition
+from kafka import TopicPartition
 
 from slotwise.runtime import packing
 from slotwise.runtime.distributed.topics import partition_of
-from tests.stack.chaos.checker import all_folds
-from tests.stack.installation import Installation, cloud_event, slotwise
+from tests.stack.installation import Installation, all_folds, cloud_event, slotwise
 from tests.support.server import ServeProcess, WaitingList, block, case, day, event, until
 
 
@@ -119,40 +116,33 @@ def snapshot_text(site):
     return json.dumps([packing.unpack([part]) for part in parts if part])
 
 
-def redis_text(site, redis_server):
-    client = redis.Redis.from_url(redis_server.url)
+def redis_text(site):
+    client = site.redis
     read = {b"hash": client.hgetall, b"zset": lambda key: client.zrange(key, 0, -1), b"none": str}
     return repr([read[client.type(key)](key) for key in client.keys(f"*{site.namespace}*")])
 
 
-def test_an_erased_case_leaves_redis_and_the_snapshots(site, ward, redis_server):
+def test_an_erased_case_leaves_redis_and_the_snapshots(site, ward):
     ward.given(case("to-be-erased"), case("to-be-kept"))
     ward.accept("to-be-erased")
     until(lambda: "to-be-erased" in snapshot_text(site))
     ward.given(event("case.erased", case_id="to-be-erased"))
-    until(lambda: "to-be-erased" not in snapshot_text(site) + redis_text(site, redis_server))
+    until(lambda: "to-be-erased" not in snapshot_text(site) + redis_text(site))
     assert "to-be-kept" in snapshot_text(site)
 
 
-def test_an_empty_redis_is_rebuilt_from_snapshots_after_the_log_has_expired(
-    site, ward, redis_server
-):
+def test_an_empty_redis_is_rebuilt_from_snapshots_after_the_log_has_expired(site, ward, admin):
     listed = case("a")
     ward.given(listed, case("b"))
     ward.accept("a")
     before = ward.cases()
     ends = until(lambda: snapshots_reach_the_end(site))
-    with closing(KafkaAdminClient(bootstrap_servers=site.kafka.bootstrap)) as admin:
-        admin.delete_records(
-            {
-                TopicPartition(site.topic(t), p): end
-                for t in ends
-                for p, end in ends[t].items()
-                if t != "dead-letters"
-            }
-        )
+    del ends["dead-letters"]
+    admin.delete_records(
+        {TopicPartition(site.topic(t), p): end for t in ends for p, end in ends[t].items()}
+    )
 
-    redis.Redis.from_url(redis_server.url).flushall()
+    site.redis.flushall()
     statuses = set()
     until(
         lambda: statuses.add(ward.http.get(f"{ward.path}/schedule").status_code) or 200 in statuses
@@ -195,13 +185,13 @@ def test_a_list_moves_from_the_embedded_runtime_with_its_offers_open(site, tmp_p
     assert moved.dates("booking") | moved.dates("offer") == {"a": day(1), "b": day(2), "c": day(3)}
 
 
-def test_a_restored_list_survives_the_loss_of_redis(site, ward, redis_server, tmp_path):
+def test_a_restored_list_survives_the_loss_of_redis(site, ward, tmp_path):
     ward.given(case("a"))
     before = ward.cases()
     site.command("backup", ward.id, "--out", tmp_path / "ward.gz")
     ward.given(event("case.withdrawn", case_id="a"), case("b"))
     site.command("restore", tmp_path / "ward.gz", "--replace", "--url", site.api.url)
-    redis.Redis.from_url(redis_server.url).flushall()
+    site.redis.flushall()
     until(lambda: ward.http.get(f"{ward.path}/schedule").is_success)
     assert ward.cases() == before
 

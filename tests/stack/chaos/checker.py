@@ -4,12 +4,24 @@ import base64
 import json
 from collections import Counter, defaultdict
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import groupby
 
-from slotwise.cli.wiring import wire
 from slotwise.runtime.folding import Folder, Incoming
-from slotwise.runtime.handlers import Fold
 from slotwise.runtime.sqlite import SqliteStore
+from tests.stack.installation import all_folds
+
+
+@dataclass
+class Evidence:
+    # By list and id.
+    acknowledged: dict
+    undecodable: set
+    # By topic and partition.
+    log: dict
+    # By fold, list and key; and by fold and partition, the offset that it has reached.
+    state: dict
+    positions: dict
 
 
 def _written_by(evidence, topic, service):
@@ -116,11 +128,6 @@ def unlike_its_events(evidence, told):
         if differing := sorted({case for case, _ in stored.items() ^ announced.items()}):
             found.append(f"{list_id}: Redis and the events disagree about {differing[:5]}")
     return found
-
-
-def all_folds():
-    with closing(SqliteStore(None)) as empty:
-        return [consumer for consumer in wire()(empty) if isinstance(consumer, Fold)]
 
 
 def unlike_a_fresh_fold(evidence, _):

@@ -1,7 +1,6 @@
 """Senders that behave as hospitals should: they repeat a request until it is acknowledged."""
 
 import datetime as dt
-import json
 import random
 import threading
 import time
@@ -9,10 +8,10 @@ from contextlib import suppress
 from itertools import count
 
 import httpx
-from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
-from tests.support.server import ADMIN_TOKEN, START
+from tests.stack.installation import cloud_event
+from tests.support.server import START, day
 
 BATCH = 10
 DAYS = 10
@@ -30,9 +29,9 @@ class Ward:
     def event(self, type, **data):
         return {"id": f"{self.id}-{next(self.numbers)}", "type": type, "data": data}
 
-    def block(self, day):
-        date = (_START + dt.timedelta(days=day)).date().isoformat()
-        return self.event("block.set", block_id=f"b{day}", date=date, cases=self.rng.randint(1, 4))
+    def block(self, offset):
+        cases = self.rng.randint(1, 4)
+        return self.event("block.set", block_id=f"b{offset}", date=day(offset), cases=cases)
 
     def next_event(self):
         rng, today = self.rng, (self.now - _START).days
@@ -55,30 +54,28 @@ class Ward:
         if roll < 0.88:
             case_id = rng.choice(self.cases)
             return self.event("case.changed", case_id=case_id, urgency=rng.randint(1, 3))
-        day = today + rng.randint(1, DAYS)
+        offset = today + rng.randint(1, DAYS)
         if roll < 0.92:
-            return self.block(day)
+            return self.block(offset)
         if roll < 0.93:
-            return self.event("block.cancelled", block_id=f"b{day}")
+            return self.event("block.cancelled", block_id=f"b{offset}")
         if roll < 0.96:
-            where = {"case_id": rng.choice(self.cases), "block_id": f"b{day}"}
+            where = {"case_id": rng.choice(self.cases), "block_id": f"b{offset}"}
             return self.event("booking.overridden", reason="other", **where)
         self.now += dt.timedelta(hours=8)
         return self.event("clock.ticked", now=self.now.isoformat())
 
 
 class Hospitals:
-    def __init__(self, url, bootstrap, topic_prefix, lists, rate, seed):
+    def __init__(self, site, lists, rate, seed):
         self.wards = [Ward(f"ward-{n}", seed) for n in range(lists)]
         # By list and id, each event that Slotwise or Kafka said was durable.
         self.acknowledged = {}
         self.undecodable = set()
         self.repeated = self.refusals = 0
         self.errors = []
-        self._prefix, self._rate, self._rng = topic_prefix, rate, random.Random(seed)
-        headers = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False)
-        self._kafka = KafkaProducer(bootstrap_servers=bootstrap, reconnect_backoff_max_ms=1000)
+        self._topic, self._rate, self._rng = site.topic, rate, random.Random(seed)
+        self._http, self._kafka = site.api.http, site.producer(reconnect_backoff_max_ms=1000)
         self._stopping = threading.Event()
         self._threads = [
             threading.Thread(target=self._stream, args=[self.wards[n::2]], daemon=True)
@@ -123,9 +120,8 @@ class Hospitals:
     def _send(self, ward, events):
         roll = ward.rng.random()
         if roll < 0.2 and not any(event["type"] == "clock.ticked" for event in events):
-            envelope = {"specversion": "1.0", "source": "/pas", "subject": ward.id}
             for event in events:
-                self.publish("hospital.events", ward.id, json.dumps(envelope | event).encode())
+                self.publish("hospital.events", ward.id, cloud_event(ward.id, event))
         else:
             self._insist("POST", f"/v1/lists/{ward.id}/events", events)
         self.acknowledged.update({(ward.id, event["id"]): event for event in events})
@@ -144,7 +140,7 @@ class Hospitals:
     def publish(self, topic, list_id, value):
         while True:
             with suppress(KafkaError):
-                return self._kafka.send(self._prefix + topic, value, list_id.encode()).get(60)
+                return self._kafka.send(self._topic(topic), value, list_id.encode()).get(60)
             time.sleep(0.5)
 
     def _insist(self, method, path, body):

@@ -3,18 +3,18 @@
 import signal
 import sys
 import time
-import uuid
 from dataclasses import dataclass, field
 from functools import partial
 
 import redis
 
-from deploy.local.stack import Services, settings_for
 from slotwise.cli.wiring import SERVICES
-from tests.stack.chaos import checker, planted
-from tests.stack.chaos.evidence import TOPICS, Evidence, Witness
+from tests.stack.chaos import planted
+from tests.stack.chaos.checker import Evidence
 from tests.stack.chaos.hospitals import Hospitals
-from tests.support.server import ADMIN_TOKEN, START, until
+from tests.stack.installation import Installation, all_folds
+from tests.stack.witness import TOPICS
+from tests.support.server import until
 
 PATIENCE_SECONDS = 600
 
@@ -31,18 +31,11 @@ class Outcome:
 
 
 class Chaos:
-    def __init__(self, folder, kafka, redis_server, *, plant=False, settings=None):
+    def __init__(self, folder, kafka, redis_server, *, plant=False, **settings):
         self.kafka, self.redis = kafka, redis_server
-        self.namespace = f"chaos-{uuid.uuid4().hex[:8]}"
-        self.witness = Witness(kafka.bootstrap, redis_server.url, self.namespace)
-        own = {
-            "SLOTWISE_NAMESPACE": self.namespace,
-            "SLOTWISE_ADMIN_TOKEN": ADMIN_TOKEN,
-            "SLOTWISE_MANUAL_CLOCK": START,
-            "SLOTWISE_SNAPSHOT_SECONDS": "20",
-            "SLOTWISE_LOG_LEVEL": "warning",
-        }
-        self.services = Services(folder, settings_for(kafka, redis_server) | own | (settings or {}))
+        own = {"kafka_partitions": 4, "snapshot_seconds": 20, "log_level": "warning"}
+        self.services = Installation(folder, kafka, redis_server, **own | settings)
+        self.witness = self.services.witness
         if plant:
             self.services["consent"].launcher = [sys.executable, planted.__file__]
         self.outcome = Outcome()
@@ -50,9 +43,8 @@ class Chaos:
         self._old_dump = b""
 
     def run(self, faults, *, events, lists, rate, seed=0, say=lambda text: None):
-        url, prefix = self.services["gateway"].url, f"{self.namespace}."
         with self.services:
-            self.hospitals = Hospitals(url, self.kafka.bootstrap, prefix, lists, rate, seed)
+            self.hospitals = Hospitals(self.services, lists, rate, seed)
             with self.hospitals:
                 for index, (name, *arguments) in enumerate(faults, 1):
                     self._stream_until(events * index // (len(faults) + 1))
@@ -98,7 +90,7 @@ class Chaos:
         self._wait(have_moved)
 
     def _until_at_rest(self):
-        folds = checker.all_folds()
+        folds = all_folds()
 
         def is_at_rest():
             ends = self.witness.ends()
@@ -109,7 +101,7 @@ class Chaos:
         self._wait(is_at_rest)
 
     def _gather(self):
-        folds = [fold.name for fold in checker.all_folds()]
+        folds = [fold.name for fold in all_folds()]
         return Evidence(
             acknowledged=self.hospitals.acknowledged,
             undecodable=self.hospitals.undecodable,
@@ -165,17 +157,17 @@ class Chaos:
         self.kafka.start().wait_until_ready()
 
     def dump_redis(self):
-        redis.Redis.from_url(self.redis.url).save()
+        self.services.redis.save()
         self._old_dump = self.redis.dump.read_bytes()
 
     def restart_redis_from_that_dump(self):
         self.redis.kill()
         self.redis.dump.write_bytes(self._old_dump)
         self.redis.start().wait_until_ready()
-        until(partial(_answers, self.redis.url))
+        until(partial(_answers, self.services.redis))
 
     def empty_redis(self):
-        redis.Redis.from_url(self.redis.url).flushall()
+        self.services.redis.flushall()
 
     def repeat_old_messages(self):
         """Inputs, drafts and decisions, as a worker that wakes late would write them."""
@@ -187,9 +179,9 @@ class Chaos:
                 self.outcome.repeated += len(records)
 
 
-def _answers(url):
+def _answers(client):
     try:
-        return redis.Redis.from_url(url).ping()
+        return client.ping()
     except redis.ConnectionError:
         return False
 

@@ -1,9 +1,7 @@
 """What Kafka and Redis hold, read with their own clients and none of Slotwise's code."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
-import redis
 from kafka import KafkaConsumer, TopicPartition
 
 TOPICS = ("hospital.events", "schedule.inputs", "schedule.events", "explanations", "dead-letters")
@@ -15,22 +13,9 @@ class Record(NamedTuple):
     value: bytes
 
 
-@dataclass
-class Evidence:
-    # By list and id.
-    acknowledged: dict
-    undecodable: set
-    # By topic and partition.
-    log: dict
-    # By fold, list and key; and by fold and partition, the offset that it has reached.
-    state: dict
-    positions: dict
-
-
 class Witness:
-    def __init__(self, bootstrap, redis_url, namespace):
-        self._bootstrap, self._namespace = bootstrap, namespace
-        self._redis = redis.Redis.from_url(redis_url)
+    def __init__(self, bootstrap, redis, namespace):
+        self._bootstrap, self._redis, self._namespace = bootstrap, redis, namespace
 
     def _consumer(self):
         return KafkaConsumer(bootstrap_servers=self._bootstrap, isolation_level="read_committed")
