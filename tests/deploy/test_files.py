@@ -13,7 +13,7 @@ from tests.deploy import image
 from tests.deploy.chart import TRIAL, render
 from tests.deploy.programs import CHART, ROOT, program, run
 
-ALERT_TESTS = ROOT / "deploy/prometheus/alerts.test.yaml"
+ALERT_TESTS = Path(__file__).with_name("alerts.test.yaml")
 ALERTS = {
     rule["alert"]: rule
     for group in yaml.safe_load((CHART / "files/alerts.yaml").read_text())["groups"]

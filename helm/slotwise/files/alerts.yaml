@@ -1,5 +1,5 @@
 # Compose loads this file as it is. The chart puts its own job label in place of "slotwise".
-# deploy/prometheus/alerts.test.yaml fires and clears each alert.
+# tests/deploy/alerts.test.yaml fires and clears each alert.
 groups:
   - name: slotwise-platform
     rules:
