@@ -9,18 +9,22 @@ _JOB = 'job="$job"'
 _LIST = f'{_JOB}, list="$list"'
 
 
+def _series(name: str, *matchers: str) -> str:
+    return f"slotwise_{name}{{{', '.join(filter(None, matchers))}}}"
+
+
 def _level(metric: str, by: str = "", only: str = "") -> str:
     """A list's gauge. While the list moves between pods, both may report it for a moment."""
-    return f"max by ({by}) (slotwise_{metric}{{{_LIST}{only and ', '}{only}}})"
+    return f"max by ({by}) ({_series(metric, _LIST, only)})"
 
 
 def _daily(counter: str, by: str = "", only: str = "") -> str:
-    series = f"slotwise_{counter}_total{{{_LIST}{only and ', '}{only}}}"
+    series = _series(f"{counter}_total", _LIST, only)
     return f"sum by ({by}) (increase({series}[1d]))"
 
 
 def _rate(counter: str, by: str = "") -> str:
-    return f"sum by ({by}) (rate({counter}_total{{{_JOB}}}[$__rate_interval]))"
+    return f"sum by ({by}) (rate(slotwise_{counter}_total{{{_JOB}}}[$__rate_interval]))"
 
 
 def _hourly(counter: str, by: str = "") -> str:
@@ -28,7 +32,7 @@ def _hourly(counter: str, by: str = "") -> str:
 
 
 def _quantiles(histogram: str, only: str = "") -> dict[str, str]:
-    series = f"slotwise_{histogram}_bucket{{{_JOB}{only and ', '}{only}}}"
+    series = _series(f"{histogram}_bucket", _JOB, only)
     buckets = f"sum by (le) (rate({series}[$__rate_interval]))"
     return {f"p{q}": f"histogram_quantile(0.{q}, {buckets})" for q in (50, 95, 99)}
 
@@ -186,14 +190,14 @@ def platform() -> Dashboard:
         graph(
             "Events",
             "From outside, by their result.",
-            {"{{status}}": _rate("slotwise_events", "status")},
+            {"{{status}}": _rate("events", "status")},
             "ops",
             stacked=True,
         ),
         graph(
             "Messages handled",
             "Ticks included.",
-            {"{{consumer}}": _rate("slotwise_messages_handled", "consumer")},
+            {"{{consumer}}": _rate("messages_handled", "consumer")},
             "ops",
         ),
         graph(
@@ -206,7 +210,7 @@ def platform() -> Dashboard:
         graph(
             "Requests",
             "Probes and scrapes are left out.",
-            {"{{status}}": _rate("slotwise_http_requests", "status")},
+            {"{{status}}": _rate("http_requests", "status")},
             "reqps",
             stacked=True,
         ),

@@ -111,7 +111,7 @@
 {{- if eq $component "gateway" }}{{ $text = print $text (include "slotwise.gatewayEnv" $root) }}{{ end -}}
 {{- if eq $component "explanation" }}{{ $text = print $text (include "slotwise.llmEnv" $root) }}{{ end -}}
 {{- if and (eq $component "policy") $root.Values.tuning.enabled -}}
-{{- $text = print $text (include "slotwise.var" (list "SLOTWISE_WEIGHTS_DIR" "/var/lib/slotwise/weights")) -}}
+{{- $text = print $text (include "slotwise.var" (list "SLOTWISE_WEIGHTS_DIR" (include "slotwise.weightsDir" $root))) -}}
 {{- end -}}
 {{- $own := (get $root.Values.services $component | default dict).env | default list -}}
 {{- $seen := dict -}}

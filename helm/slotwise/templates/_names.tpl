@@ -60,6 +60,10 @@ labels:
 {{- .Values.tuning.existingClaim | default (include "slotwise.name" (list . "weights")) -}}
 {{- end -}}
 
+{{- define "slotwise.weightsDir" -}}
+/var/lib/slotwise/weights
+{{- end -}}
+
 {{- define "slotwise.kafkaBootstrap" -}}
 {{- ternary (printf "%s:9092" (include "slotwise.host" (list . "kafka"))) .Values.kafka.bootstrap .Values.trial.enabled -}}
 {{- end -}}

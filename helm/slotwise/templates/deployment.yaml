@@ -66,7 +66,7 @@ spec:
           volumeMounts:
             {{- include "slotwise.volumeMounts" $this | nindent 12 }}
             {{- if $readsWeights }}
-            - {name: weights, mountPath: /var/lib/slotwise/weights, readOnly: true}
+            - {name: weights, mountPath: {{ include "slotwise.weightsDir" $ }}, readOnly: true}
             {{- end }}
       volumes:
         {{- include "slotwise.volumes" $this | nindent 8 }}

@@ -24,12 +24,12 @@ spec:
               command: [python, -c, {{ .Files.Get "files/tune.py" | quote }}]
               args: {{ concat (list (include "slotwise.gatewayUrl" .) (toString (int $tuning.minEdits))) $tuning.lists | toJson }}
               env:
-                - {name: SLOTWISE_WEIGHTS_DIR, value: /var/lib/slotwise/weights}
+                - {name: SLOTWISE_WEIGHTS_DIR, value: {{ include "slotwise.weightsDir" . }}}
                 {{- include "slotwise.secretVar" (list "VIEWER_TOKEN" $tuning.existingSecret $tuning.tokenKey) | trim | nindent 16 }}
               resources: {{- toYaml $tuning.resources | nindent 16 }}
               volumeMounts:
                 - {name: tmp, mountPath: /tmp}
-                - {name: weights, mountPath: /var/lib/slotwise/weights}
+                - {name: weights, mountPath: {{ include "slotwise.weightsDir" . }}}
           volumes:
             - name: tmp
               emptyDir: {sizeLimit: 256Mi}
