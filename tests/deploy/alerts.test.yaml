@@ -71,6 +71,21 @@ tests:
               runbook_url: docs/monitoring.md#slotwiseclockstalled
       - {alertname: SlotwiseClockStalled, eval_time: 16m, exp_alerts: []}
 
+  - name: a list was created with a time that has yet to come
+    interval: 1m
+    input_series:
+      - series: slotwise_clock_timestamp_seconds{job="slotwise", list="hips"}
+        values: 900x15 960+60x10
+    alert_rule_test:
+      - alertname: SlotwiseClockStalled
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: slotwise, severity: critical, team: platform}
+            exp_annotations:
+              summary: Time has stopped on a list, so its events wait and its offers do not expire.
+              runbook_url: docs/monitoring.md#slotwiseclockstalled
+      - {alertname: SlotwiseClockStalled, eval_time: 16m, exp_alerts: []}
+
   - name: a request goes unanswered, beside a list that is always being planned
     interval: 1m
     input_series:

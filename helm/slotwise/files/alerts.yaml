@@ -28,8 +28,9 @@ groups:
           runbook_url: docs/monitoring.md#slotwisenotready
 
       - alert: SlotwiseClockStalled
+        # A list's time never goes back, so one that is ahead stands still too.
         expr: |
-          time() - min by (job) (slotwise_clock_timestamp_seconds{job="slotwise"}) > 180
+          max by (job) (abs(time() - slotwise_clock_timestamp_seconds{job="slotwise"})) > 180
         for: 2m
         labels: {severity: critical, team: platform}
         annotations:
