@@ -4,9 +4,9 @@ import signal
 from contextlib import closing
 
 import pytest
+from kafka import KafkaAdminClient
 
 from deploy.local.servers import Redis
-from tests.stack.library_warnings import pytest_configure  # noqa: F401
 from tests.stack.secure import Certificates, secure_kafka
 
 
@@ -42,8 +42,5 @@ def redis_server(tmp_path_factory):
 
 @pytest.fixture
 def admin(kafka):
-    # Not at the top, where it would be imported before its warnings are filtered.
-    from kafka import KafkaAdminClient
-
     with closing(KafkaAdminClient(bootstrap_servers=kafka.bootstrap)) as client:
         yield client

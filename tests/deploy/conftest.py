@@ -1,1 +1,0 @@
-from tests.stack.library_warnings import pytest_configure  # noqa: F401
