@@ -127,6 +127,14 @@ def test_a_lost_booking_is_explained_and_kept_in_the_history(server):
     )
 
 
+def test_the_history_tells_a_pin_from_its_removal(server):
+    waiting_list = server.new_list()
+    waiting_list.given(block(2), case("a", booked_block="b2"))
+    waiting_list.given(*(event("case.changed", case_id="a", pinned=pin) for pin in (True, False)))
+    texts = [moment["text"] for moment in waiting_list.get("/cases/a/history")["moments"]]
+    assert texts[-2:] == ["Changed: the pin (set).", "Changed: the pin (removed)."]
+
+
 def test_an_agents_trace_is_kept_under_its_draft(server):
     waiting_list = server.new_list(planner="mappo")
     waiting_list.given(block(2), block(3), case("a"))

@@ -128,6 +128,8 @@ def test_a_link_shows_the_booking_until_its_day_and_then_expires(offered, patien
     patient.post(f"{link}/accept")
     offered.tick(2)
     assert "Your operation is booked" in patient.get(link).text
+    offered.tick(3)
+    assert "This link has expired" in patient.get(link).text
     offered.tick(4)
     assert "This link has expired" in patient.get(f"{link}/calendar.ics").text
 

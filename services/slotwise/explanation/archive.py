@@ -103,7 +103,8 @@ class _Update:
             name for name in Case.model_fields if getattr(old, name) != getattr(new, name)
         ]:
             urgency = (old.urgency, new.urgency) if "urgency" in changed else None
-            self.note("changed", changed=tuple(changed), urgency=urgency)
+            pinned = new.pinned if "pinned" in changed else None
+            self.note("changed", changed=tuple(changed), urgency=urgency, pinned=pinned)
             if old.category != new.category:
                 self.fields["urgency_change"] = urgency
         elif before.review and not after.review:

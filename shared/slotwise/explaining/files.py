@@ -54,6 +54,8 @@ class Moment(Record):
     changed: tuple[str, ...] = ()
     # Before and after, where it changed.
     urgency: tuple[int, int] | None = None
+    # What it became, where it changed.
+    pinned: bool | None = None
 
 
 class Grounds(Record):

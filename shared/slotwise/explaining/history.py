@@ -45,5 +45,9 @@ def describe(moment: Moment) -> str:
 def _changes(moment: Moment) -> str:
     if not moment.changed:
         return "The case was reviewed."
-    urgency = "urgency (from {} to {})".format(*moment.urgency) if moment.urgency else ""
-    return f"Changed: {series(urgency if name == 'urgency' else name for name in moment.changed)}."
+    details = {}
+    if moment.urgency:
+        details["urgency"] = "urgency (from {} to {})".format(*moment.urgency)
+    if moment.pinned is not None:
+        details["pinned"] = f"the pin ({'set' if moment.pinned else 'removed'})"
+    return f"Changed: {series(details.get(name, name) for name in moment.changed)}."

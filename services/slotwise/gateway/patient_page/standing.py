@@ -37,12 +37,15 @@ class Live:
 def standing_of(gateway: Gateway, link: OfferLink) -> Live | Ended:
     """It blocks. An offer that has ended shows nothing more about the patient."""
     with gateway.horizon(link.list_id) as horizon:
-        if horizon.schedule.today > link.last_day:
+        if (today := horizon.schedule.today) > link.last_day:
             return "too_old"
         if live := _find(horizon.schedule, link.offer_id):
             return live
     ending = ending_of(gateway, link)
-    return _ENDINGS.get(ending.cause, "withdrawn") if ending else "withdrawn"
+    if ending and ending.cause in _ENDINGS:
+        return _ENDINGS[ending.cause]
+    # By now the patient may have had this very operation, and should not hear that it fell through.
+    return "too_old" if today == link.last_day else "withdrawn"
 
 
 def ending_of(gateway: Gateway, link: OfferLink) -> Ending | None:
