@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from fastapi import Depends, Path, Request
@@ -13,6 +14,7 @@ from fastapi import Depends, Path, Request
 from slotwise.domain.values import LIST_ID_PATTERN
 from slotwise.gateway import paths  # noqa: F401  Routes need its `id` convertor.
 from slotwise.gateway.problems import Problem
+from slotwise.gateway.publisher import Publisher
 from slotwise.messages.envelope import CLOCK_SOURCE, MAX_MESSAGE_BYTES, Message, Payload, Topic
 from slotwise.messages.hospital import ClockTicked
 from slotwise.runtime.horizon import HORIZON_FOLD, Clock, Horizon, Receipt, Replanning, horizons
@@ -22,6 +24,8 @@ from slotwise.runtime.tables import parse_row
 T = TypeVar("T")
 
 MAX_BATCH_EVENTS = 1000
+# For so few, the hand-over to a thread would cost more than parsing or encoding them.
+FEW_EVENTS = 10
 WAIT_SECONDS = 120.0
 _SOURCE = "/slotwise/gateway"
 
@@ -60,6 +64,7 @@ class Gateway:
         self.manual_clock = manual_clock
         self.exports_list_gauges = exports_list_gauges
         self.horizons = horizons(backend)
+        self._publisher = Publisher(backend)
         # A list is never deleted, so one that has been seen need not be looked up again.
         self._known_lists: set[str] = set()
         self._manual_times: dict[str, dt.datetime] = {}
@@ -93,7 +98,7 @@ class Gateway:
 
     async def send(self, list_id: str, events: Sequence[Event], actor: str) -> None:
         """Return once the events are durable."""
-        await asyncio.to_thread(self._publish, list_id, events, actor, None, False)
+        await self._publish(list_id, events, actor, None, False)
 
     async def log(
         self, list_id: str, data: Payload, actor: str, topic: Topic = Topic.EVENTS
@@ -107,7 +112,7 @@ class Gateway:
             time=dt.datetime.now(dt.UTC),
             actor=actor,
         )
-        await asyncio.to_thread(self.backend.publish, [_outgoing(topic, message, "this")])
+        await self._publisher.publish([_outgoing(topic, message, "this")])
         return message.id
 
     async def apply(
@@ -127,7 +132,7 @@ class Gateway:
             return []
         batch = uuid.uuid4().hex
         keys = [f"receipt/{batch}-{index}" for index in range(len(events))]
-        await asyncio.to_thread(self._publish, list_id, events, actor, batch, more)
+        await self._publish(list_id, events, actor, batch, more)
 
         def read_receipts() -> list[Receipt] | None:
             if self.backend.get(HORIZON_FOLD, list_id, keys[-1:])[0] is None:
@@ -156,9 +161,17 @@ class Gateway:
             self._manual_times[list_id] = Clock.model_validate_json(raw).now
         return self._manual_times[list_id]
 
-    def _publish(
+    async def _publish(
         self, list_id: str, events: Sequence[Event], actor: str, batch: str | None, more: bool
     ) -> None:
+        encode = partial(self._encode, list_id, events, actor, batch, more)
+        reads_store = self.manual_clock and list_id not in self._manual_times
+        is_slow = reads_store or len(events) > FEW_EVENTS
+        await self._publisher.publish(await asyncio.to_thread(encode) if is_slow else encode())
+
+    def _encode(
+        self, list_id: str, events: Sequence[Event], actor: str, batch: str | None, more: bool
+    ) -> list[Outgoing]:
         now, outgoing = self._time_on(list_id), []
         for index, event in enumerate(events):
             source = _SOURCE
@@ -177,7 +190,7 @@ class Gateway:
                 more=more or index < len(events) - 1,
             )
             outgoing.append(_outgoing(Topic.HOSPITAL, message, f"event {index}"))
-        self.backend.publish(outgoing)
+        return outgoing
 
 
 async def poll(read: Callable[[], T | None], seconds: float = WAIT_SECONDS) -> T:

@@ -11,7 +11,7 @@ from pydantic.json_schema import models_json_schema
 from slotwise.domain.errors import causes
 from slotwise.gateway.auth import Reader, Reporter, authorise_events
 from slotwise.gateway.bodies import documented, read_json
-from slotwise.gateway.core import MAX_BATCH_EVENTS, Event, Gateway, GatewayDep, ListPath
+from slotwise.gateway.core import FEW_EVENTS, MAX_BATCH_EVENTS, Event, Gateway, GatewayDep, ListPath
 from slotwise.gateway.problems import Problem, malformed
 from slotwise.messages.envelope import EventId, payload_types
 from slotwise.messages.events import EventSettled, EventStatus
@@ -19,7 +19,6 @@ from slotwise.messages.hospital import HospitalEvent
 
 router = APIRouter(prefix="/v1/lists/{list_id}", tags=["Events"])
 
-_PARSED_INLINE = 10
 _TYPES = {
     name: payload
     for name, payload in sorted(payload_types().items())
@@ -117,8 +116,7 @@ async def post_events(
     """Apply a batch of events in order. If any is malformed or not permitted, none is stored."""
     await gateway.require_list(list_id)
     batch = await read_json(request)
-    # For a few events, the hand-over to a thread would cost more than the parsing.
-    is_small = isinstance(batch, list) and len(batch) <= _PARSED_INLINE
+    is_small = isinstance(batch, list) and len(batch) <= FEW_EVENTS
     events = _parse(batch) if is_small else await asyncio.to_thread(_parse, batch)
     authorise_events(caller, list_id, events)
     if not wait:
