@@ -1,25 +1,23 @@
 """The four measurements. Each has fresh services, and returns rows for the report."""
 
-import http.client
 import math
-import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import chain
+from itertools import chain, cycle, islice
 from typing import Any, NamedTuple
 
 import orjson
 from kafka import KafkaConsumer, TopicPartition
 
 from slotwise.cli.bench.bare_agent import GROUP
+from slotwise.cli.bench.load import post_steadily
 from slotwise.cli.bench.rig import HOST, PARTITIONS, Rig, rig
 from slotwise.cli.bench.workload import MadeUpList
 from slotwise.cli.wiring import SERVICES
 from slotwise.messages.envelope import Topic
 from slotwise.messages.events import OfferMade
-from slotwise.runtime.ports import Outgoing, Unavailable
+from slotwise.runtime.ports import Outgoing
 
 _LISTS = 20
 _FOLDS = ("patient", "consent")
@@ -110,32 +108,17 @@ def latency(scale: float) -> Iterator[Figure]:
 
 
 def _post_cases(stack: Rig, lists: list[MadeUpList], events: int) -> dict[tuple[str, str], float]:
-    """One event a request, on time however slow the answers are."""
-    local = threading.local()
-    headers = {"Authorization": f"Bearer {stack.token}", "Content-Type": "application/json"}
-
-    def post(list_id: str, body: bytes) -> None:
-        if not hasattr(local, "connection"):
-            local.connection = http.client.HTTPConnection(HOST, stack.children["gateway"].port)
-        local.connection.request("POST", f"/v1/lists/{list_id}/events", body, headers)
-        response = local.connection.getresponse()
-        answer = response.read()
-        if response.status != http.HTTPStatus.ACCEPTED:
-            raise Unavailable(f"the gateway answered {response.status}: {answer.decode()}")
-
-    due, posts, started = {}, [], time.time()
-    with ThreadPoolExecutor(16) as pool:
-        for index in range(events):
-            chosen = lists[index % len(lists)]
-            case = chosen.new_case()
-            data = {"case_id": case.case_id, "urgency": case.urgency}
-            body = orjson.dumps([{"id": case.case_id, "type": case.TYPE, "data": data}])
-            due[chosen.id, case.case_id] = at = started + index / _EVENTS_A_SECOND
-            time.sleep(max(0, at - time.time()))
-            posts.append(pool.submit(post, chosen.id, body))
-    for each in posts:
-        each.result()
-    return due
+    """One event a request. Returns when each list's case was due to be sent."""
+    cases, posts = [], []
+    for chosen in islice(cycle(lists), events):
+        case = chosen.new_case()
+        data = {"case_id": case.case_id, "urgency": case.urgency}
+        body = orjson.dumps([{"id": case.case_id, "type": case.TYPE, "data": data}])
+        cases.append((chosen.id, case.case_id))
+        posts.append((f"/v1/lists/{chosen.id}/events", body))
+    port = stack.children["gateway"].port
+    due = post_steadily(HOST, port, stack.token, posts, _EVENTS_A_SECOND)
+    return dict(zip(cases, due, strict=True))
 
 
 def _records(stack: Rig, topic: Topic, since: dict[int, int]) -> Iterator[Any]:
