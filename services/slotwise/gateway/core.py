@@ -55,6 +55,7 @@ class Gateway:
         secret_key: str,
         manual_clock: dt.datetime | None = None,
         exports_list_gauges: bool = True,
+        gather_seconds: float = 0,
     ) -> None:
         if not admin_token or not secret_key:
             raise ValueError("the gateway does not run without an admin token and a secret key")
@@ -64,7 +65,7 @@ class Gateway:
         self.manual_clock = manual_clock
         self.exports_list_gauges = exports_list_gauges
         self.horizons = horizons(backend)
-        self._publisher = Publisher(backend)
+        self._publisher = Publisher(backend, gather_seconds)
         # A list is never deleted, so one that has been seen need not be looked up again.
         self._known_lists: set[str] = set()
         self._manual_times: dict[str, dt.datetime] = {}

@@ -2,6 +2,7 @@
 
 import asyncio
 import queue
+from types import SimpleNamespace
 
 import pytest
 
@@ -24,8 +25,8 @@ class SteppedLog:
         return await asyncio.to_thread(self.writes.get, timeout=60)
 
 
-async def queued_behind_a_write(log, *batches):
-    publisher = Publisher(log)
+async def queued_behind_a_write(log, *batches, gather_seconds=0):
+    publisher = Publisher(log, gather_seconds)
     first = asyncio.create_task(publisher.publish(["first"]))
     assert await log.next_write() == ["first"]
     others = [asyncio.create_task(publisher.publish(batch)) for batch in batches]
@@ -70,5 +71,39 @@ def test_a_caller_who_gives_up_does_not_hold_up_the_others():
             log.outcomes.put(None)
         await asyncio.gather(first, stays)
         assert await log.next_write() == ["stays"]
+
+    asyncio.run(run(SteppedLog()))
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The publisher's, which moves only when told to."""
+    clock = SimpleNamespace(now=0.0, sleeps=[])
+    clock.monotonic, clock.sleep = lambda: clock.now, clock.sleeps.append
+    monkeypatch.setattr("slotwise.gateway.publisher.time", clock)
+    return clock
+
+
+def test_one_caller_is_never_kept_waiting(clock):
+    async def run(log):
+        publisher = Publisher(log, gather_seconds=0.5)
+        for number in range(20):
+            log.outcomes.put(None)
+            await publisher.publish([number])
+
+    asyncio.run(run(SteppedLog()))
+    assert clock.sleeps == []
+
+
+def test_writes_are_spaced_out_only_while_callers_overlap(clock):
+    async def run(log):
+        publisher, first, others = await queued_behind_a_write(log, ["a"], gather_seconds=0.5)
+        for _ in range(3):
+            log.outcomes.put(None)
+        await asyncio.gather(first, *others)
+        assert clock.sleeps == [0.5]
+        clock.now = 2
+        await publisher.publish(["later"])
+        assert clock.sleeps == [0.5]
 
     asyncio.run(run(SteppedLog()))

@@ -37,7 +37,7 @@ DEFAULT_PORTS = {
     "explanation": 8004,
 }
 SHUTDOWN_SECONDS = 8
-# Under load, how long messages gather for one fetch. An offer waits for three of the services.
+# Under load, how long messages gather for one fetch or write. An offer waits for it five times.
 _BRISK_SECONDS, _EASY_SECONDS = 0.027, 0.5
 
 
@@ -155,6 +155,7 @@ class _Api:
             secret_key=secret_key,
             manual_clock=clock,
             exports_list_gauges=False,
+            gather_seconds=_BRISK_SECONDS,
         )
         self._listener = listen(address, DEFAULT_PORTS["gateway"] if port is None else port)
         self._server = create_server(gateway)
