@@ -153,7 +153,7 @@ def test_tuning_that_does_no_better_is_not_promoted(tmp_path, capsys, monkeypatc
     [
         (["train", "--iterations", "0"], "iterations must be at least 1"),
         (["train", "--seed", "-1"], "seed"),
-        (["train", "--resume"], "cannot read"),
+        (["train", "--resume"], "no unfinished run"),
         (["train", "general", "--window", "3"], "do not apply"),
         (["train", "--targets", "0", "0"], "targets must"),
         (["tune"], "say what to tune to"),
