@@ -1,13 +1,12 @@
 """The yardstick: a Faust agent, as its tutorial has it, that only forwards messages."""
 
-import asyncio
 from typing import Any
 
 import faust
 
 from slotwise.messages.envelope import Topic
+from slotwise.runtime.distributed import loops
 from slotwise.runtime.distributed.config import KafkaConfig
-from slotwise.runtime.distributed.loops import new_loop
 from slotwise.runtime.distributed.transport import faust_settings
 
 GROUP = "bare"
@@ -37,5 +36,4 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
-    with asyncio.Runner(loop_factory=new_loop) as runner:
-        runner.run(main())
+    loops.run(main())

@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from http import HTTPStatus
 
-from slotwise.runtime.distributed.loops import new_loop
+from slotwise.runtime.distributed import loops
 from slotwise.runtime.ports import Unavailable
 
 _CONNECTIONS = 32
@@ -26,8 +26,7 @@ def post_steadily(
         f"POST {path} HTTP/1.1\r\n{headers}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
         for path, body in posts
     ]
-    with asyncio.Runner(loop_factory=new_loop) as runner:
-        return runner.run(_post_all(host, port, requests, rate))
+    return loops.run(_post_all(host, port, requests, rate))
 
 
 async def _post_all(host: str, port: int, requests: Sequence[bytes], rate: float) -> list[float]:

@@ -67,7 +67,9 @@ def run(args: argparse.Namespace) -> int:
     make = _own_list(args) if args.cases else _rolling(args)
     seeds = range(args.seed, args.seed + args.seeds)
     made = [make(seed) for seed in seeds]
-    contenders = [*(args.planner or CONTENDERS), *[RESERVE] * args.tune_reserve]
+    contenders = list(args.planner or CONTENDERS)
+    if args.tune_reserve:
+        contenders.append(RESERVE)
     jobs = args.jobs or os.cpu_count() or 1
     faults.make_directory(args.out)
 

@@ -63,7 +63,8 @@ async def export_access_trail(
 
 
 def _page(gateway: Gateway, list_id: str, search: Search, request: Request) -> AuditPage:
-    (entries, has_older), following = search.page(gateway.backend, list_id), None
+    entries, has_older = search.page(gateway.backend, list_id)
+    following = None
     if has_older:
         following = str(request.url.include_query_params(before=entries[-1].number))
     return AuditPage(entries=entries, next=following)

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
+from slotwise.runtime.distributed import loops
 from slotwise.runtime.distributed.agent import Agent, Refused
 from slotwise.runtime.distributed.backend import Distributed
 from slotwise.runtime.distributed.log import LogReader
-from slotwise.runtime.distributed.loops import new_loop
 from slotwise.runtime.distributed.partitions import Surroundings
 from slotwise.runtime.distributed.runner import Runner
 from slotwise.runtime.distributed.topics import partition_of
@@ -82,8 +82,7 @@ class Host:
             )
 
     def _run_faust(self) -> None:
-        with asyncio.Runner(loop_factory=new_loop) as runner:
-            runner.run(self._serve())
+        loops.run(self._serve())
 
     async def _serve(self) -> None:
         while not self._backend.layouts and not self._stopping.is_set():
