@@ -77,13 +77,13 @@ def runtime_at(
         yield distributed, None
 
 
-def admin_token(directory: Path | None = None) -> str:
+def admin_token(directory: Path | None = None, *, hint: str = "") -> str:
     """From a server's data folder, or else from the environment."""
     if directory:
         with faults.reading(directory / TOKEN_FILE):
             token = (directory / TOKEN_FILE).read_text(errors="replace").strip()
     elif not (token := os.environ.get("SLOTWISE_ADMIN_TOKEN", "").strip()):
-        raise InputError("set SLOTWISE_ADMIN_TOKEN to an admin's token")
+        raise InputError(f"set SLOTWISE_ADMIN_TOKEN to an admin's token{hint}")
     if not (token and token.isascii() and token.isprintable()):
         raise InputError("the admin's token must be printable ASCII")
     return token

@@ -3,6 +3,7 @@
 import pytest
 
 from slotwise.cli.main import main
+from tests.support.loopback import free_port
 from tests.support.server import ServeProcess, Server
 
 
@@ -41,3 +42,15 @@ def test_a_bad_admin_token_is_named_as_the_cause(served, monkeypatch, capsys, ad
     monkeypatch.setenv("SLOTWISE_ADMIN_TOKEN", admin_token)
     assert main(["token", "list", "--url", served[0]]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_without_a_token_the_data_folder_is_suggested(served, monkeypatch, capsys):
+    monkeypatch.delenv("SLOTWISE_ADMIN_TOKEN", raising=False)
+    assert main(["token", "list", "--url", served[0]]) == 2
+    assert "--data" in capsys.readouterr().err
+
+
+def test_a_gateway_that_is_down_exits_with_2(served, capsys):
+    url = f"http://127.0.0.1:{free_port()}"
+    assert main(["token", "list", "--url", url, "--data", served[1]]) == 2
+    assert f"{url} cannot be reached" in capsys.readouterr().err

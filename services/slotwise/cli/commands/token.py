@@ -15,6 +15,7 @@ from rich.text import Text
 from slotwise.cli import reaching
 from slotwise.domain.errors import InputError
 from slotwise.messages.access import Role
+from slotwise.runtime.ports import Unavailable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     revoke.add_argument("token_id", metavar="ID")
 
 
-@reaching.operator_command
 def run(args: argparse.Namespace) -> int:
     if args.action == "create":
         wanted = {"name": args.name, "role": args.role, "lists": args.lists}
@@ -65,8 +65,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _ask(args: argparse.Namespace, method: str, path: str = "", body: object = None) -> Any:
-    token, sent = reaching.admin_token(args.data), json.dumps(body).encode() if body else None
-    answer = reaching.ask_gateway(method, args.url, f"/v1/tokens{path}", token, sent)
+    token = reaching.admin_token(args.data, hint=", or name the server's data folder with --data")
+    sent = json.dumps(body).encode() if body else None
+    try:
+        answer = reaching.ask_gateway(method, args.url, f"/v1/tokens{path}", token, sent)
+    except Unavailable as error:
+        # Scripts rely on this command exiting with 2 for an outage, where the others exit with 1.
+        raise InputError(str(error)) from None
     try:
         return None if method == "DELETE" else json.loads(answer)
     except ValueError:
