@@ -51,8 +51,11 @@ class StateSource(Protocol):
 
 
 class StateReader(StateSource, Protocol):
-    def lists(self, fold: str) -> dict[str, Checkpoint]:
-        """The lists for which this fold has saved anything, sorted, and how far each has come."""
+    def lists(self, fold: str) -> list[str]:
+        """The lists for which this fold has saved anything, sorted."""
+
+    def checkpoints(self, fold: str) -> dict[str, Checkpoint]:
+        """How far each of those lists has come."""
 
     def get(self, fold: str, list_id: str, keys: Sequence[str]) -> list[bytes | None]:
         """These records, read at one moment."""

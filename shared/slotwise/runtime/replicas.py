@@ -39,7 +39,7 @@ class Replicas(Generic[S]):
         self._replicas: dict[str, _Replica[S]] = {}
 
     def list_ids(self) -> list[str]:
-        return list(self._store.lists(self._fold))
+        return self._store.lists(self._fold)
 
     def retain(self, list_ids: Collection[str]) -> None:
         """Free the memory of all other lists. One that is opened again is read afresh."""
@@ -49,7 +49,7 @@ class Replicas(Generic[S]):
     def survey(self, look: Callable[[S], T]) -> dict[str, T]:
         """What `look` makes of every list. The store is asked only about those that have moved."""
         found = {}
-        for list_id, saved in self._store.lists(self._fold).items():
+        for list_id, saved in self._store.checkpoints(self._fold).items():
             replica = self._replicas.get(list_id)
             if replica and replica.checkpoint == saved:
                 with replica.lock:

@@ -129,7 +129,10 @@ class SqliteStore:
                 )
             db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", (consumer, position))
 
-    def lists(self, fold: str) -> dict[str, Checkpoint]:
+    def lists(self, fold: str) -> list[str]:
+        return list(self.checkpoints(fold))
+
+    def checkpoints(self, fold: str) -> dict[str, Checkpoint]:
         query = "SELECT list_id, epoch, position FROM checkpoints WHERE fold = ? ORDER BY 1"
         with self._connection() as db:
             return {list_id: Checkpoint(*at) for list_id, *at in db.execute(query, (fold,))}

@@ -69,3 +69,8 @@ def test_a_list_that_nobody_opens_is_dropped_and_read_afresh_when_wanted(store, 
     assert read_at(600, "busy") == ("changes", 1)
     assert read_at(1200, "busy") == ("changes", 1)
     assert read_at(1200, "quiet") == ("whole", 2)
+
+
+def test_a_store_names_its_lists_and_says_how_far_each_has_come(store):
+    assert store.lists("fold") == ["busy", "quiet"]
+    assert store.checkpoints("fold") == {"busy": Checkpoint(0, 1), "quiet": Checkpoint(0, 2)}

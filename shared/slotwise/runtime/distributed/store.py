@@ -116,7 +116,10 @@ class RedisStore:
         with _redis_errors(fold):
             return self._script([f"{self._prefix}{{{fold}}}"], arguments)
 
-    def lists(self, fold: str) -> dict[str, Checkpoint]:
+    def lists(self, fold: str) -> list[str]:
+        return list(self.checkpoints(fold))
+
+    def checkpoints(self, fold: str) -> dict[str, Checkpoint]:
         """One partition that is behind hides only its own lists, so that time passes for others."""
         partitions, current, pairs = self.call(fold, "lists")
         if not current:
