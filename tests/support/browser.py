@@ -8,7 +8,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 DESKTOP = {"width": 1360, "height": 900}
-PHONE = {"width": 375, "height": 740}
+# The narrowest that WCAG asks a page to fit.
+PHONE = {"width": 320, "height": 740}
 PATIENCE_MS = 60_000
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
