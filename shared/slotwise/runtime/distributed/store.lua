@@ -8,8 +8,14 @@ local function key(kind, list)
 end
 
 -- A restart or a failover may have lost writes, so a partition is vouched for to one server run.
+-- A promotion begins a run too: `master_replid2` is zero until the first, and changes with each.
 local function server_run()
-  return string.match(redis.call('INFO', 'server'), 'run_id:(%w+)') or 'unknown'
+  local replication = redis.call('INFO', 'replication')
+  if string.find(replication, 'role:slave', 1, true) then
+    error({err = 'READONLY this server is a replica'})
+  end
+  local process = string.match(redis.call('INFO', 'server'), 'run_id:(%w+)') or 'unknown'
+  return process .. (string.match(replication, 'master_replid2:0*(%x*)') or '')
 end
 
 local function field(name, partition)
@@ -60,7 +66,7 @@ local function whole(list)
   return epoch and {epoch, offset, 1, redis.call('HGETALL', key('records', list))} or false
 end
 
-local operations = {}
+local operations = {ping = server_run}
 
 function operations.lists()
   local count, run, current = partition_count() or 0, server_run(), {}

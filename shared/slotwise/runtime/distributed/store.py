@@ -9,7 +9,6 @@
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from importlib import resources
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -72,18 +71,6 @@ def _behind(fold: str) -> Unavailable:
     return Unavailable(f"the state of {fold} waits for its service to bring it up to date")
 
 
-@contextmanager
-def _redis_errors(fold: str) -> Iterator[None]:
-    try:
-        yield
-    except redis.RedisError as error:
-        if str(error).startswith("MOVED_ON"):
-            raise MovedOn(f"the state of {fold} has moved") from None
-        if str(error).startswith("BEHIND"):
-            raise _behind(fold) from None
-        raise Unavailable(f"Redis cannot be used now ({type(error).__name__})") from error
-
-
 def _named(pairs: Sequence[bytes]) -> dict[str, bytes]:
     return dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
 
@@ -108,13 +95,22 @@ class RedisStore:
         self._redis.close()
 
     def ping(self) -> None:
-        with _redis_errors(""):
-            self._redis.ping()
+        self.call("", "ping")
 
     def call(self, fold: str, *arguments: Any) -> Any:
         """Run one of the operations in `store.lua`."""
-        with _redis_errors(fold):
+        try:
             return self._script([f"{self._prefix}{{{fold}}}"], arguments)
+        except redis.RedisError as error:
+            if str(error).startswith("MOVED_ON"):
+                raise MovedOn(f"the state of {fold} has moved") from None
+            if str(error).startswith("BEHIND"):
+                raise _behind(fold) from None
+            # After a failover the address leads to another server, but only a new connection does.
+            self._redis.connection_pool.disconnect(inuse_connections=False)
+            is_replica = isinstance(error, redis.ReadOnlyError)
+            cause = "it is a replica" if is_replica else type(error).__name__
+            raise Unavailable(f"Redis cannot be used now ({cause})") from error
 
     def lists(self, fold: str) -> list[str]:
         return list(self.checkpoints(fold))
