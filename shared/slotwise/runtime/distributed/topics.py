@@ -17,6 +17,8 @@ from slotwise.runtime.ports import Unavailable
 TIMEOUT_SECONDS = 5.0
 _DAY_MS = 86_400_000
 _APPEAR_SECONDS = 30
+# Brokers hear of a new topic one by one, and any of them may be asked.
+_SPREAD_SECONDS = 2
 
 
 class Layout(NamedTuple):
@@ -84,6 +86,15 @@ def read_layouts(admin: KafkaAdminClient, config: KafkaConfig) -> dict[Topic, La
     }
 
 
+def _await_layouts(
+    admin: KafkaAdminClient, config: KafkaConfig, seconds: float
+) -> dict[Topic, Layout]:
+    deadline = time.monotonic() + seconds
+    while len(layouts := read_layouts(admin, config)) < len(Topic) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return layouts
+
+
 def create_topics(admin: KafkaAdminClient, config: KafkaConfig) -> list[Topic]:
     """Create those that are missing, and name them. Any number of callers may do so at once."""
     existing = read_layouts(admin, config)
@@ -102,14 +113,12 @@ def create_topics(admin: KafkaAdminClient, config: KafkaConfig) -> list[Topic]:
     for result in admin.create_topics(wanted, raise_errors=False)["topics"]:
         if result["error_code"] not in (0, TopicAlreadyExistsError.errno):
             raise Unavailable(f"Kafka did not create {result['name']}: {result['error_message']}")
-    deadline = time.monotonic() + _APPEAR_SECONDS
-    while len(read_layouts(admin, config)) < len(Topic) and time.monotonic() < deadline:
-        time.sleep(0.1)
+    _await_layouts(admin, config, _APPEAR_SECONDS)
     return missing
 
 
 def require_layouts(admin: KafkaAdminClient, config: KafkaConfig) -> dict[Topic, Layout]:
-    layouts = read_layouts(admin, config)
+    layouts = _await_layouts(admin, config, _SPREAD_SECONDS)
     if missing := [config.topic(topic) for topic in Topic if topic not in layouts]:
         raise Unavailable(
             f"Kafka has no topic {', '.join(missing)}, or hides it from this user;"

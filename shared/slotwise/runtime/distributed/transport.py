@@ -20,6 +20,7 @@ from slotwise.runtime.distributed.config import KafkaConfig
 from slotwise.runtime.distributed.log import BATCH_BYTES, incoming
 from slotwise.runtime.distributed.loops import new_loop
 from slotwise.runtime.distributed.ports import Committed
+from slotwise.runtime.distributed.topics import TIMEOUT_SECONDS
 
 # Faust's services log under their class's module, and would report each of their own steps.
 logging.getLogger(__name__).setLevel(logging.ERROR)
@@ -177,7 +178,8 @@ def faust_settings(config: KafkaConfig) -> dict[str, Any]:
         "producer_linger": 0,
         "producer_max_batch_size": BATCH_BYTES,
         "producer_max_request_size": 1_048_000,
-        "producer_request_timeout": 15,
+        # A broker that falls silent costs up to three of these, and a repeat has no second effect.
+        "producer_request_timeout": TIMEOUT_SECONDS,
         "stream_recovery_delay": 0.01,
         "stream_wait_empty": False,
         # With no standbys Faust deals the partitions out evenly, and needs no leader's topic.
