@@ -1,4 +1,4 @@
-.PHONY: stack test-stack chaos bench
+.PHONY: stack test-stack chaos failover bench
 LOCAL := $(BIN)/python -m deploy.local
 
 stack: $(BASE) ## Run Kafka, Redis and the five services on loopback, until Ctrl-C
@@ -11,6 +11,9 @@ test-stack: $(DEV) ## Run the contract suite, TLS, recovery and a short chaos ru
 
 chaos: $(DEV) ## Stream 20,000 events while everything fails in turn, then check the log
 	$(BIN)/python -m tests.stack.chaos
+
+failover: $(DEV) ## The same on three brokers and two Redis servers, which fail in turn
+	$(BIN)/python -m tests.stack.chaos --failover
 
 bench: $(BASE) ## Measure throughput, latency, cost per event and memory on Kafka and Redis
 	@$(LOCAL) --servers-only -- $(BIN)/slotwise bench

@@ -24,6 +24,10 @@ _JVM = (
 )
 
 
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 class Kafka(Process):
     stop_seconds = 30
 
@@ -35,6 +39,7 @@ class Kafka(Process):
         listeners: Sequence[str] = (),
         settings: Mapping[str, object] | None = None,
         format_options: Sequence[str] = (),
+        cluster_id: str = "",
     ) -> None:
         """`listeners` names more protocols to serve, such as SASL_SSL, each on its own port."""
         super().__init__("kafka", folder)
@@ -43,16 +48,17 @@ class Kafka(Process):
         self._data = folder.absolute() / "kafka"
         self._file = folder / "kafka.properties"
         self._format_options = format_options
+        self._cluster_id = cluster_id or new_cluster_id()
         self._log_start = 0
-        controller = f"{HOST}:{free_port()}"
+        self.controller = f"{HOST}:{free_port()}"
         served = ",".join(f"{name}://{HOST}:{port}" for name, port in self.ports.items())
         protocols = ",".join(f"{name}:{name}" for name in self.ports)
-        self._settings = {
+        self.settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
-            "controller.quorum.voters": f"1@{controller}",
+            "controller.quorum.voters": f"1@{self.controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"{served},CONTROLLER://{controller}",
+            "listeners": f"{served},CONTROLLER://{self.controller}",
             "advertised.listeners": served,
             "listener.security.protocol.map": f"{protocols},CONTROLLER:PLAINTEXT",
             "log.dirs": self._data,
@@ -79,11 +85,11 @@ class Kafka(Process):
         return [*self._java("kafka.Kafka"), str(self._file)]
 
     def start(self) -> Self:
-        self._file.write_text("".join(f"{k}={v}\n" for k, v in self._settings.items()))
+        self._file.write_text("".join(f"{k}={v}\n" for k, v in self.settings.items()))
         if not (self._data / "meta.properties").exists():
-            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            options = [f"--cluster-id={cluster}", "-c", str(self._file), *self._format_options]
-            tools.run_tool([*self._java("kafka.tools.StorageTool"), "format", *options])
+            options = [f"--cluster-id={self._cluster_id}", *self._format_options]
+            tool = self._java("kafka.tools.StorageTool")
+            tools.run_tool([*tool, "format", "-c", str(self._file), *options])
         self._log_start = self.log.stat().st_size if self.log.exists() else 0
         return super().start()
 

@@ -9,11 +9,12 @@ from collections import Counter
 from pathlib import Path
 
 from deploy.local.stack import servers
-from tests.stack.chaos import checker
+from tests.stack.chaos import checker, failover
 from tests.stack.chaos.scenario import FULL, PLANTED, Chaos
+from tests.stack.replicated import KafkaCluster, redis_pair
 
 FOLDER = Path("out/chaos")
-RECOVERY_SECONDS, SHUTDOWN_SECONDS = 15, 10
+RECOVERY_SECONDS, SHUTDOWN_SECONDS, FAILOVER_SECONDS = 15, 10, 60
 
 
 def say(text):
@@ -41,12 +42,32 @@ def report(outcome):
     for title, times, limit in (
         ("Lists moved again after kill -9", outcome.recoveries, RECOVERY_SECONDS),
         ("Stopped after SIGTERM", outcome.shutdowns, SHUTDOWN_SECONDS),
+        ("Lists moved again without the server", outcome.failovers, FAILOVER_SECONDS),
     ):
-        print(f"{title} (at most {limit} s):")
+        if times:
+            print(f"{title} (at most {limit} s):")
         for name, seconds in times.items():
             print(f"  {name:<22}{seconds:.1f} s{'  TOO SLOW' if seconds > limit else ''}")
             is_slow |= seconds > limit
     return not is_slow and not any(findings.values())
+
+
+def on_single_servers(options):
+    with servers(FOLDER) as (kafka, redis):
+        is_sound = report(Chaos(FOLDER, kafka, redis).run(FULL, **options, say=say))
+        print("\nAgain, briefly, with a planted fault: consent saves before it publishes.")
+        faulty = Chaos(FOLDER / "planted", kafka, redis, plant=True)
+        findings = checker.check(faulty.run(PLANTED, events=400, lists=4, rate=50).evidence)
+    show(findings)
+    is_caught = any(findings.values())
+    print(f"The planted fault was {'caught' if is_caught else 'NOT CAUGHT'}.")
+    return is_sound and is_caught
+
+
+def on_replicated_servers(options):
+    with KafkaCluster(FOLDER) as kafka, redis_pair(FOLDER) as redis:
+        chaos = failover.Failover(FOLDER, kafka, redis)
+        return report(chaos.run(failover.FULL, **options, say=say))
 
 
 def main():
@@ -55,19 +76,14 @@ def main():
     parser.add_argument("--lists", type=int, default=20)
     parser.add_argument("--rate", type=float, default=100, help="events a second")
     parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+    parser.add_argument("--failover", action="store_true", help="fail replicated servers instead")
+    options = vars(parser.parse_args())
+    run = on_replicated_servers if options.pop("failover") else on_single_servers
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     shutil.rmtree(FOLDER, ignore_errors=True)
-    with servers(FOLDER) as (kafka, redis):
-        is_sound = report(Chaos(FOLDER, kafka, redis).run(FULL, **vars(args), say=say))
-        print("\nAgain, briefly, with a planted fault: consent saves before it publishes.")
-        faulty = Chaos(FOLDER / "planted", kafka, redis, plant=True)
-        findings = checker.check(faulty.run(PLANTED, events=400, lists=4, rate=50).evidence)
-    show(findings)
-    is_caught = any(findings.values())
-    print(f"\nSlotwise {'passed' if is_sound else 'FAILED'}; its logs are in {FOLDER}.")
-    print(f"The planted fault was {'caught' if is_caught else 'NOT CAUGHT'}.")
-    return 0 if is_sound and is_caught else 1
+    has_passed = run(options)
+    print(f"\nThe run {'passed' if has_passed else 'FAILED'}; its logs are in {FOLDER}.")
+    return 0 if has_passed else 1
 
 
 if __name__ == "__main__":

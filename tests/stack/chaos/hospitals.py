@@ -75,7 +75,12 @@ class Hospitals:
         self.repeated = self.refusals = 0
         self.errors = []
         self._topic, self._rate, self._rng = site.topic, rate, random.Random(seed)
-        self._http, self._kafka = site.api.http, site.producer(reconnect_backoff_max_ms=1000)
+        self._http = site.api.http
+        # Quick to try again, so that the time to recover is Slotwise's and not the sender's.
+        self._kafka = site.producer(
+            reconnect_backoff_max_ms=1000,
+            request_timeout_ms=3000,
+        )
         self._stopping = threading.Event()
         self._threads = [
             threading.Thread(target=self._stream, args=[self.wards[n::2]], daemon=True)

@@ -24,6 +24,8 @@ class Outcome:
     evidence: Evidence | None = None
     # Seconds from each `kill -9` of a fold's worker until all its lists had moved again.
     recoveries: dict = field(default_factory=dict)
+    # The same, from the failure of a server that has a replica.
+    failovers: dict = field(default_factory=dict)
     shutdowns: dict = field(default_factory=dict)
     mishaps: list = field(default_factory=list)
     repeated: int = 0
