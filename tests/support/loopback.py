@@ -1,13 +1,7 @@
 """What the stand-ins for other systems share: each is a server on 127.0.0.1, in a thread."""
 
-import socket
 import threading
 from contextlib import contextmanager
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 import pytest
 
+from deploy.local.processes import free_port
 from slotwise.cli.main import main
-from tests.support.loopback import free_port
 from tests.support.server import ServeProcess, Server
 
 

@@ -7,6 +7,7 @@ import pytest
 import trustme
 from hl7.client import MLLPClient
 
+from deploy.local.processes import free_port
 from tests.support import hospital_messages as sent
 from tests.support.hospital_messages import PERSONAL, fields_of, order
 from tests.support.integrations import (
@@ -17,7 +18,6 @@ from tests.support.integrations import (
     wait_for_failure,
     webhook_receiver,
 )
-from tests.support.loopback import free_port
 from tests.support.server import (
     ServeProcess,
     WaitingList,
