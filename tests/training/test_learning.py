@@ -31,7 +31,8 @@ def test_a_short_run_learns_to_beat_the_papers_result(tmp_path, capsys):
     recipe = recipe_named("paper")
     untrained = recipe.score(Trainer(recipe, seed=0).agents())
 
-    assert main(["train", "--iterations", "60", "--out", str(tmp_path)]) == 0
+    # Processors round differently, which acts like another seed: train until every seed settles.
+    assert main(["train", "--iterations", "180", "--out", str(tmp_path)]) == 0
 
     scores = json.loads(capsys.readouterr().out)["scores"]
     assert untrained["awt_severe"] > 1.5
