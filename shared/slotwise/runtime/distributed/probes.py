@@ -4,71 +4,50 @@ import socket
 import threading
 from collections.abc import Callable
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from socketserver import TCPServer
-from typing import Any
 
-import orjson
+import uvicorn
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 
-class _Server(ThreadingHTTPServer):
-    problems: Callable[[], list[str]]
-
-    def server_bind(self) -> None:
-        # The parent would look the host's name up, which can take seconds.
-        TCPServer.server_bind(self)
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        """A prober that hangs up is not worth a traceback."""
+def _refusal(status: HTTPStatus, detail: str) -> Response:
+    problem = {"type": "about:blank", "title": status.phrase, "status": status, "detail": detail}
+    return JSONResponse(problem, status, media_type="application/problem+json")
 
 
-class _Server6(_Server):
-    address_family = socket.AF_INET6
+def _app(problems: Callable[[], list[str]]) -> Starlette:
+    # Not in a thread as the others are, so that slow scrapes cannot make a service look dead.
+    async def health(_: Request) -> Response:
+        return JSONResponse({"status": "ok"})
 
+    def readiness(_: Request) -> Response:
+        if found := problems():
+            return _refusal(HTTPStatus.SERVICE_UNAVAILABLE, "; ".join(found))
+        return JSONResponse({"status": "ready"})
 
-class _Probes(BaseHTTPRequestHandler):
-    server: _Server
-    timeout = 10
+    def metrics(_: Request) -> Response:
+        return Response(generate_latest(REGISTRY), media_type=CONTENT_TYPE_LATEST)
 
-    def do_GET(self) -> None:
-        match self.path.partition("?")[0]:
-            case "/healthz":
-                self._answer(HTTPStatus.OK, "application/json", b'{"status":"ok"}')
-            case "/readyz" if problems := self.server.problems():
-                self._refuse(HTTPStatus.SERVICE_UNAVAILABLE, "; ".join(problems))
-            case "/readyz":
-                self._answer(HTTPStatus.OK, "application/json", b'{"status":"ready"}')
-            case "/metrics":
-                self._answer(HTTPStatus.OK, CONTENT_TYPE_LATEST, generate_latest(REGISTRY))
-            case _:
-                self._refuse(
-                    HTTPStatus.NOT_FOUND, "this service has /healthz, /readyz and /metrics"
-                )
+    def unknown(_: Request) -> Response:
+        return _refusal(HTTPStatus.NOT_FOUND, "this service has /healthz, /readyz and /metrics")
 
-    def _refuse(self, status: HTTPStatus, detail: str) -> None:
-        problem = {
-            "type": "about:blank",
-            "title": status.phrase,
-            "status": status,
-            "detail": detail,
-        }
-        self._answer(status, "application/problem+json", orjson.dumps(problem))
-
-    def _answer(self, status: HTTPStatus, media_type: str, body: bytes) -> None:
-        self.send_response_only(status)
-        self.send_header("Content-Type", media_type)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
+    answers = {"/healthz": health, "/readyz": readiness, "/metrics": metrics, "/{_:path}": unknown}
+    return Starlette(routes=[Route(path, answer) for path, answer in answers.items()])
 
 
 def serve_probes(host: str, port: int, problems: Callable[[], list[str]]) -> int:
     """Serve in a thread until the process ends, and return the port. Raises `OSError`."""
-    server = (_Server6 if ":" in host else _Server)((host, port), _Probes)
-    server.problems = problems
-    threading.Thread(target=server.serve_forever, name="probes", daemon=True).start()
-    return int(server.server_address[1])
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    both = family == socket.AF_INET6 and socket.has_dualstack_ipv6()
+    listener = socket.create_server((host, port), family=family, dualstack_ipv6=both)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Unlike httptools, h11 limits a request's headers.
+    config = uvicorn.Config(
+        _app(problems), http="h11", log_config=None, access_log=False, server_header=False
+    )
+    serve = uvicorn.Server(config).run
+    threading.Thread(target=serve, args=[[listener]], name="probes", daemon=True).start()
+    return int(listener.getsockname()[1])
