@@ -6,6 +6,8 @@ UV := UV_NATIVE_TLS=1 $(BIN)/uv
 BASE := $(VENV)/.base
 DEV := $(VENV)/.dev
 TRAIN := $(VENV)/.train
+# uv compiles nothing, so without a cache every process would compile every library that it loads.
+unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
 .PHONY: help run test test-install lint lock
