@@ -1,11 +1,9 @@
 """Folds `schedule.inputs` into the horizon, and says what came of each input."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from slotwise.consent import approval, cases, clock, offers, replanning, theatres
-from slotwise.consent.desk import Desk
-from slotwise.domain.errors import Rejected
+from slotwise.booking import replanning
+from slotwise.booking.desk import Desk
 from slotwise.messages import hospital, inputs
 from slotwise.messages.envelope import Message, Payload, Topic
 from slotwise.messages.events import EventSettled, EventStatus
@@ -15,35 +13,6 @@ from slotwise.runtime.horizon import HORIZON_FOLD, Horizon, Receipt
 RECEIPTS_KEPT = 20_000
 
 
-def _replan(desk: Desk, _: Payload) -> None:
-    desk.needs_replan = True
-
-
-# A handler may return a remark for the sender. It raises `Rejected` to refuse the event.
-_HANDLERS: dict[type[Payload], Callable[[Desk, Any], str | None]] = {
-    inputs.ListRecorded: theatres.configure,
-    inputs.CaseRecorded: cases.record,
-    inputs.CaseAmended: cases.amend,
-    inputs.DraftProposed: replanning.receive,
-    hospital.CaseWithdrawn: lambda desk, event: cases.close(desk, event.case_id, "withdrawn"),
-    hospital.CaseCompleted: lambda desk, event: cases.close(desk, event.case_id, "completed"),
-    hospital.CaseErased: cases.erase,
-    hospital.CaseReviewed: cases.review,
-    hospital.PatientMerged: _replan,
-    hospital.BlockSet: theatres.set_block,
-    hospital.BlockCancelled: theatres.cancel_block,
-    hospital.SurgeonSet: theatres.set_surgeon_day,
-    hospital.OfferAccepted: offers.accept,
-    hospital.OfferDeclined: offers.decline,
-    hospital.BookingOverridden: cases.override,
-    hospital.BookingCancelled: cases.cancel_booking,
-    hospital.DraftApproved: approval.approve,
-    hospital.DraftRejected: approval.reject,
-    hospital.PlanRequested: _replan,
-    hospital.ClockTicked: lambda desk, event: clock.advance(desk, event.now),
-}
-
-
 class ConsentState(Horizon, ListState):
     def __init__(self) -> None:
         super().__init__()
@@ -51,11 +20,15 @@ class ConsentState(Horizon, ListState):
 
     def handle(self, message: Message) -> Sequence[Emit]:
         desk, data = Desk(self, message), message.data
-        status, reason = self._apply(desk, data)
+        status: EventStatus
+        reason: str | None
+        if isinstance(data, inputs.EventDropped):
+            status, reason = data.status, data.reason
+        else:
+            remark, refusal = desk.apply()
+            status, reason = ("rejected", str(refusal)) if refusal else ("applied", remark)
         if isinstance(data, inputs.CaseAmended):
             return desk.emitted
-        if desk.needs_replan:
-            replanning.note_change(desk, _event_type(data))
         from_ticker = isinstance(data, hospital.ClockTicked) and not message.actor
         if not from_ticker and not isinstance(data, inputs.DraftProposed):
             self._settle(desk, status, reason)
@@ -73,21 +46,11 @@ class ConsentState(Horizon, ListState):
             replanning.request_if_due(desk)
         return desk.emitted
 
-    def _apply(self, desk: Desk, data: Payload) -> tuple[EventStatus, str | None]:
-        if isinstance(data, inputs.EventDropped):
-            return data.status, data.reason
-        if type(data) not in _HANDLERS:
-            return "rejected", "this type of event does not belong in this topic"
-        try:
-            return "applied", _HANDLERS[type(data)](desk, data)
-        except Rejected as refusal:
-            return "rejected", str(refusal)
-
     def _settle(self, desk: Desk, status: EventStatus, reason: str | None) -> None:
         message = desk.message
         settled = EventSettled(
             event_id=message.causation_id,
-            event_type=_event_type(message.data),
+            event_type=inputs.event_type_of(message.data),
             status=status,
             reason=reason,
             case_id=_case_id(message.data),
@@ -109,15 +72,9 @@ class ConsentState(Horizon, ListState):
             )
 
 
-def _event_type(data: Payload) -> str:
-    if isinstance(data, inputs.CaseRecorded | inputs.EventDropped):
-        return data.event_type
-    return hospital.ListConfigured.TYPE if isinstance(data, inputs.ListRecorded) else data.TYPE
-
-
 def _case_id(data: Payload) -> str | None:
     # What is said of an erasure must not bring the id back.
-    if _event_type(data) == hospital.CaseErased.TYPE:
+    if inputs.event_type_of(data) == hospital.CaseErased.TYPE:
         return None
     if isinstance(data, inputs.CaseRecorded):
         return data.case.case_id

@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from slotwise.booking.what_if import what_if as suppose
 from slotwise.domain.entry import Placement
 from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
@@ -155,9 +156,10 @@ def what_if(gateway: Gateway, list_id: str, question: WhatIf) -> Consequences:
     try:
         # Planned on a copy, so that readers of the list do not wait for it.
         with gateway.horizon(list_id) as horizon:
-            schedule = questions.copy_of(horizon.schedule)
+            copy = horizon.copy()
+        schedule = copy.schedule
         _check(schedule, question)
-        found = questions.what_if(schedule, set(question.cancel), question.add)
+        found = suppose(copy, set(question.cancel), question.add)
     finally:
         _what_ifs.release()
     return Consequences(

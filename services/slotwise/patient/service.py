@@ -1,20 +1,17 @@
 """Drops repeats, folds health events into records, and forwards everything in order."""
 
-import datetime as dt
 from collections.abc import Sequence
 from hashlib import blake2b
 
 import orjson
 
+from slotwise.booking.register import Register
 from slotwise.domain.errors import Rejected
-from slotwise.domain.settings import ListSettings
-from slotwise.domain.values import EPOCH, Record
+from slotwise.domain.values import Record
 from slotwise.messages import hospital
 from slotwise.messages.envelope import CLOCK_SOURCE, Message, Payload, Topic
-from slotwise.messages.inputs import EventDropped, ListRecorded
-from slotwise.patient.register import Register
+from slotwise.messages.inputs import EventDropped
 from slotwise.runtime.handlers import Emit, Fold, ListState
-from slotwise.runtime.ports import Changes
 
 REPEAT_WINDOW_EVENTS = 50_000
 
@@ -27,31 +24,20 @@ class _Seen(Record):
     digest: str
 
 
-class _Clock(Record):
-    now: dt.datetime = EPOCH
-
-
 def _digest(data: Payload) -> str:
     content = orjson.dumps([data.TYPE, orjson.loads(data.to_json())], option=orjson.OPT_SORT_KEYS)
     return blake2b(content, digest_size=8).hexdigest()
 
 
-class PatientState(ListState):
+class PatientState(Register, ListState):
     def __init__(self) -> None:
         super().__init__()
-        self._settings = self.cell("settings", ListSettings())
-        self._clock = self.cell("clock", _Clock())
         self._seen = self.recent("seen", _Seen, REPEAT_WINDOW_EVENTS)
-        self._register = Register(self)
-
-    def load(self, records: Changes) -> None:
-        super().load(records)
-        self._register.reindex()
 
     def handle(self, message: Message) -> Sequence[Emit]:
         data = message.data
         if isinstance(data, hospital.CaseClosed):
-            self._register.close(data)
+            self.close(data)
             return ()
         # Other folds' messages share this topic.
         if not isinstance(data, hospital.HospitalEvent | hospital.ListConfigured):
@@ -64,12 +50,12 @@ class PatientState(ListState):
         return [Emit(Topic.INPUTS, payload) for payload in forwarded]
 
     def _is_repeat(self, message: Message) -> bool:
-        if not self._settings.is_set:
+        if not self.settings.is_set:
             if not isinstance(message.data, hospital.ListConfigured):
                 raise Rejected("there is no such list")
             if message.time is None:
                 raise Rejected("the event that creates a list needs a `time`")
-            self._clock.update(now=message.time)
+            self.clock.update(now=message.time)
         # The ticker's own ticks are harmless to repeat, and would crowd the window.
         if message.source == CLOCK_SOURCE and not message.actor:
             return False
@@ -82,20 +68,9 @@ class PatientState(ListState):
         return False
 
     def _apply(self, message: Message) -> list[Payload]:
-        data, settings, now = message.data, self._settings.value, self._clock.value.now
-        match data:
-            case hospital.ListConfigured():
-                targets = settings.target_days | data.target_days
-                self._settings.update(**data.given() | {"target_days": targets})
-                changed = self._settings.value
-                amended = self._register.reconfigure(settings, changed)
-                return [*amended, ListRecorded(settings=changed, now=now)]
-            case hospital.ClockTicked():
-                if message.source != CLOCK_SOURCE:
-                    raise Rejected("time is set from outside only under a manual clock")
-                self._clock.update(now=max(now, data.now))
-                return [data]
-        return self._register.apply(data, settings, settings.date_of(now))
+        if isinstance(message.data, hospital.ClockTicked) and message.source != CLOCK_SOURCE:
+            raise Rejected("time is set from outside only under a manual clock")
+        return self.apply(message.data)
 
 
 def _dropped(data: Payload, refusal: Rejected | None) -> Payload:

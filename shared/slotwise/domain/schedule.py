@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterator
+from copy import copy
 
 from slotwise.domain.entry import Entry
 from slotwise.domain.history import DayHistory
@@ -32,6 +33,15 @@ class Schedule:
         self.escalated: set[str] = set()
         self.followers: dict[str, str] = {}
         self._blocks_by_date: dict[dt.date, list[Block]] = {}
+
+    def copy(self) -> "Schedule":
+        """With indexes of its own. What they hold is shared, and so is never changed in place."""
+        own = {id(part): copy(part) for part in vars(self).values() if isinstance(part, dict | set)}
+        twin = copy(self)
+        twin.ledger = self.ledger.copy()
+        for parts in (vars(twin), vars(twin.ledger)):
+            parts.update({name: own.get(id(part), part) for name, part in parts.items()})
+        return twin
 
     @property
     def last_date(self) -> dt.date:
@@ -98,8 +108,7 @@ class Schedule:
     def put_block(self, block: Block) -> None:
         self.drop_block(block.block_id)
         self.blocks[block.block_id] = block
-        same_day = self._blocks_by_date.setdefault(block.date, [])
-        same_day.append(block)
+        same_day = self._blocks_by_date[block.date] = [*self.blocks_on(block.date), block]
         same_day.sort(key=lambda other: (other.start or dt.time(), other.block_id))
         # Holds name the block's room and surgeon, which may just have changed.
         for case_id in self.cases_in(block.block_id):
@@ -108,9 +117,8 @@ class Schedule:
     def drop_block(self, block_id: str) -> None:
         if (block := self.blocks.pop(block_id, None)) is None:
             return
-        self._blocks_by_date[block.date].remove(block)
-        if not self._blocks_by_date[block.date]:
-            del self._blocks_by_date[block.date]
+        if others := [other for other in self._blocks_by_date.pop(block.date) if other != block]:
+            self._blocks_by_date[block.date] = others
 
     def put_surgeon_day(self, day: SurgeonDay) -> None:
         self.surgeon_minutes[day.surgeon, day.date] = day.minutes

@@ -10,6 +10,7 @@ from slotwise.domain.decision import Draft
 from slotwise.domain.records import ListedCase
 from slotwise.domain.settings import ListSettings
 from slotwise.messages.envelope import Payload
+from slotwise.messages.hospital import ListConfigured
 
 
 class ListRecorded(Payload):
@@ -63,3 +64,10 @@ class DraftProposed(Payload):
     part: int
     is_last: bool
     draft: Draft
+
+
+def event_type_of(data: Payload) -> str:
+    """The type of the event from outside that this input stands for."""
+    if isinstance(data, CaseRecorded | EventDropped):
+        return data.event_type
+    return ListConfigured.TYPE if isinstance(data, ListRecorded) else data.TYPE

@@ -34,18 +34,14 @@ def build_schedule(
     # Fixed starts leave no choice of time, and pins have first claim on a crowded block.
     chains.sort(key=lambda chain: (not chain[0].case.booked_start, not chain[0].case.pinned))
     for entry in (entry for chain in chains for entry in chain):
-        if entry.case.booked_block and (rule := book_as_given(schedule, entry)):
-            refused[entry.case_id] = rule
+        listed = entry.case
+        if block_id := listed.booked_block:
+            place = rules.seat_override(
+                schedule, schedule.ledger, entry, block_id, listed.booked_start
+            )
+            if isinstance(place, Rule):
+                refused[entry.case_id] = place
+            else:
+                booking = Booking(place=place, revision=listed.revision, override="imported")
+                schedule.put_entry(entry.model_copy(update={"booking": booking}))
     return schedule, refused
-
-
-def book_as_given(schedule: Schedule, entry: Entry) -> Rule | None:
-    """Give the case the existing booking that its record names, or say which rule that breaks."""
-    case = entry.case
-    block_id = case.booked_block or ""
-    place = rules.seat_override(schedule, schedule.ledger, entry, block_id, case.booked_start)
-    if isinstance(place, Rule):
-        return place
-    booking = Booking(place=place, revision=case.revision, override="imported")
-    schedule.put_entry(entry.model_copy(update={"booking": booking, "offer": None}))
-    return None

@@ -1,17 +1,15 @@
 """Questions about a schedule. None of them changes it."""
 
 import datetime as dt
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
-from slotwise.domain.records import Block, SurgeonDay
+from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Rule
-from slotwise.planning.grouping import group_moves
 from slotwise.planning.objective import Objective
-from slotwise.planning.planner import Problem, create_planner
 from slotwise.planning.sketch import Chain, Sketch, chains_of, used
 
 
@@ -25,28 +23,6 @@ class Opening(NamedTuple):
     gain: float
     # It would take room that is held for patients not yet listed.
     is_held: bool
-
-
-class Outlook(NamedTuple):
-    placed: int
-    unplaced: int
-    late: int
-    # Weight × days from today. A case with no place waits until the day after the horizon.
-    weighted_wait: float
-
-
-class Change(NamedTuple):
-    entry: Entry
-    before: Placement | None
-    after: Placement | None
-
-
-class Consequences(NamedTuple):
-    changes: list[Change]
-    before: Outlook
-    after: Outlook
-    # The changed copy, which knows the added blocks.
-    schedule: Schedule
 
 
 class _Openings:
@@ -108,73 +84,3 @@ def best_cases(schedule: Schedule, held: Mapping[str, int], block: Block) -> lis
     found = (openings.find(chain, chain[0].case_id, block) for chain in chains_of(schedule, later))
     # The sort is stable, so equals stay in order of listing.
     return sorted((opening for opening in found if opening), key=lambda opening: -opening.gain)
-
-
-def copy_of(schedule: Schedule) -> Schedule:
-    twin = Schedule(schedule.settings, schedule.today)
-    twin.created_on, twin.history = schedule.created_on, dict(schedule.history)
-    for block in schedule.blocks.values():
-        twin.put_block(block)
-    for (surgeon, date), minutes in schedule.surgeon_minutes.items():
-        twin.put_surgeon_day(SurgeonDay(surgeon=surgeon, date=date, minutes=minutes))
-    for entry in schedule.entries.values():
-        twin.put_entry(entry)
-    return twin
-
-
-def what_if(schedule: Schedule, cancel: Collection[str], add: Sequence[Block]) -> Consequences:
-    """The list's own planner's plan with these changes, against its plan without them.
-
-    Both suppose that every offer is accepted.
-    """
-    changed = copy_of(schedule)
-    for block_id in sorted(cancel):
-        _cancel(changed, block_id)
-    for block in add:
-        changed.put_block(block)
-    before, after = _planned(schedule), _planned(changed)
-    entries = sorted(schedule.entries.values(), key=lambda entry: entry.case.turn)
-    changes = [
-        Change(entry, before[entry.case_id], after[entry.case_id])
-        for entry in entries
-        if before[entry.case_id] != after[entry.case_id]
-    ]
-    return Consequences(changes, _outlook(schedule, before), _outlook(schedule, after), changed)
-
-
-def _cancel(schedule: Schedule, block_id: str) -> None:
-    def update(case_id: str, **fields: object) -> None:
-        schedule.put_entry(schedule.entries[case_id].model_copy(update=fields))
-
-    for case_id in schedule.cases_in(block_id):
-        entry = schedule.entries[case_id]
-        if entry.offer and entry.offer.place.block_id == block_id:
-            for member in (case_id, *entry.offer.partners):
-                update(member, offer=None)
-        if entry.booking and entry.booking.place.block_id == block_id:
-            promised = rules.guarantee_after_cancelling(schedule, entry, entry.booking.place.date)
-            update(case_id, booking=None, guaranteed_by=promised)
-    schedule.drop_block(block_id)
-
-
-def _planned(schedule: Schedule) -> dict[str, Placement | None]:
-    places = {case_id: entry.place for case_id, entry in schedule.entries.items()}
-    plan = create_planner(schedule.settings.planner).plan(Problem(schedule))
-    for group in group_moves(schedule, plan.places):
-        places.update(group)
-    return places
-
-
-def _outlook(schedule: Schedule, places: Mapping[str, Placement | None]) -> Outlook:
-    beyond = schedule.last_date + dt.timedelta(days=1)
-    dates = [(schedule.entries[c], place.date if place else beyond) for c, place in places.items()]
-    placed = sum(place is not None for place in places.values())
-    return Outlook(
-        placed=placed,
-        unplaced=len(places) - placed,
-        late=sum(date > entry.due for entry, date in dates),
-        weighted_wait=sum(
-            schedule.settings.weight(entry.case) * max(0, (date - schedule.today).days)
-            for entry, date in dates
-        ),
-    )

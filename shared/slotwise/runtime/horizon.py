@@ -1,6 +1,8 @@
 """The live horizon as it is stored. Consent writes it; policy and the gateway read it."""
 
 import datetime as dt
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 from slotwise.domain.decision import Move
 from slotwise.domain.entry import ClosedCase, Entry
@@ -103,6 +105,7 @@ class Horizon(Tables):
         self.edits = self.recent("edit", Edit, EDITS_KEPT)
         self.schedule = Schedule(self.head.value.settings, self.clock.value.today)
         self._changed_cases: set[str] | None = None
+        self._noted_on = self.schedule.today
 
     @property
     def exists(self) -> bool:
@@ -116,25 +119,34 @@ class Horizon(Tables):
     def pending_groups(self) -> list[PendingGroup]:
         return sorted(self.pending.values(), key=lambda group: (group.draft, group.position))
 
+    def copy(self) -> "Horizon":
+        twin = Horizon()
+        twin.fill(self)
+        twin.schedule = self.schedule.copy()
+        return twin
+
     def take_changed_cases(self) -> frozenset[str] | None:
-        """For `Problem.changed`: the cases that `load` has touched since the last call."""
+        """For `Problem.changed`: the cases noted as changed since the last call."""
         changed, self._changed_cases = self._changed_cases, set()
         return None if changed is None else frozenset(changed)
+
+    def note_changes(self, keys: Iterable[str]) -> Mapping[str, list[str]]:
+        """Gives the keys' rows by table."""
+        rows = defaultdict(list)
+        for key in keys:
+            table, _, row = key.partition("/")
+            rows[table].append(row)
+        yesterday, self._noted_on = self._noted_on, self.clock.value.today
+        if rows["block"] or rows["surgeon"] or rows["head"] or yesterday != self._noted_on:
+            self._changed_cases = None
+        elif self._changed_cases is not None:
+            self._changed_cases.update(rows["case"])
+        return rows
 
     def load(self, records: Changes) -> None:
         super().load(records)
         schedule, head, today = self.schedule, self.head.value, self.clock.value.today
-        rows: dict[str, list[str]] = {"block": [], "surgeon": [], "history": [], "case": []}
-        for key in records:
-            table, _, row = key.partition("/")
-            if table in rows:
-                rows[table].append(row)
-
-        if rows["block"] or rows["surgeon"] or "head/" in records or today != schedule.today:
-            self._changed_cases = None
-        elif self._changed_cases is not None:
-            self._changed_cases.update(rows["case"])
-
+        rows = self.note_changes(records)
         schedule.configure(head.settings)
         schedule.today, schedule.created_on = today, head.created_on
         for case_id in rows["case"]:

@@ -1,8 +1,8 @@
 """A fold's state for one list, as records that know which of them changed."""
 
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping, MutableMapping
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterator, Mapping, MutableMapping, ValuesView
+from typing import Any, Generic, TypeVar, cast
 
 from pydantic import BaseModel
 
@@ -39,6 +39,13 @@ class Table(MutableMapping[str, T]):
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    def values(self) -> ValuesView[T]:
+        return self._rows.values()
+
+    def fill(self, rows: Mapping[str, T]) -> None:
+        """Hold these records instead, as if they had been loaded."""
+        self._rows = dict(rows._rows if isinstance(rows, Table) else rows)
 
     def load(self, key: str, raw: bytes | None) -> None:
         if raw is None:
@@ -104,6 +111,9 @@ class Recent(MutableMapping[str, T]):
     def __len__(self) -> int:
         return len(self._rows)
 
+    def fill(self, other: "Recent[T]") -> None:
+        self._rows, self._in_order = other._rows.copy(), other._in_order
+
     def load(self, key: str, raw: bytes | None) -> None:
         if raw is None:
             self._rows.pop(key, None)
@@ -166,10 +176,17 @@ class Tables:
     def record_keys(self) -> list[str]:
         return [f"{name}/{row}" for name, table in self._tables.items() for row in table]
 
-    def take_changes(self) -> Mapping[str, bytes | None]:
-        changes = {}
+    def fill(self, other: "Tables") -> None:
+        """Hold the records that `other` has in the tables declared here. They are not copied."""
         for name, table in self._tables.items():
-            for row in table.changed:
-                changes[f"{name}/{row}"] = table.dump(row)
+            table.fill(cast(Any, other._tables[name]))
+
+    def take_changed_keys(self) -> list[str]:
+        keys = [f"{name}/{row}" for name, table in self._tables.items() for row in table.changed]
+        for table in self._tables.values():
             table.changed.clear()
-        return changes
+        return keys
+
+    def take_changes(self) -> Mapping[str, bytes | None]:
+        rows = ((key, *key.split("/", 1)) for key in self.take_changed_keys())
+        return {key: self._tables[name].dump(row) for key, name, row in rows}

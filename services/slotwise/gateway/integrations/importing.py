@@ -1,14 +1,13 @@
 """Imports spreadsheets into a live list, or shows what that would do."""
 
 import asyncio
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import Record
-from slotwise.formats.tables.changes import Change, Changes, Tally
+from slotwise.formats.tables.changes import Changes, Tally
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question
 from slotwise.formats.tables.reader import WaitingList, read_tables
 from slotwise.formats.tables.table import Source
@@ -86,13 +85,11 @@ def _table_report(files: WaitingList, kind: Kind, tally: Tally) -> TableReport:
 
 def _prepare(
     gateway: Gateway, list_id: str, sources: dict[Kind, Source], mapping: Mapping
-) -> tuple[ImportReport, list[Change], dict[int, str]]:
+) -> tuple[ImportReport, Changes]:
     # A copy, so that the list's other readers need not wait while the files are read.
     with gateway.horizon(list_id) as horizon:
-        live = horizon.schedule
-        schedule = Schedule(live.settings, live.today)
-        schedule.blocks, schedule.entries = dict(live.blocks), dict(live.entries)
-        schedule.surgeon_minutes.update(live.surgeon_minutes)
+        copy = horizon.copy()
+    schedule = copy.schedule
     files = read_tables(
         sources,
         mapping,
@@ -100,16 +97,14 @@ def _prepare(
         known_cases=[entry.case for entry in schedule.entries.values()],
         patient_key=partial(number_key, states_of(gateway).patient_key),
     )
-    with gateway.horizon(list_id) as horizon:
-        closed = {key: horizon.closed[key] for key in files.rows if key in horizon.closed}
     faults = files.faults
-    changes = Changes(WaitingList() if faults else files, schedule, closed)
+    changes = Changes(WaitingList() if faults else files, copy)
     report = ImportReport(
         tables={kind: _table_report(files, kind, changes.tallies[kind]) for kind in files.tables},
         errors=_remarks(faults),
         notes=_remarks(files.notes),
     )
-    return report, changes.events, changes.conflicts()
+    return report, changes
 
 
 async def import_tables(
@@ -122,13 +117,12 @@ async def import_tables(
     preview: bool,
 ) -> ImportReport:
     async with states_of(gateway).import_turn:
-        report, changes, conflicts = await asyncio.to_thread(
-            _prepare, gateway, list_id, sources, mapping
-        )
+        report, found = await asyncio.to_thread(_prepare, gateway, list_id, sources, mapping)
+        changes, conflicts = found.events, cache(found.conflicts)
         events = [Event.new(change.event) for change in changes]
         authorise_events(caller, list_id, events)
         if preview or report.errors:
-            for row, conflict in sorted(conflicts.items()):
+            for row, conflict in sorted((await asyncio.to_thread(conflicts)).items()):
                 report.refuse("cases", row, conflict)
             return report
         for first in range(0, len(changes), _BATCH_EVENTS):
@@ -144,8 +138,10 @@ async def import_tables(
             for (kind, number, _), receipt in zip(changes[batch], receipts, strict=True):
                 if receipt.status == "rejected":
                     # Where the trial foresaw it, it can also name the other booking.
-                    foreseen = conflicts.get(number or 0) if kind == "cases" else None
-                    report.refuse(kind, number, foreseen or receipt.reason or "refused")
+                    foreseen = await asyncio.to_thread(conflicts) if kind == "cases" else {}
+                    report.refuse(
+                        kind, number, foreseen.get(number or 0) or receipt.reason or "refused"
+                    )
         report.applied = True
         return report
 

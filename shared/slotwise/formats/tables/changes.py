@@ -1,12 +1,13 @@
 """What an import changes: the events that take a live list to what the files say."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from slotwise.domain import health
-from slotwise.domain.entry import ClosedCase, Entry
+from slotwise.booking.cases import BookingRefused
+from slotwise.booking.rehearsal import Rehearsal
+from slotwise.domain.entry import Entry
 from slotwise.domain.records import Case
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Cause
@@ -14,7 +15,7 @@ from slotwise.formats.conflicts import describe_conflict
 from slotwise.formats.tables.reader import WaitingList
 from slotwise.messages import hospital
 from slotwise.messages.mappings import Kind
-from slotwise.planning.offline import book_as_given
+from slotwise.runtime.horizon import Horizon
 
 _BOOKING = ("booked_block", "booked_start")
 
@@ -47,8 +48,8 @@ class Tally:
 class Changes:
     """A row that is missing from a file changes nothing: only a person withdraws a case."""
 
-    def __init__(self, files: WaitingList, schedule: Schedule, closed: Mapping[str, ClosedCase]):
-        self._files, self._schedule, self._closed = files, schedule, closed
+    def __init__(self, files: WaitingList, horizon: Horizon) -> None:
+        self._files, self._horizon, self._schedule = files, horizon, horizon.schedule
         self.tallies: dict[Kind, Tally] = {"cases": Tally(), "blocks": Tally(), "surgeons": Tally()}
         # Blocks come before the cases that are booked in them.
         self.events = [*self._blocks(), *self._surgeon_days(), *self._cases()]
@@ -73,7 +74,7 @@ class Changes:
         for case in _in_sending_order(self._files.cases):
             row, _ = self._files.rows[case.case_id]
             entry = self._schedule.entries.get(case.case_id)
-            if closed := self._closed.get(case.case_id):
+            if closed := self._horizon.closed.get(case.case_id):
                 self.tallies["cases"].unchanged += 1
                 note = f"skipped, as the case was {closed.outcome} on {closed.on}"
                 self._files.tables["cases"].note(row, None, note)
@@ -117,36 +118,15 @@ class Changes:
         return not repeats or (entry.place is None and entry.cause is Cause.LISTED)
 
     def conflicts(self) -> dict[int, str]:
-        """By row, the bookings that consent will refuse, found by trying them on a copy."""
-        booked: list[tuple[int | None, hospital.CaseSet | hospital.CaseChanged]] = [
-            (change.row, change.event)
-            for change in self.events
-            if isinstance(change.event, hospital.CaseSet | hospital.CaseChanged)
-            and change.event.booked_block
-        ]
-        if not booked:
-            return {}
-        live = self._schedule
-        trial = Schedule(live.settings, live.today)
-        trial.surgeon_minutes.update(live.surgeon_minutes)
-        for block in (*live.blocks.values(), *self._files.blocks):
-            trial.put_block(block)
-        for day in self._files.surgeon_days:
-            trial.put_surgeon_day(day)
-        for placed in live.entries.values():
-            if placed.place:
-                trial.put_entry(placed)
-        conflicts = {}
-        for row, event in booked:
-            if entry := live.entries.get(event.case_id):
-                case = entry.case.model_copy(update=event.given())
-                entry = entry.model_copy(update={"case": case})
-            else:
-                case = health.admit(event, live.settings, live.today, 0)
-                entry = Entry(case=case, leader=case.after)
-            trial.put_entry(entry)
-            if (rule := book_as_given(trial, entry)) and row:
-                conflicts[row] = describe_conflict(trial, case.case_id, rule)
+        """By row, the cases and bookings that will be refused, found by trying them on a copy."""
+        rehearsal, conflicts = Rehearsal(self._horizon), {}
+        for kind, row, event in self.events:
+            if (refusal := rehearsal.apply(event).refusal) and kind == "cases" and row:
+                conflicts[row] = str(refusal)
+                if isinstance(refusal, BookingRefused) and isinstance(event, hospital.AboutCase):
+                    conflicts[row] = describe_conflict(
+                        rehearsal.schedule, event.case_id, refusal.rule
+                    )
         return conflicts
 
 

@@ -2,16 +2,18 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 from slotwise.domain import health
 from slotwise.domain.errors import Rejected
 from slotwise.domain.records import MAX_LINKED_CASES, ListedCase
 from slotwise.domain.settings import ListSettings
-from slotwise.domain.values import MAX_UNAVAILABLE_SPANS, Record, merge_spans
+from slotwise.domain.values import EPOCH, MAX_UNAVAILABLE_SPANS, Record, merge_spans
 from slotwise.messages import hospital
 from slotwise.messages.envelope import Payload
-from slotwise.messages.inputs import CaseAmended, CaseRecorded
+from slotwise.messages.inputs import CaseAmended, CaseRecorded, ListRecorded
+from slotwise.runtime.horizon import Horizon
+from slotwise.runtime.ports import Changes
 from slotwise.runtime.tables import Tables
 
 MAX_OPEN_CASES = 200_000
@@ -21,18 +23,50 @@ class _Count(Record):
     listed: int = 0
 
 
-class Register:
-    def __init__(self, tables: Tables) -> None:
-        self._cases = tables.table("case", ListedCase)
-        self._count = tables.cell("count", _Count())
+class _Clock(Record):
+    now: dt.datetime = EPOCH
+
+
+class Register(Tables):
+    def __init__(self) -> None:
+        super().__init__()
+        self.settings = self.cell("settings", ListSettings())
+        self.clock = self.cell("clock", _Clock())
+        self._cases = self.table("case", ListedCase)
+        self._count = self.cell("count", _Count())
         self._followers: dict[str, str] = {}
 
-    def reindex(self) -> None:
+    @classmethod
+    def behind(cls, horizon: Horizon) -> Self:
+        """The register as it stands when consent has caught up with it."""
+        register, cases = cls(), {key: e.case for key, e in horizon.schedule.entries.items()}
+        register.settings.update(**dict(horizon.schedule.settings))
+        register.clock.update(now=horizon.clock.value.now)
+        register._cases.fill(cases)
+        register._count.update(listed=max([case.serial for case in cases.values()], default=-1) + 1)
+        register._reindex()
+        return register
+
+    def load(self, records: Changes) -> None:
+        super().load(records)
+        self._reindex()
+
+    def _reindex(self) -> None:
         self._followers = {case.after: case.case_id for case in self._cases.values() if case.after}
 
-    def apply(self, event: Payload, settings: ListSettings, today: dt.date) -> list[Payload]:
+    def apply(self, event: Payload) -> list[Payload]:
         """What consent is to be told. The last item answers for the event itself."""
+        settings, now = self.settings.value, self.clock.value.now
+        today = settings.date_of(now)
         match event:
+            case hospital.ListConfigured():
+                targets = settings.target_days | event.target_days
+                self.settings.update(**event.given() | {"target_days": targets})
+                changed = self.settings.value
+                amended = self._reconfigure(settings, changed)
+                return [*amended, ListRecorded(settings=changed, now=now)]
+            case hospital.ClockTicked():
+                self.clock.update(now=max(now, event.now))
             case hospital.CaseListed() | hospital.CaseSet() if event.case_id not in self._cases:
                 if len(self._cases) >= MAX_OPEN_CASES:
                     raise Rejected(f"a list holds at most {MAX_OPEN_CASES:,} open cases")
@@ -65,7 +99,7 @@ class Register:
         if (case := self._cases.get(closed.case_id)) and case.serial == closed.serial:
             self._drop(closed.case_id)
 
-    def reconfigure(self, old: ListSettings, new: ListSettings) -> list[Payload]:
+    def _reconfigure(self, old: ListSettings, new: ListSettings) -> list[Payload]:
         if old.unavailability_stops_clock == new.unavailability_stops_clock:
             return []
         return [

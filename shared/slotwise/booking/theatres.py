@@ -1,8 +1,8 @@
 """Changes to what a list can be booked into: blocks, surgeons' days and settings."""
 
-from slotwise.consent import clock
-from slotwise.consent.desk import Desk
-from slotwise.consent.repair import repair
+from slotwise.booking import clock
+from slotwise.booking.desk import Desk, handles
+from slotwise.booking.repair import repair
 from slotwise.domain.errors import Rejected
 from slotwise.domain.records import Block, SurgeonDay
 from slotwise.domain.vocabulary import Cause
@@ -13,6 +13,7 @@ from slotwise.runtime.horizon import surgeon_day_key
 MAX_BLOCKS = 100_000
 
 
+@handles(ListRecorded)
 def configure(desk: Desk, recorded: ListRecorded) -> None:
     horizon, schedule = desk.horizon, desk.schedule
     old, new = schedule.settings, recorded.settings
@@ -38,6 +39,7 @@ def configure(desk: Desk, recorded: ListRecorded) -> None:
         clock.advance(desk, desk.now)
 
 
+@handles(BlockSet)
 def set_block(desk: Desk, event: BlockSet) -> None:
     schedule, block = desk.schedule, Block(**dict(event))
     old = schedule.blocks.get(block.block_id)
@@ -53,6 +55,7 @@ def set_block(desk: Desk, event: BlockSet) -> None:
     desk.needs_replan = True
 
 
+@handles(BlockCancelled)
 def cancel_block(desk: Desk, event: BlockCancelled) -> None:
     if desk.horizon.blocks.pop(event.block_id, None) is None:
         raise Rejected("there is no such block")
@@ -61,6 +64,7 @@ def cancel_block(desk: Desk, event: BlockCancelled) -> None:
     desk.needs_replan = True
 
 
+@handles(SurgeonSet)
 def set_surgeon_day(desk: Desk, event: SurgeonSet) -> None:
     day = SurgeonDay(**dict(event))
     desk.horizon.surgeon_days[surgeon_day_key(day)] = day

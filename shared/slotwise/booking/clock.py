@@ -2,11 +2,17 @@
 
 import datetime as dt
 
-from slotwise.consent import cases, offers
-from slotwise.consent.desk import Desk
+from slotwise.booking import cases, offers
+from slotwise.booking.desk import Desk, handles
 from slotwise.domain.history import HISTORY_DAYS
+from slotwise.messages.hospital import ClockTicked
 
 PAST_BLOCK_DAYS = 35
+
+
+@handles(ClockTicked)
+def tick(desk: Desk, event: ClockTicked) -> None:
+    advance(desk, event.now)
 
 
 def advance(desk: Desk, now: dt.datetime) -> None:

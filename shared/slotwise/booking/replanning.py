@@ -2,12 +2,12 @@
 
 import datetime as dt
 
-from slotwise.consent import approval, offers
-from slotwise.consent.desk import Desk
+from slotwise.booking import approval, offers
+from slotwise.booking.desk import Desk, handles
 from slotwise.domain.decision import Unplaced
-from slotwise.messages import events
+from slotwise.messages import events, hospital
 from slotwise.messages.inputs import DraftProposed
-from slotwise.runtime.horizon import draft_id
+from slotwise.runtime.horizon import Horizon, draft_id
 
 REPLAN_TIMEOUT = dt.timedelta(seconds=60)
 BATCH_TIMEOUT = dt.timedelta(seconds=20)
@@ -15,10 +15,9 @@ BATCH_TIMEOUT = dt.timedelta(seconds=20)
 _STALE_DRAFTS_AWAITED = 3
 
 
-def note_change(desk: Desk, event_type: str) -> None:
-    state = desk.horizon.replanning.value
-    triggers = tuple(sorted({*state.triggers, event_type}))
-    desk.horizon.replanning.update(wanted=state.wanted + 1, triggers=triggers)
+@handles(hospital.PlanRequested, hospital.PatientMerged)
+def replan(desk: Desk, _: hospital.HospitalEvent) -> None:
+    desk.needs_replan = True
 
 
 def note_batch(desk: Desk) -> None:
@@ -29,29 +28,30 @@ def note_batch(desk: Desk) -> None:
 
 def request_if_due(desk: Desk) -> None:
     """Changes made while a request is outstanding are coalesced into the next one."""
-    replanning = desk.horizon.replanning
-    state = replanning.value
+    state = desk.horizon.replanning.value
     # A batch is planned as a whole, or its first cases would take the best places.
     if state.batch_open_at and desk.now - state.batch_open_at < BATCH_TIMEOUT:
         return
-    if state.outstanding_since is None:
-        if state.wanted == state.requested:
-            return
-        number, triggers = state.wanted, state.triggers
-    elif desk.now - state.outstanding_since >= REPLAN_TIMEOUT:
-        number, triggers = state.wanted + 1, tuple(sorted({*state.triggers, *state.requested_for}))
-    else:
-        return
-    replanning.update(
+    since = state.outstanding_since
+    if desk.now - since >= REPLAN_TIMEOUT if since else state.wanted != state.requested:
+        desk.emit(events.ReplanRequested(number=request(desk.horizon, again=since is not None)))
+
+
+def request(horizon: Horizon, *, again: bool) -> int:
+    """The number of a new request. With `again`, it also covers what the last one was for."""
+    state = horizon.replanning.value
+    number = state.wanted + again
+    horizon.replanning.update(
         wanted=number,
         requested=number,
-        outstanding_since=desk.now,
+        outstanding_since=horizon.clock.value.now,
         triggers=(),
-        requested_for=triggers,
+        requested_for=tuple(sorted({*state.triggers, *(state.requested_for if again else ())})),
     )
-    desk.emit(events.ReplanRequested(number=number))
+    return number
 
 
+@handles(DraftProposed)
 def receive(desk: Desk, proposed: DraftProposed) -> None:
     """Each move is checked by itself, so a draft that comes late is still of use."""
     horizon, draft = desk.horizon, proposed.draft

@@ -7,8 +7,8 @@ unchanged since the draft that it names: nothing unseen goes out, and no stream 
 import re
 from collections.abc import Mapping, Sequence
 
-from slotwise.consent import offers
-from slotwise.consent.desk import Desk
+from slotwise.booking import offers
+from slotwise.booking.desk import Desk, handles
 from slotwise.domain.decision import Choice, Decision, Move
 from slotwise.domain.errors import Rejected
 from slotwise.domain.vocabulary import Rule
@@ -49,6 +49,7 @@ def drop_superseded(desk: Desk, number: int) -> None:
             _announce_dropped(desk, [move for move in group.moves if move.case_id not in drafted])
 
 
+@handles(DraftApproved)
 def approve(desk: Desk, event: DraftApproved) -> str | None:
     groups = _named_groups(desk, event.draft_id, event.only and (*event.only, *event.edits))
     drafted = {move.case_id: move for group in groups for move in group.moves}
@@ -75,6 +76,7 @@ def approve(desk: Desk, event: DraftApproved) -> str | None:
     return f"{missed} of the moves no longer held, and will be planned again" if missed else None
 
 
+@handles(DraftRejected)
 def reject(desk: Desk, event: DraftRejected) -> None:
     for group in _named_groups(desk, event.draft_id, event.only):
         del desk.horizon.pending[group.moves[0].case_id]

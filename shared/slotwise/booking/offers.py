@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any
 
-from slotwise.consent.desk import Desk
+from slotwise.booking.desk import Desk, handles
 from slotwise.domain import rules
 from slotwise.domain.decision import Move
 from slotwise.domain.entry import Booking, Entry, Offer, Placement
@@ -67,6 +67,7 @@ def is_current(desk: Desk, move: Move) -> bool:
     )
 
 
+@handles(OfferAccepted)
 def accept(desk: Desk, answer: OfferAccepted) -> str | None:
     entry, offer = _open_offer(desk, answer)
     if offer.accepted:
@@ -98,6 +99,7 @@ def book(desk: Desk, case_id: str, booking: Booking, **fields: Any) -> None:
     desk.announce(events.BookingMade, entry, booking=booking, block=block, previous=previous)
 
 
+@handles(OfferDeclined)
 def decline(desk: Desk, answer: OfferDeclined) -> None:
     entry, offer = _open_offer(desk, answer)
     settings = desk.schedule.settings

@@ -1,15 +1,41 @@
 """The horizon while one input is applied: every change and announcement goes through here."""
 
 import datetime as dt
-from typing import Any
+import pkgutil
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any, TypeVar
 
 from slotwise.domain.entry import Entry
 from slotwise.domain.errors import Rejected
 from slotwise.domain.history import DayHistory, Edit
 from slotwise.messages.envelope import Message, Payload, Topic
 from slotwise.messages.events import CaseEvent, DraftEdited
+from slotwise.messages.inputs import CaseAmended, event_type_of
 from slotwise.runtime.handlers import Emit
 from slotwise.runtime.horizon import Horizon
+
+Handler = Callable[["Desk", Any], str | None]
+H = TypeVar("H", bound=Handler)
+_handlers: dict[type[Payload], Handler] = {}
+
+
+def handles(*events: type[Payload]) -> Callable[[H], H]:
+    """A handler may return a remark for the sender. It raises `Rejected` to refuse the event."""
+
+    def register(handler: H) -> H:
+        _handlers.update(dict.fromkeys(events, handler))
+        return handler
+
+    return register
+
+
+@cache
+def handlers() -> Mapping[type[Payload], Handler]:
+    for module in pkgutil.iter_modules(import_module("slotwise.booking").__path__):
+        import_module(f"slotwise.booking.{module.name}")
+    return _handlers
 
 
 class Desk:
@@ -19,6 +45,21 @@ class Desk:
         self.message = message
         self.emitted: list[Emit] = []
         self.needs_replan = False
+
+    def apply(self) -> tuple[str | None, Rejected | None]:
+        """Run the input's handler. Gives its remark, or its refusal."""
+        data, remark, refusal = self.message.data, None, None
+        try:
+            if (handler := handlers().get(type(data))) is None:
+                raise Rejected("this type of event does not belong in this topic")
+            remark = handler(self, data)
+        except Rejected as error:
+            refusal = error
+        if self.needs_replan and not isinstance(data, CaseAmended):
+            state = self.horizon.replanning.value
+            triggers = tuple(sorted({*state.triggers, event_type_of(data)}))
+            self.horizon.replanning.update(wanted=state.wanted + 1, triggers=triggers)
+        return remark, refusal
 
     @property
     def now(self) -> dt.datetime:

@@ -3,9 +3,9 @@
 import datetime as dt
 from typing import Any
 
-from slotwise.consent import offers
-from slotwise.consent.desk import Desk
-from slotwise.consent.repair import release, repair
+from slotwise.booking import offers
+from slotwise.booking.desk import Desk, handles
+from slotwise.booking.repair import release, repair
 from slotwise.domain import rules
 from slotwise.domain.entry import Booking, ClosedCase, Entry, Outcome, OverrideReason
 from slotwise.domain.errors import Rejected
@@ -19,6 +19,13 @@ from slotwise.messages.inputs import CaseAmended, CaseRecorded
 _PLACE_FIELDS = ("minutes", "surgeon", "specialty", "earliest", "unavailable", "after")
 
 
+class BookingRefused(Rejected):
+    def __init__(self, rule: Rule, preamble: str = "") -> None:
+        super().__init__(f"{preamble}the booking was refused: {rule.text}")
+        self.rule = rule
+
+
+@handles(CaseRecorded)
 def record(desk: Desk, recorded: CaseRecorded) -> None:
     case = recorded.case
     was_closed = case.case_id in desk.horizon.closed
@@ -37,10 +44,11 @@ def record(desk: Desk, recorded: CaseRecorded) -> None:
     if case.booked_block and (recorded.books or retries):
         try:
             _override(desk, entry, case.booked_block, case.booked_start, "imported")
-        except Rejected as refusal:
-            raise Rejected(f"the case is listed, but {refusal}") from None
+        except BookingRefused as refusal:
+            raise BookingRefused(refusal.rule, "the case is listed, but ") from None
 
 
+@handles(CaseAmended)
 def amend(desk: Desk, amended: CaseAmended) -> None:
     if entry := desk.schedule.entries.get(amended.case.case_id):
         _revise(desk, entry, amended.case, merged=entry.merged or amended.merged)
@@ -94,6 +102,12 @@ def _revise(desk: Desk, entry: Entry, case: ListedCase, **fields: Any) -> None:
         repair(desk, [case.case_id], Cause.CASE_CHANGED, retell=case.minutes != old.minutes)
 
 
+@handles(hospital.CaseWithdrawn, hospital.CaseCompleted)
+def leave(desk: Desk, event: hospital.AboutCase) -> None:
+    done = isinstance(event, hospital.CaseCompleted)
+    close(desk, event.case_id, "completed" if done else "withdrawn")
+
+
 def close(desk: Desk, case_id: str, outcome: Outcome) -> None:
     desk.open_case(case_id)
     offers.close_offer(desk, case_id, Cause.CASE_CLOSED)
@@ -119,6 +133,7 @@ def _unlink_follower(desk: Desk, case_id: str) -> None:
         desk.announce(events.CaseUpdated, desk.update(follower, leader=None))
 
 
+@handles(hospital.CaseErased)
 def erase(desk: Desk, erased: hospital.CaseErased) -> str | None:
     horizon, case_id = desk.horizon, erased.case_id
     if case_id in desk.schedule.entries:
@@ -134,6 +149,7 @@ def erase(desk: Desk, erased: hospital.CaseErased) -> str | None:
     return None if known else "no such case was held"
 
 
+@handles(hospital.CaseReviewed)
 def review(desk: Desk, reviewed: hospital.CaseReviewed) -> None:
     entry = desk.open_case(reviewed.case_id)
     if not (entry.review or entry.merged or entry.vetoed):
@@ -145,6 +161,7 @@ def review(desk: Desk, reviewed: hospital.CaseReviewed) -> None:
     desk.needs_replan = True
 
 
+@handles(hospital.BookingOverridden)
 def override(desk: Desk, event: hospital.BookingOverridden) -> None:
     entry = desk.open_case(event.case_id)
     block = desk.schedule.blocks.get(event.block_id)
@@ -169,7 +186,7 @@ def _override(
             ledger.remove(next(hold for hold in ledger.holds_of(partner) if hold.is_offer))
     place = rules.seat_override(schedule, ledger, entry, block_id, start)
     if isinstance(place, Rule):
-        raise Rejected(f"the booking was refused: {place.text}")
+        raise BookingRefused(place)
     offers.close_offer(desk, case_id, Cause.OVERRIDDEN)
     if entry.leader:
         offers.close_offer(desk, entry.leader, Cause.PARTNER_CHANGED)
@@ -186,6 +203,7 @@ def _follow(desk: Desk, case_id: str) -> None:
         repair(desk, [follower], Cause.PARTNER_CHANGED)
 
 
+@handles(hospital.BookingCancelled)
 def cancel_booking(desk: Desk, event: hospital.BookingCancelled) -> None:
     entry = desk.open_case(event.case_id)
     if entry.booking is None:

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from slotwise.consent.desk import Desk
-from slotwise.consent.offers import close_offer
+from slotwise.booking.desk import Desk
+from slotwise.booking.offers import close_offer
 from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.ledger import Ledger, hold_of

@@ -1,0 +1,82 @@
+"""A list in memory, on which events have the effect that the services would give them."""
+
+import datetime as dt
+from itertools import count
+from typing import NamedTuple, Self
+
+from slotwise.booking import replanning
+from slotwise.booking.desk import Desk
+from slotwise.booking.register import Register
+from slotwise.domain.errors import Rejected
+from slotwise.domain.settings import ListSettings
+from slotwise.messages.envelope import Message, Payload
+from slotwise.messages.hospital import CaseClosed
+from slotwise.messages.inputs import DraftProposed, ListRecorded
+from slotwise.planning.drafting import make_draft
+from slotwise.planning.planner import Planner, Problem, create_planner
+from slotwise.runtime.horizon import Horizon
+
+
+class Result(NamedTuple):
+    # A refused event may still have had an effect: a case is listed though its booking fails.
+    events: list[Payload]
+    remark: str | None = None
+    refusal: Rejected | None = None
+
+
+class Rehearsal:
+    def __init__(self, horizon: Horizon) -> None:
+        """Works on a copy, which shares the records but none of the tables or indexes."""
+        self.horizon = horizon.copy()
+        self.schedule = self.horizon.schedule
+        self._register = Register.behind(self.horizon)
+        self._ids = count()
+        self._planner: Planner | None = None
+
+    @classmethod
+    def start(cls, settings: ListSettings, now: dt.datetime) -> Self:
+        """A new, empty list."""
+        first = cls(Horizon())
+        first._decide(ListRecorded(settings=settings, now=now))
+        return cls(first.horizon)
+
+    @property
+    def needs_plan(self) -> bool:
+        state = self.horizon.replanning.value
+        return state.answered < state.wanted
+
+    def apply(self, event: Payload) -> Result:
+        """Apply one hospital event. Nothing is planned until `plan` is called."""
+        try:
+            results = [self._decide(data) for data in self._register.apply(event)]
+        except Rejected as refusal:
+            return Result([], refusal=refusal)
+        return results[-1]._replace(events=[e for result in results for e in result.events])
+
+    def plan(self, planner: Planner | None = None) -> Result:
+        """Plan, by default with the list's own planner, and take the draft in."""
+        name, last, changed = self.schedule.settings.planner, self._planner, self._changed_cases()
+        self._planner = planner or (last if last and last.name == name else create_planner(name))
+        problem = Problem(self.schedule, changed=changed if self._planner is last else None)
+        draft = make_draft(self._planner, problem)
+        number = replanning.request(self.horizon, again=not self.needs_plan)
+        run = f"rehearsal-{number}"
+        return self._decide(
+            DraftProposed(number=number, run=run, part=0, is_last=True, draft=draft)
+        )
+
+    def _changed_cases(self) -> frozenset[str] | None:
+        self.horizon.note_changes(self.horizon.take_changed_keys())
+        return self.horizon.take_changed_cases()
+
+    def _decide(self, data: Payload) -> Result:
+        name = f"rehearsal-{next(self._ids)}"
+        desk = Desk(self.horizon, Message(list_id="", data=data, id=name, source=""))
+        remark, refusal = desk.apply()
+        events = []
+        for emit in desk.emitted:
+            if isinstance(emit.data, CaseClosed):
+                self._register.close(emit.data)
+            else:
+                events.append(emit.data)
+        return Result(events, remark, refusal)
