@@ -5,12 +5,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from slotwise.domain.fields import about
 from slotwise.domain.values import (
     WEEKDAYS,
     CaseMinutes,
     ClockTime,
+    Count,
     Date,
     Flag,
+    Minutes,
     Name,
     Record,
     Spans,
@@ -25,27 +28,83 @@ MAX_BLOCK_MINUTES = 10_080
 # Stands in for a length where cases must be weighed against minutes and none has one.
 NOMINAL_MINUTES = 60
 
+ROOM = "Theatre, Operating room, theater, or, or suite, or room, operating theatre, room id"
+_BLOCK = "Session, Block, session id, block no, block number, theatre session, theatre list"
+_SURGEON = "Consultant, Lead surgeon, operating surgeon, primary surgeon, surgeon id, surgeon name"
+_SPECIALTY = "Service, Treatment function, speciality, surgical specialty, specialty name"
+_MINUTES = "Duration, Hours, mins, min"
+_IN_FILES_ONLY = ("form", "page", "hl7")
+
 
 class Case(Record):
     """One patient's operation, under an opaque id."""
 
-    case_id: Name
-    urgency: Urgency
-    complexity: Flag = 0
-    completeness: Flag = 1
-    listed: Date | None = Field(None, description="Default: today.")
-    earliest: Date | None = None
-    due: Date | None = Field(None, description="Default: `listed` plus the urgency's target.")
-    minutes: CaseMinutes | None = None
-    surgeon: Name | None = None
-    specialty: Name | None = None
-    unavailable: Spans = ()
-    preferred: Weekdays = ()
-    after: Name | None = Field(None, description="The case that this one directly follows.")
-    booked_block: Name | None = Field(None, description="An existing booking.")
-    booked_start: ClockTime | None = Field(None, description="That booking's start, if fixed.")
-    pinned: bool = False
-    patient: Name | None = Field(None, description="An opaque key shared by a patient's cases.")
+    # fmt: off
+    case_id: Name = about(
+        ..., "Case id", "Up to 128 characters.", hint="Your own reference, not a name.",
+        form="new", omit=("page", "hl7"),
+        headings="Case No, Encounter ID, Reference, case, id, case number, case ref, ref, "
+        "case reference, episode id, pathway id, waiting list id, waitlist id, order id, "
+        "referral id")
+    urgency: Urgency = about(
+        ..., "Urgency", "1 to 3. 3 is the most urgent, the reverse of P1 or Category 1.",
+        form="health", row=1, omit=("page",), choices={3: "Urgent", 2: "Soon", 1: "Routine"},
+        headings="Priority, Category, cat, clinical priority, clinical urgency, priority code, "
+        "urgency category, clinical urgency category, priority category, urgency level, "
+        "priority level, p code, surgical priority")
+    complexity: Flag = about(
+        0, "Operation", "1 for a complex operation.", form="health", omit=("page",),
+        choices={0: "Simple", 1: "Complex"}, words={"high": 1, "low": 0}, headings="Complex")
+    completeness: Flag = about(
+        1, "Records", "0 if the patient's records are incomplete.", form="health",
+        choices={1: "Complete", 0: "Incomplete"}, headings="Records complete, record complete")
+    listed: Date | None = about(
+        None, "Listed on", "When the case joined the list; by default today.",
+        form="new", omit=("page",),
+        headings="Date added, Decision to admit, date listed, listed date, listing date, added, "
+        "added on, date on list, decision to admit date, dta, dta date, date of listing, listed on")
+    earliest: Date | None = about(
+        None, "Not before", "The first suitable date.", row=2,
+        headings="Ready from, Not before, earliest date, ready for surgery, ready for care date")
+    due: Date | None = about(
+        None, "Due (if not by urgency)", "By default `listed` plus the urgency's target.",
+        row=2, omit=("page",),
+        headings="Target date, Breach date, due date, due by, deadline, treat by, latest date")
+    minutes: CaseMinutes | None = about(
+        None, "Length in minutes", "Needed for a block that counts only minutes, and for a start.",
+        row=1, omit=("page",),
+        headings=f"{_MINUTES}, Booked time, length, estimated duration, est duration, "
+        "expected duration, procedure duration, surgery duration, estimated minutes, case length, "
+        "operating time, procedure time, estimated time")
+    surgeon: Name | None = about(
+        None, "Surgeon", "Without one, any block fits.", row=1, omit=("page",), headings=_SURGEON)
+    specialty: Name | None = about(
+        None, "Specialty", "Without one, any block fits.", row=1, omit=("page",),
+        headings=_SPECIALTY)
+    unavailable: Spans = about(
+        (), "Unavailable", "Dates and `FROM/TO` ranges.", omit=_IN_FILES_ONLY,
+        headings="Unavailability, unavailable dates, dates unavailable, not available")
+    preferred: Weekdays = about(
+        (), "Days that the patient prefers", "Weekdays, by name. A wish, not a rule.",
+        page_label="Prefers", omit=("hl7",),
+        headings="Preferred days, preferred day, preferred weekdays")
+    after: Name | None = about(
+        None, "Follows", "The case that this one directly follows, in the same block.",
+        omit=_IN_FILES_ONLY, headings="Follows, after case")
+    booked_block: Name | None = about(
+        None, "Booked block", "An existing booking. It is recorded as an override.",
+        omit=_IN_FILES_ONLY, headings=f"{_BLOCK}, block id, booked session")
+    booked_start: ClockTime | None = about(
+        None, "Booked start", "That booking's start, if fixed.",
+        omit=_IN_FILES_ONLY, headings="Scheduled start, booked start time, planned start")
+    pinned: bool = about(
+        False, "Pinned", "Planners never move its booking.",
+        omit=_IN_FILES_ONLY, words={"pinned": True}, headings="Locked, Do not move, pin")
+    patient: Name | None = about(
+        None, "Patient", "An opaque key that one patient's cases share.",
+        omit=(*_IN_FILES_ONLY, "export"),
+        headings="MRN, Hospital number, Patient ID, patient no, patient number, hospital no, urn")
+    # fmt: on
 
     @property
     def k(self) -> int:
@@ -84,17 +143,29 @@ class ListedCase(Case):
 class Block(Record):
     """A stretch of theatre time, with a hard limit and a soft target."""
 
-    block_id: Name
-    date: Date
-    room: Name | None = None
-    start: ClockTime | None = None
-    minutes: Annotated[int, Field(strict=True, ge=0, le=MAX_BLOCK_MINUTES)] | None = None
-    cases: Annotated[int, Field(strict=True, ge=0, le=100_000)] | None = None
-    target: Annotated[int, Field(strict=True, ge=0)] | None = Field(
-        None, description="In cases where the block counts them, else in minutes."
-    )
-    surgeon: Name | None = None
-    specialty: Name | None = None
+    # fmt: off
+    block_id: Name = about(..., "Block id", omit=("form",), headings=f"id, {_BLOCK}")
+    date: Date = about(
+        ..., "Date", form="when", headings="Session date, day, block date, list date")
+    room: Name | None = about(None, "Room", form="when", headings=ROOM)
+    start: ClockTime | None = about(
+        None, "Start", "With it, cases that have minutes get start times.", form="when",
+        headings="From, Start time, starts, begin, session start")
+    minutes: Annotated[Minutes, Field(le=MAX_BLOCK_MINUTES)] | None = about(
+        None, "Most minutes", "A hard limit. A block needs this, `cases` or both.", row=1,
+        headings=f"{_MINUTES}, length, available minutes, session length")
+    cases: Annotated[Count, Field(le=100_000)] | None = about(
+        None, "Most cases", "A hard limit.", row=1,
+        headings="Max cases, Slots, case limit, places, number of cases")
+    target: Count | None = about(
+        None, "Target", "The load that planners aim for; by default the hard limit. It counts "
+        "cases if it is no more than `cases`, and otherwise minutes.", row=1,
+        headings="Target cases, Target minutes")
+    surgeon: Name | None = about(
+        None, "Only for surgeon", "Without one, it takes any surgeon's cases.", headings=_SURGEON)
+    specialty: Name | None = about(
+        None, "Only for specialty", "Without one, it takes any specialty.", headings=_SPECIALTY)
+    # fmt: on
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
@@ -128,6 +199,10 @@ class Block(Record):
 class SurgeonDay(Record):
     """How long a surgeon may operate on one date. Without one there is no limit."""
 
-    surgeon: Name
-    date: Date
-    minutes: Annotated[int, Field(strict=True, ge=0, le=1440)]
+    # fmt: off
+    surgeon: Name = about(..., "Surgeon", row=1, headings=f"{_SURGEON}, id, name")
+    date: Date = about(..., "Date", row=2, headings="day")
+    minutes: Annotated[Minutes, Field(le=1440)] = about(
+        ..., "Minutes of operating", hint="0 is a day off.",
+        headings=f"{_MINUTES}, Max minutes, available minutes, limit")
+    # fmt: on

@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, Field
 
+from slotwise.domain.fields import about
 from slotwise.domain.records import Case
-from slotwise.domain.values import EPOCH, Record
+from slotwise.domain.values import EPOCH, Count, Holds, Record
 
 PlannerName = Literal["fifo", "mappo", "lookahead"]
 Priority = Literal["urgency", "paper"]
@@ -20,8 +21,8 @@ _URGENCY_WEIGHTS = {1: 1, 2: 3, 3: 9}
 _MINUTE = dt.timedelta(minutes=1)
 _timezones = cache(available_timezones)
 
-Days = Annotated[int, Field(strict=True, ge=0, le=3650)]
-TargetDays = dict[Literal["1", "2", "3"], Days]
+Days = Annotated[Count, Field(le=3650)]
+TargetDays = Annotated[dict[Literal["1", "2", "3"], Days], Holds.BY_URGENCY]
 Limit = Annotated[int, Field(strict=True, ge=1, le=1000)]
 
 
@@ -32,33 +33,56 @@ def _known_timezone(name: str) -> str:
 
 
 class ListSettings(Record):
-    timezone: Annotated[str, AfterValidator(_known_timezone)] = "UTC"
-    horizon_days: int = Field(28, strict=True, ge=1, le=MAX_HORIZON_DAYS)
-    min_notice_days: Days = Field(1, description="No date sooner than this is offered.")
-    turnover_minutes: int = Field(0, strict=True, ge=0, le=480)
-    offer_hours: float = Field(48, strict=True, gt=0, le=8760)
-    target_days: Annotated[TargetDays, AfterValidator(lambda given: _TARGET_DAYS | given)] = Field(
-        {}, validate_default=True, examples=[_TARGET_DAYS]
-    )
-    planner: PlannerName = DEFAULT_PLANNER
-    priority: Priority = "urgency"
-    approval: Literal["auto", "manual"] = "auto"
-    max_declines: Limit | None = Field(None, description="This many send a case to review.")
-    max_expiries: Limit | None = Field(3, description="So do this many silences in a row.")
-    reasonable_notice_days: Days = Field(
-        0, description="Declining an offer with less notice does not count towards review."
-    )
-    frozen_days: Days = Field(0, description="Planners leave bookings this close alone.")
-    max_postponements: Annotated[int, Field(strict=True, ge=0, le=1000)] | None = Field(
-        1, description="How often planners may postpone one patient."
-    )
-    treat_in_turn: bool = Field(True, description="Of equal cases, the first listed goes first.")
-    unavailability_stops_clock: bool = Field(
-        False, description="Unavailable days put back a due date that came from the target."
-    )
-    rebook_guarantee_days: Days | None = Field(
-        None, description="After the hospital cancels, the case is due this soon after that date."
-    )
+    # fmt: off
+    timezone: Annotated[str, AfterValidator(_known_timezone)] = about(
+        "UTC", "Time zone", "An IANA name.", row=9)
+    horizon_days: Annotated[int, Field(strict=True, ge=1, le=MAX_HORIZON_DAYS)] = about(
+        28, "Days to plan ahead", f"At most {MAX_HORIZON_DAYS}.", hint="From tomorrow.")
+    min_notice_days: Days = about(
+        1, "Least notice, in days", "Today is never offered, even with 0.",
+        hint="No sooner date is offered.", form="offers", row=2)
+    turnover_minutes: Annotated[Count, Field(le=480)] = about(
+        0, "Minutes between cases", hint="More can unseat booked patients.")
+    offer_hours: Annotated[float, Field(strict=True, gt=0, le=8760)] = about(
+        48, "Hours to answer", hint="Then the offer expires.", form="offers", row=2)
+    target_days: Annotated[TargetDays, AfterValidator(lambda given: _TARGET_DAYS | given)] = about(
+        _TARGET_DAYS, "Cases, in days", "From listing to the due date, by urgency. A change "
+        "applies to cases listed after it.", form="targets")
+    planner: PlannerName = about(DEFAULT_PLANNER, "Planner", choices={
+        "lookahead": ("Look ahead", "Optimises the whole list, and holds room for urgent patients "
+                      "who have not arrived yet."),
+        "mappo": ("Agents (MAPPO)", "A trained agent bids for each patient, and a guard enforces "
+                  "the rules."),
+        "fifo": ("First in, first out", "The first listed gets the first free place, whatever the "
+                 "urgency.")})
+    priority: Priority = about("urgency", "Who goes first", choices={
+        "urgency": ("By urgency", "Urgent, soon and routine cases weigh 9, 3 and 1."),
+        "paper": ("By the factor k, for research", "Unsafe for patients: a simple, fully "
+                  "documented urgent case counts as routine.")})
+    approval: Literal["auto", "manual"] = about(
+        "auto", "Before dates are offered", form="offers", row=1, choices={
+        "manual": ("A coordinator approves them", "Proposed dates wait in the work queue."),
+        "auto": ("Offer them at once", "Patients still choose whether to accept.")})
+    max_declines: Limit | None = about(
+        None, "Declines before review", hint="Empty for no limit.", form="offers")
+    max_expiries: Limit | None = about(
+        3, "Silences before review", hint="In a row. Empty for no limit.", form="offers")
+    reasonable_notice_days: Days = about(
+        0, "Reasonable notice, in days", hint="Declining less does not count.",
+        form="offers", row=2)
+    frozen_days: Days = about(0, "Days to leave alone", hint="Bookings this close are not moved.")
+    max_postponements: Annotated[Count, Field(le=1000)] | None = about(
+        1, "Postponements per patient", "The hospital's own cancellations count.",
+        hint="Empty for no limit.")
+    treat_in_turn: bool = about(
+        True, "Treat in turn", hint="Of equal cases, the first listed goes first.", form="targets")
+    unavailability_stops_clock: bool = about(
+        False, "Stop the clock while a patient is unavailable",
+        "Unavailable days put back a due date that came from the target.", form="targets")
+    rebook_guarantee_days: Days | None = about(
+        None, "Days to rebook a cancellation", "After the hospital cancels, the case is due this "
+        "soon after the date that it lost.", hint="Empty for no guarantee.", form="targets")
+    # fmt: on
 
     def weight(self, case: Case) -> int:
         return case.k if self.priority == "paper" else _URGENCY_WEIGHTS[case.urgency]

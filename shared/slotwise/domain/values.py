@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from enum import Enum
 from typing import Annotated, Literal, get_args
 
 from pydantic import (
@@ -32,6 +33,24 @@ class Record(BaseModel):
     """An immutable value. Unknown fields are refused, so a typo or a name is never stored."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Holds(Enum):
+    """Decides how a cell is read and which control a form has. A plain type needs no marking."""
+
+    TEXT = "Text"
+    WORDS = "Words, apart by spaces"
+    CHOICE = "One of"
+    FLAG = "1 or 0, yes or no"
+    COUNT = "A whole number"
+    NUMBER = "A number"
+    MINUTES = "`90`, `1:30`, `1h30`, `1.5 h`"
+    DATE = "A date"
+    TIME = "`08:30`, `0830`, `8:30 am`"
+    SPANS = "`2027-01-04 2027-01-11/2027-01-15`, or `4 Jan 2027 to 8 Jan 2027`"
+    WEEKDAYS = "`mon tue`, `Mon-Wed`"
+    URGENCY = "A label, or a number on a known scale"
+    BY_URGENCY = "A number for each urgency"
 
 
 def _name(text: str) -> str:
@@ -127,6 +146,7 @@ Date = Annotated[dt.date, BeforeValidator(parse_date)]
 Instant = Annotated[dt.datetime, BeforeValidator(parse_instant)]
 ClockTime = Annotated[
     dt.time,
+    Holds.TIME,
     PlainValidator(_clock_time),
     PlainSerializer(lambda time: time.strftime("%H:%M"), when_used="json"),
     WithJsonSchema({"type": "string", "examples": ["08:30"]}),
@@ -139,15 +159,21 @@ Span = Annotated[
 ]
 Spans = Annotated[
     tuple[Span, ...],
+    Holds.SPANS,
     Field(max_length=MAX_UNAVAILABLE_SPANS),
     BeforeValidator(_none_as_empty),
     AfterValidator(merge_spans),
 ]
 Weekdays = Annotated[
     tuple[Annotated[WeekdayName, BeforeValidator(_weekday)], ...],
+    Holds.WEEKDAYS,
     Field(max_length=7),
     BeforeValidator(_none_as_empty),
 ]
-Urgency = Annotated[int, Field(strict=True, ge=1, le=3, description="3 is the most urgent.")]
-Flag = Annotated[int, Field(strict=True, ge=0, le=1)]
-CaseMinutes = Annotated[int, Field(strict=True, ge=1, le=1440)]
+Urgency = Annotated[
+    int, Holds.URGENCY, Field(strict=True, ge=1, le=3, description="3 is the most urgent.")
+]
+Count = Annotated[int, Field(strict=True, ge=0)]
+Flag = Annotated[Count, Holds.FLAG, Field(le=1)]
+Minutes = Annotated[Count, Holds.MINUTES]
+CaseMinutes = Annotated[int, Holds.MINUTES, Field(strict=True, ge=1, le=1440)]

@@ -13,6 +13,11 @@ _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
+def decimal_text(number: float) -> str:
+    """Never with three decimals, which would look like thousands."""
+    return re.sub(r"\.\d{3}$", r"\g<0>0", repr(number))
+
+
 def guarded(text: str) -> str:
     return text if _NEGATIVE_NUMBER.fullmatch(text) else _UNGUARDED.sub(r"\1'", text)
 

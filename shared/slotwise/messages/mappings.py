@@ -1,21 +1,73 @@
 """What a site says once about its spreadsheets, so that nothing has to be guessed."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Callable, Iterable
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from slotwise.domain.records import Block, Case, SurgeonDay
-from slotwise.domain.values import Record, Urgency
+from slotwise.domain.fields import Column, about, columns_of
+from slotwise.domain.records import ROOM, Block, Case, SurgeonDay
+from slotwise.domain.schedule import Schedule
+from slotwise.domain.values import ClockTime, Date, Name, Record, Urgency
+from slotwise.messages import hospital
 
 Kind = Literal["cases", "blocks", "surgeons"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 UrgencyScale = Literal["3-highest", "1-highest", "nhs"]
 
-# Spreadsheets often give a booking by its date and room, and a block by its end.
-FIELDS: dict[Kind, tuple[str, ...]] = {
-    "cases": (*Case.model_fields, "booked_date", "booked_room"),
-    "blocks": (*Block.model_fields, "end"),
-    "surgeons": tuple(SurgeonDay.model_fields),
+
+# fmt: off
+class _CaseRow(Case):
+    booked_date: Date | None = about(
+        None, "Booked date", "A booking whose block's id is not known.",
+        headings="TCI date, Surgery date, tci, date of surgery, operation date, scheduled date")
+    booked_room: Name | None = about(None, "Booked room", headings=f"{ROOM}, room")
+
+
+class _BlockRow(Block):
+    block_id: Name = about(
+        "", "Block id", "Without this column, it is made from room, date and start.",
+        headings=columns_of(Block)["block_id"].headings)
+    end: ClockTime | None = about(
+        None, "End", "In place of `minutes`. An end before the start is on the next day.",
+        headings="To, Finish, end time, ends, until, finish time, session end")
+# fmt: on
+
+
+class TableKind(NamedTuple):
+    """A kind of record that files hold. Reading, imports, exports and the console follow."""
+
+    title: str
+    noun: str
+    hint: str
+    record: type[Record]
+    key: tuple[str, ...]  # The fields that tell one record from another.
+    event: type[hospital.HospitalEvent]  # Has the record's fields, and stores it.
+    held: Callable[[Schedule], Iterable[Record]]  # What a live list has, in the order of an export.
+    row: type[Record] | None = None  # If a file's columns are not just the record's fields.
+
+
+# fmt: off
+TABLES: dict[Kind, TableKind] = {
+    "cases": TableKind(
+        "Cases", "case", "At least a case id and an urgency for each.",
+        Case, ("case_id",), hospital.CaseSet,
+        lambda live: sorted((e.case for e in live.entries.values()), key=lambda case: case.turn),
+        _CaseRow),
+    "blocks": TableKind(
+        "Blocks", "block", "At least a date, and a limit in cases or minutes.",
+        Block, ("block_id",), hospital.BlockSet,
+        lambda live: sorted(live.blocks.values(), key=lambda block: (block.date, block.block_id)),
+        _BlockRow),
+    "surgeons": TableKind(
+        "Surgeons’ days", "surgeon’s day", "A surgeon, a date and their minutes.",
+        SurgeonDay, ("surgeon", "date"), hospital.SurgeonSet,
+        lambda live: (SurgeonDay(surgeon=surgeon, date=date, minutes=minutes)
+                      for (surgeon, date), minutes in sorted(live.surgeon_minutes.items()))),
+}
+# fmt: on
+FIELDS: dict[Kind, dict[str, Column]] = {
+    kind: columns_of(table.row or table.record) for kind, table in TABLES.items()
 }
 
 _Text = Annotated[str, Field(max_length=256)]
@@ -63,4 +115,5 @@ class Mapping(Record):
         return self
 
     def of(self, kind: Kind) -> TableMapping:
-        return {"cases": self.cases, "blocks": self.blocks, "surgeons": self.surgeons}[kind]
+        table: TableMapping = getattr(self, kind)
+        return table

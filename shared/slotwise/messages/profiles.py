@@ -1,17 +1,20 @@
 """How one site's systems speak HL7 v2 and FHIR."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from slotwise.domain.fields import columns_of
+from slotwise.domain.records import Case
 from slotwise.domain.values import CaseMinutes, Name, Record, Urgency
 from slotwise.messages.mappings import Encoding
 
-CaseField = Literal[
-    "urgency", "complexity", "completeness", "listed", "earliest", "due", "minutes", "surgeon",
-    "specialty",
-]  # fmt: skip
+CASE_FIELDS = {name: field for name, field in columns_of(Case).items() if "hl7" not in field.omit}
+if TYPE_CHECKING:
+    CaseField = str
+else:
+    CaseField = Literal[*CASE_FIELDS]
 MappedField = CaseField | Literal["case_id", "procedure", "start", "room"]
 
 # SEGMENT-field.component.subcomponent. OBX[CODE] is the observation with that code in OBX-3.

@@ -6,7 +6,6 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from slotwise.domain.values import Record
 from slotwise.formats.tables.changes import Changes, Tally
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question
 from slotwise.formats.tables.reader import WaitingList, read_tables
@@ -67,18 +66,14 @@ def _remarks(faults: list[Fault]) -> list[Remark]:
 
 def _table_report(files: WaitingList, kind: Kind, tally: Tally) -> TableReport:
     table = files.tables[kind]
-    records: dict[Kind, list[Record]] = {
-        "cases": [*files.cases[:_SAMPLE_ROWS]],
-        "blocks": [*files.blocks[:_SAMPLE_ROWS]],
-        "surgeons": [*files.surgeon_days[:_SAMPLE_ROWS]],
-    }
+    sample = files.records[kind][:_SAMPLE_ROWS]
     return TableReport(
         file=table.file,
         headings=table.headings,
         columns={name: table.headings[column] for name, column in table.columns.items()},
         unread=[table.headings[column] for column in table.unread],
         rows=len(table.rows),
-        sample=[r.model_dump(mode="json", exclude_unset=True) for r in records[kind]],
+        sample=[r.model_dump(mode="json", exclude_unset=True, by_alias=True) for r in sample],
         **vars(tally),
     )
 

@@ -156,4 +156,6 @@ def show_files(
     with gateway.horizon(list_id) as horizon:
         page.frame(horizon)
     mappings = sorted(states_of(gateway).mappings(list_id))
-    return page.render("files.html", mappings=mappings, fields=FIELDS)
+    return page.render(
+        "files.html", mappings=mappings, fields={k: list(f) for k, f in FIELDS.items()}
+    )

@@ -1,25 +1,27 @@
 """A live list as tables and appointments. The tables can be edited and imported again."""
 
+from typing import Any
+
 from slotwise.domain.entry import Booking, Entry, Offer
-from slotwise.domain.records import Block, SurgeonDay
+from slotwise.domain.fields import Column, columns_of
 from slotwise.domain.schedule import Schedule
-from slotwise.domain.values import format_span
 from slotwise.formats.appointments import Appointment, appointment_of
 from slotwise.formats.exports.spreadsheets import Cell
-from slotwise.messages.mappings import Kind
+from slotwise.messages.mappings import TABLES, Kind
 
 Grid = tuple[list[str], list[list[Cell]]]
 
-_PLAIN = (
-    "urgency", "complexity", "completeness", "listed", "earliest", "due", "minutes", "surgeon",
-    "specialty", "after",
-)  # fmt: skip
 # An offer has columns of its own, so that importing the file cannot turn it into a booking.
-_PLACES = [
-    f"{kind}_{part}"
+_PLACES = {
+    kind: [f"{kind}_{part}" for part in ("date", "block", "room", "start")]
     for kind in ("booked", "offered")
-    for part in ("date", "block", "room", "start")
-]
+}
+# Programs may read these by position, so any other field comes after them.
+_CASES_BEGIN = (
+    "case_id", "status", *_PLACES["booked"], *_PLACES["offered"], "urgency", "complexity",
+    "completeness", "listed", "earliest", "due", "minutes", "surgeon", "specialty", "after",
+    "unavailable", "preferred", "pinned", "reason",
+)  # fmt: skip
 
 
 def _appointment(schedule: Schedule, entry: Entry, held: Booking | Offer) -> Appointment:
@@ -27,45 +29,40 @@ def _appointment(schedule: Schedule, entry: Entry, held: Booking | Offer) -> App
     return appointment_of(schedule.settings, entry.case, held.place, block, booked=booked)
 
 
-def _in_turn(schedule: Schedule) -> list[Entry]:
-    return sorted(schedule.entries.values(), key=lambda entry: entry.case.turn)
-
-
 def appointments(schedule: Schedule) -> list[Appointment]:
     return [
         _appointment(schedule, entry, held)
-        for entry in _in_turn(schedule)
+        for entry in sorted(schedule.entries.values(), key=lambda entry: entry.case.turn)
         for held in (entry.booking, entry.offer)
         if held
     ]
 
 
-def _case_row(schedule: Schedule, entry: Entry) -> list[Cell]:
-    case = entry.case
-    row: list[Cell] = [case.case_id, entry.status]
-    for held in (entry.booking, entry.offer):
-        if held:
-            at = _appointment(schedule, entry, held)
-            row += [at.date, at.block_id, at.room, at.start.time() if at.start else None]
-        else:
-            row += [None] * 4
-    return [
-        *row,
-        *(getattr(case, name) for name in _PLAIN),
-        " ".join(map(format_span, case.unavailable)) or None,
-        " ".join(case.preferred) or None,
-        "yes" if case.pinned else None,
-        entry.unplaced.text if entry.unplaced and not entry.place else None,
-    ]
+def _standing(schedule: Schedule, entry: Entry) -> dict[str, Cell]:
+    reason = entry.unplaced.text if entry.unplaced and not entry.place else None
+    cells: dict[str, Cell] = {"status": entry.status, "reason": reason}
+    for names, held in zip(_PLACES.values(), (entry.booking, entry.offer), strict=True):
+        at = _appointment(schedule, entry, held) if held else None
+        place = (at.date, at.block_id, at.room, at.start and at.start.time()) if at else [None] * 4
+        cells.update(zip(names, place, strict=True))
+    return cells
+
+
+def _cell(field: Column, value: Any) -> Any:
+    if isinstance(value, bool):
+        # An empty cell is read as the default.
+        return "yes" if value else None if field.default is False else "no"
+    return " ".join(value) or None if isinstance(value, tuple) else value
 
 
 def grid(schedule: Schedule, kind: Kind) -> Grid:
-    if kind == "cases":
-        last = ("unavailable", "preferred", "pinned", "reason")
-        rows = [_case_row(schedule, entry) for entry in _in_turn(schedule)]
-        return ["case_id", "status", *_PLACES, *_PLAIN, *last], rows
-    if kind == "blocks":
-        blocks = sorted(schedule.blocks.values(), key=lambda block: (block.date, block.block_id))
-        return list(Block.model_fields), [[value for _, value in block] for block in blocks]
-    days = sorted(schedule.surgeon_minutes.items())
-    return list(SurgeonDay.model_fields), [[*key, minutes] for key, minutes in days]
+    fields = [f for f in columns_of(TABLES[kind].record).values() if "export" not in f.omit]
+    first = _CASES_BEGIN if kind == "cases" else ()
+    headings, rows = list(dict.fromkeys((*first, *(field.name for field in fields)))), []
+    for record in TABLES[kind].held(schedule):
+        values = record.model_dump(by_alias=True)
+        cells = {field.name: _cell(field, values[field.name]) for field in fields}
+        if kind == "cases":
+            cells |= _standing(schedule, schedule.entries[values["case_id"]])
+        rows.append([cells[heading] for heading in headings])
+    return headings, rows

@@ -5,14 +5,16 @@ import datetime as dt
 import io
 from collections.abc import Iterable, Sequence
 
-from slotwise.formats.inert import guarded, unguarded
+from slotwise.formats.inert import decimal_text, guarded, unguarded
 
-Cell = str | int | dt.date | dt.time | None
+Cell = str | float | dt.date | dt.time | None
 
 
 def _inert(cell: Cell) -> str:
     if isinstance(cell, dt.time):
         return f"{cell:%H:%M}"
+    if isinstance(cell, float):
+        return decimal_text(cell)
     return "" if cell is None else guarded(str(cell))
 
 

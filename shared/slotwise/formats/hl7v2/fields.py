@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, get_args
+from typing import Any
 from zoneinfo import ZoneInfo
 
+from slotwise.domain.values import Holds
 from slotwise.formats.hl7v2.message import NULL, Segments, read_time
 from slotwise.formats.translation import Refusal, Translation
 from slotwise.formats.urgency import urgency_of
-from slotwise.messages.profiles import CaseField
+from slotwise.messages.profiles import CASE_FIELDS
 
 Paths = Mapping[str, tuple[str, ...]]
 
 # Any message may carry a field as an observation named after it.
-_OBSERVED = {name: (f"OBX[{name.upper()}]-5",) for name in get_args(CaseField)}
+_OBSERVED = {name: (f"OBX[{name.upper()}]-5",) for name in CASE_FIELDS}
 _STANDARD: dict[str, Paths] = {
     "orm": {
         "case_id": ("ORC-2", "OBR-2", "ORC-3", "OBR-3"),
@@ -37,7 +38,6 @@ _STANDARD: dict[str, Paths] = {
 _PRIORITIES = {"S": 3, "A": 3, "R": 1}
 _UNITS = {"s": 1 / 60, "sec": 1 / 60, "": 1, "m": 1, "min": 1, "mins": 1, "h": 60, "hr": 60}
 _FLAGS = {"1": 1, "Y": 1, "0": 0, "N": 0}
-_NEVER_EMPTY = ("urgency", "complexity", "completeness", "listed")
 
 
 def paths_for(translation: Translation, family: str) -> Paths:
@@ -85,31 +85,35 @@ def _urgency(text: str, path: str) -> int:
     raise Refusal("code", f"{cause}; add it to codes.urgency in the list's profile", path)
 
 
-def _value(translation: Translation, group: Segments, name: CaseField, path: str) -> Any:
+def _value(translation: Translation, group: Segments, name: str, path: str) -> Any:
     text = checked(group.get(path), path)
     if (coded := translation.profile.codes.get(name, {}).get(text)) is not None:
         return coded
-    match name:
-        case "urgency":
+    match CASE_FIELDS[name].holds:
+        case Holds.URGENCY:
             return _urgency(text, path)
-        case "listed" | "earliest" | "due":
+        case Holds.DATE:
             return read_time(text, ZoneInfo(translation.schedule.settings.timezone), path).date()
-        case "minutes":
+        case Holds.MINUTES:
             return duration_at(group, path)
-        case "complexity" | "completeness":
+        case Holds.FLAG:
             if text.upper() not in _FLAGS:
                 raise Refusal("code", f"{name} must be 1, 0, Y or N", path)
             return _FLAGS[text.upper()]
+        case Holds.WORDS:
+            return text.split()
+        case Holds.COUNT | Holds.NUMBER if re.fullmatch(r"-?\d{1,9}(\.\d{1,9})?", text):
+            return float(text) if "." in text else int(text)
     return text
 
 
 def case_fields(translation: Translation, group: Segments, paths: Paths) -> dict[str, Any]:
     """The fields that the message gives. HL7's null clears one."""
     fields: dict[str, Any] = {}
-    for name in get_args(CaseField):
+    for name in CASE_FIELDS:
         path, text = group.first(paths[name])
         if text == NULL:
-            if name not in _NEVER_EMPTY:
+            if CASE_FIELDS[name].nullable and name != "listed":
                 fields[name] = None
         elif text:
             fields[name] = _value(translation, group, name, path)

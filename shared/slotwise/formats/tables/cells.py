@@ -1,18 +1,18 @@
-"""The value of one cell, by the field that its column holds."""
+"""The value of one cell, by the kind of value that its field holds."""
 
 import re
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
-from slotwise.domain.values import FULL_WEEKDAYS, WEEKDAYS
+from slotwise.domain.fields import Column
+from slotwise.domain.values import FULL_WEEKDAYS, WEEKDAYS, Holds
 from slotwise.formats.tables import dates
 from slotwise.formats.tables.faults import Unreadable, quoted
 from slotwise.formats.tables.headings import counts_hours, key
 from slotwise.formats.urgency import urgency_of
 from slotwise.messages.mappings import DateOrder, Mapping, UrgencyScale
 
-DATE_FIELDS = ("listed", "earliest", "due", "date", "booked_date")
 # How the sheet readers pass on a formula whose result was never saved.
 UNCALCULATED = "#UNCALCULATED!"
 
@@ -27,11 +27,6 @@ _HOURS_MINUTES = re.compile(
 _CLOCK_DURATION = re.compile(r"(\d{1,3}):([0-5]\d)(?::00)?")
 _YES = {"1", "true", "t", "yes", "y", "x", "✓", "✔", "wahr", "ja", "vrai", "oui"}
 _NO = {"0", "false", "f", "no", "n", "falsch", "nein", "faux", "non"}
-_FLAG_WORDS = {
-    "complexity": {"complex": 1, "high": 1, "simple": 0, "low": 0},
-    "completeness": {"complete": 1, "incomplete": 0},
-    "pinned": {"pinned": 1},
-}
 _DAY_NAMES = [f"{name}s" for name in FULL_WEEKDAYS]
 _SCALES: dict[UrgencyScale, dict[int, int]] = {
     "3-highest": {1: 1, 2: 2, 3: 3},
@@ -40,11 +35,11 @@ _SCALES: dict[UrgencyScale, dict[int, int]] = {
 }
 
 
-def is_empty(field: str, text: str) -> bool:
-    # These could be an id, or a surgeon's initials.
-    if field in ("case_id", "block_id") or (field == "surgeon" and text in ("NA", "Nan", "Nat")):
+def is_empty(field: Column, text: str) -> bool:
+    # These could be an id, a surgeon's initials or one of the field's choices.
+    if field.name.endswith("_id") or (field.name == "surgeon" and text in ("NA", "Nan", "Nat")):
         return not text
-    return not text or text.lower() in _NOTHING
+    return not text or (text.lower() in _NOTHING and text.lower() not in field.choices)
 
 
 def _number(text: str) -> Fraction:
@@ -64,6 +59,16 @@ def _count(text: str) -> int:
     return int(number)
 
 
+def _amount(field: Column, text: str) -> float:
+    if text.startswith("-") and (field.least is None or field.least < 0):
+        return -_amount(field, text.lstrip("-"))
+    if field.holds is Holds.COUNT:
+        return _count(text)
+    if _THOUSANDS.fullmatch(text) and _NUMBER.fullmatch(text):
+        raise Unreadable(f"{quoted(text)} could be thousands; drop the mark, or write {text}0")
+    return float(_number(text))
+
+
 def _minutes(text: str, *, bare_is_hours: bool) -> int:
     if found := _CLOCK_DURATION.fullmatch(text):
         return int(found[1]) * 60 + int(found[2])
@@ -78,12 +83,17 @@ def _minutes(text: str, *, bare_is_hours: bool) -> int:
     return round(Fraction((hours or "0").replace(",", ".")) * 60) + _count(minutes or "0")
 
 
-def _flag(field: str, text: str) -> int | bool:
-    word = re.sub(r"[.,]0+$", "", text.lower())
-    value = 1 if word in _YES else 0 if word in _NO else _FLAG_WORDS[field].get(word)
-    if value is None:
-        raise Unreadable(f"{quoted(text)} must be 1 or 0, or yes or no")
-    return bool(value) if field == "pinned" else value
+def _choice(field: Column, text: str) -> object:
+    """By its value, its label or another word for it."""
+    word, is_flag = re.sub(r"[.,]0+$", "", text.lower()), field.holds is Holds.FLAG
+    for value, label in field.choices.items():
+        names = {str(value).lower(), (label if isinstance(label, str) else label[0]).lower()}
+        if word in names or (is_flag and word in (_YES if value else _NO)):
+            return value
+    if word in field.words:
+        return field.words[word]
+    allowed = "1 or 0, or yes or no" if is_flag else f"one of {', '.join(map(str, field.choices))}"
+    raise Unreadable(f"{quoted(text)} must be {allowed}")
 
 
 def _urgency(text: str, heading: str, mapping: Mapping) -> int:
@@ -139,21 +149,21 @@ def _name(text: str) -> str:
 
 
 def reader_of(
-    field: str, heading: str, mapping: Mapping, orders: tuple[DateOrder, ...]
+    field: Column, heading: str, mapping: Mapping, orders: tuple[DateOrder, ...]
 ) -> Callable[[str], object]:
     """Reads a cell that is not empty. A default has no heading, and is on our own scales."""
-    readers: dict[str, Callable[[str], object]] = {
-        **dict.fromkeys(DATE_FIELDS, partial(dates.read_date, orders=orders)),
-        **dict.fromkeys(("start", "booked_start"), dates.read_time),
-        **dict.fromkeys(("cases", "target"), _count),
-        **dict.fromkeys(_FLAG_WORDS, partial(_flag, field)),
-        "end": lambda text: dates.read_time("00:00" if text == "24:00" else text),
-        "minutes": partial(_minutes, bare_is_hours=counts_hours(heading)),
-        "urgency": partial(_urgency, heading=heading, mapping=mapping),
-        "unavailable": partial(dates.read_spans, orders=orders),
-        "preferred": _weekdays,
+    readers: dict[Holds, Callable[[str], object]] = {
+        Holds.TEXT: _name,
+        Holds.WORDS: lambda text: tuple(re.findall(r"[^\s,;]+", text)),
+        **dict.fromkeys((Holds.CHOICE, Holds.FLAG), partial(_choice, field)),
+        **dict.fromkeys((Holds.COUNT, Holds.NUMBER), partial(_amount, field)),
+        Holds.MINUTES: partial(_minutes, bare_is_hours=counts_hours(heading)),
+        Holds.DATE: partial(dates.read_date, orders=orders),
+        Holds.TIME: dates.read_time,
+        Holds.SPANS: partial(dates.read_spans, orders=orders),
+        Holds.WEEKDAYS: _weekdays,
+        Holds.URGENCY: partial(_urgency, heading=heading, mapping=mapping),
     }
-    read_value = readers.get(field, _name)
 
     def read(text: str) -> object:
         if text == UNCALCULATED:
@@ -162,6 +172,6 @@ def reader_of(
             raise Unreadable(f"the cell holds the spreadsheet error {text}")
         if "\ufffd" in text:
             raise Unreadable(f"{quoted(text)} lost a character in an earlier conversion")
-        return read_value(text)
+        return readers[field.holds]("00:00" if (field.name, text) == ("end", "24:00") else text)
 
     return read

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from slotwise.booking.cases import BookingRefused
@@ -14,7 +15,7 @@ from slotwise.domain.vocabulary import Cause
 from slotwise.formats.conflicts import describe_conflict
 from slotwise.formats.tables.reader import WaitingList
 from slotwise.messages import hospital
-from slotwise.messages.mappings import Kind
+from slotwise.messages.mappings import TABLES, Kind
 from slotwise.runtime.horizon import Horizon
 
 _BOOKING = ("booked_block", "booked_start")
@@ -50,25 +51,23 @@ class Changes:
 
     def __init__(self, files: WaitingList, horizon: Horizon) -> None:
         self._files, self._horizon, self._schedule = files, horizon, horizon.schedule
-        self.tallies: dict[Kind, Tally] = {"cases": Tally(), "blocks": Tally(), "surgeons": Tally()}
-        # Blocks come before the cases that are booked in them.
-        self.events = [*self._blocks(), *self._surgeon_days(), *self._cases()]
+        self.tallies = {kind: Tally() for kind in TABLES}
+        # Cases come last, as they may refer to the others.
+        others = (change for kind in TABLES if kind != "cases" for change in self._records(kind))
+        self.events = [*others, *self._cases()]
 
-    def _blocks(self) -> Iterator[Change]:
-        for block in self._files.blocks:
-            old = self._schedule.blocks.get(block.block_id)
-            fields = [name for name, value in block if old and getattr(old, name) != value]
-            if self.tallies["blocks"].count(known=old is not None, fields=fields):
-                row = self._files.row_numbers.get(block)
-                yield Change("blocks", row, hospital.BlockSet(**dict(block)))
-
-    def _surgeon_days(self) -> Iterator[Change]:
-        for day in self._files.surgeon_days:
-            old = self._schedule.surgeon_minutes.get((day.surgeon, day.date))
-            fields = ["minutes"] if old != day.minutes else []
-            if self.tallies["surgeons"].count(known=old is not None, fields=fields):
-                row = self._files.row_numbers.get(day)
-                yield Change("surgeons", row, hospital.SurgeonSet(**dict(day)))
+    def _records(self, kind: Kind) -> Iterator[Change]:
+        """Each replaces the one with its key, whole."""
+        table = TABLES[kind]
+        key = itemgetter(*table.key)
+        held = (record.model_dump(by_alias=True) for record in table.held(self._schedule))
+        known = {key(values): values for values in held}
+        for record in self._files.records[kind]:
+            values = record.model_dump(by_alias=True)
+            old = known.get(key(values))
+            fields = [name for name in values if old and old[name] != values[name]]
+            if self.tallies[kind].count(known=old is not None, fields=fields):
+                yield Change(kind, self._files.row_numbers.get(record), table.event(**values))
 
     def _cases(self) -> Iterator[Change]:
         for case in _in_sending_order(self._files.cases):

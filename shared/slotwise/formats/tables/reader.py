@@ -1,9 +1,10 @@
 """Reads a list's tables into records, and checks that they fit together."""
 
 import datetime as dt
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -14,9 +15,8 @@ from slotwise.formats.tables import bookings, dates
 from slotwise.formats.tables.faults import Fault, quoted
 from slotwise.formats.tables.sheets import Row
 from slotwise.formats.tables.table import Source, Table, open_table, values_of
-from slotwise.messages.mappings import Kind, Mapping
+from slotwise.messages.mappings import FIELDS, TABLES, Kind, Mapping
 
-_R = TypeVar("_R", bound=Record)
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u2010\u2011\u2013", "''---")
 
 
@@ -24,14 +24,24 @@ _TYPOGRAPHY = str.maketrans("\u2018\u2019\u2010\u2011\u2013", "''---")
 class WaitingList:
     """What the files hold. With any fault the records are incomplete, and must not be used."""
 
-    cases: list[Case] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)
-    surgeon_days: list[SurgeonDay] = field(default_factory=list)
+    records: dict[Kind, list[Any]] = field(default_factory=lambda: defaultdict(list))
     tables: dict[Kind, Table] = field(default_factory=dict)
     # By case id, the row that it came from.
     rows: dict[str, Row] = field(default_factory=dict)
-    # The row number of each block and surgeon's day that has one.
+    # The row number of each other record that has one.
     row_numbers: dict[Record, int] = field(default_factory=dict)
+
+    @property
+    def cases(self) -> list[Case]:
+        return self.records["cases"]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self.records["blocks"]
+
+    @property
+    def surgeon_days(self) -> list[SurgeonDay]:
+        return self.records["surgeons"]
 
     @property
     def faults(self) -> list[Fault]:
@@ -60,10 +70,9 @@ def read_tables(
         for kind, source in sources.items()
     }
     reading = _Reading(WaitingList(tables=tables), mapping, [*known_blocks, *known_cases])
-    if "blocks" in tables:
-        reading.blocks(tables["blocks"])
-    if "surgeons" in tables:
-        reading.surgeon_days(tables["surgeons"])
+    for kind in TABLES:
+        if kind in tables and kind != "cases":
+            reading.records(tables[kind])
     if "cases" in tables:
         reading.cases(tables["cases"], known_blocks, patient_key)
         _check_links(reading.result, tables["cases"], known_cases)
@@ -86,41 +95,28 @@ class _Reading:
                 alike = (name.removeprefix("booked_"), text.casefold().translate(_TYPOGRAPHY))
                 values[name] = self._spellings.setdefault(alike, text)
 
-    def _is_first(self, table: Table, number: int, name: str, *identity: object) -> bool:
-        if None in identity:
+    def _is_first(self, table: Table, number: int, values: dict[str, Any]) -> bool:
+        key = TABLES[table.kind].key
+        identity = [values.get(name) for name in key]
+        if all(part is None for part in identity) or any(
+            name not in values and FIELDS[table.kind][name].required for name in key
+        ):
             return False
         first = self._first_rows.setdefault((table.kind, *identity), number)
         if first != number:
-            what = " on ".join(str(part) for part in identity)
-            table.fault(number, name, f"{quoted(what)} is repeated; it is also in row {first}")
+            what = " on ".join(str(part) for part in identity if part is not None)
+            table.fault(number, key[-1], f"{quoted(what)} is repeated; it is also in row {first}")
         return first == number
 
-    def blocks(self, table: Table) -> None:
+    def records(self, table: Table) -> None:
         for (number, row), values, sound in values_of(table, self._mapping):
             self._respell(values)
-            sound &= _take_time(table, number, row, values, "date", "start")
-            if (end := values.pop("end", None)) is not None and "minutes" not in values:
-                if "start" in values:
-                    values["minutes"] = bookings.minutes_between(values["start"], end) or 1440
-                elif sound:
-                    table.fault(number, "start", "a block with an end needs a start")
-                    sound = False
-            if "block_id" not in table.columns and "date" in values:
-                values["block_id"] = bookings.block_name(
-                    values["date"], values.get("room"), values.get("start")
-                )
-            self._is_first(table, number, "block_id", values.get("block_id"))
-            if block := _record(Block, table, number, values, sound):
-                self.result.blocks.append(block)
-                self.result.row_numbers[block] = number
-
-    def surgeon_days(self, table: Table) -> None:
-        for (number, _), values, sound in values_of(table, self._mapping):
-            self._respell(values)
-            self._is_first(table, number, "date", values.get("surgeon"), values.get("date"))
-            if day := _record(SurgeonDay, table, number, values, sound):
-                self.result.surgeon_days.append(day)
-                self.result.row_numbers[day] = number
+            if table.kind == "blocks":
+                sound = _complete_block(table, number, row, values, sound)
+            self._is_first(table, number, values)
+            if record := _record(table, number, values, sound):
+                self.result.records[table.kind].append(record)
+                self.result.row_numbers[record] = number
 
     def cases(
         self,
@@ -136,7 +132,7 @@ class _Reading:
             # Without a digit it is a name, which two patients may share.
             if patient_key and any(map(str.isdigit, patient)):
                 values["patient"] = patient_key(patient)
-            if self._is_first(table, number, "case_id", values.get("case_id")):
+            if self._is_first(table, number, values):
                 self.result.rows[values["case_id"]] = (number, row)
             read.append((number, values, sound))
 
@@ -144,7 +140,7 @@ class _Reading:
         blocks_table = self.result.tables.get("blocks")
         if blocks_table is None and bookings.are_all_implied(known_blocks):
             implied = bookings.implied_blocks(table, [values for _, values, _ in read])
-            self.result.blocks = [block for block in implied if block.block_id not in blocks]
+            self.result.blocks.extend(block for block in implied if block.block_id not in blocks)
             blocks |= {block.block_id: block for block in self.result.blocks}
         finder = bookings.BlockFinder(blocks)
         for number, values, sound in read:
@@ -152,13 +148,30 @@ class _Reading:
             # A block that is missing for a fault of its own is not this row's fault too.
             if cause and not (blocks_table and self._may_be_faulty(blocks_table, values)):
                 table.fault(number, name, cause)
-            if case := _record(Case, table, number, values, sound):
-                self.result.cases.append(case)
+            if case := _record(table, number, values, sound):
+                self.result.records["cases"].append(case)
 
     def _may_be_faulty(self, blocks: Table, case: dict[str, Any]) -> bool:
         if "booked_block" not in case:
             return bool(blocks.faults)
         return not blocks.whole or ("blocks", case["booked_block"]) in self._first_rows
+
+
+def _complete_block(
+    table: Table, number: int, row: list[str], values: dict[str, Any], sound: bool
+) -> bool:
+    sound &= _take_time(table, number, row, values, "date", "start")
+    if (end := values.pop("end", None)) is not None and "minutes" not in values:
+        if "start" in values:
+            values["minutes"] = bookings.minutes_between(values["start"], end) or 1440
+        elif sound:
+            table.fault(number, "start", "a block with an end needs a start")
+            sound = False
+    if "block_id" not in table.columns and "date" in values:
+        values["block_id"] = bookings.block_name(
+            values["date"], values.get("room"), values.get("start")
+        )
+    return sound
 
 
 def _take_time(
@@ -176,17 +189,16 @@ def _take_time(
     return True
 
 
-def _record(
-    model: type[_R], table: Table, number: int, values: dict[str, Any], sound: bool
-) -> _R | None:
+def _record(table: Table, number: int, values: dict[str, Any], sound: bool) -> Record | None:
     try:
-        record = model(**values)
+        record = TABLES[table.kind].record(**values)
     except ValidationError as error:
         for location, cause in causes(error):
             name = location.split(".")[0]
             # What an unreadable cell leaves missing has been reported already.
             if sound or name in values:
-                column = name or ("target" if "target" in cause else "minutes")
+                # A fault of the whole record goes to the first field that it names.
+                column = name or "".join(cause.split("`")[1:2]) or None
                 table.fault(number, column, cause.replace("Input should", "must"))
         return None
     return record if sound else None

@@ -6,17 +6,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
+from slotwise.domain.values import Holds
 from slotwise.formats.tables import cells, dates, headings
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question, Unreadable, quoted
 from slotwise.formats.tables.sheets import Row, Sheet, filled_rows, sheets_of
 from slotwise.messages.mappings import FIELDS, Kind, Mapping
 
 _MAX_TITLE_ROWS = 50
-_REQUIRED: dict[Kind, tuple[str, ...]] = {
-    "cases": ("case_id", "urgency"),
-    "blocks": ("date",),
-    "surgeons": ("surgeon", "date", "minutes"),
-}
+_REQUIRED = {kind: [f.name for f in FIELDS[kind].values() if f.required] for kind in FIELDS}
 _TOTAL = re.compile(r"(grand |sub ?)?totals?\b[\s:\d]*|sum|summe|gesamt", re.IGNORECASE)
 _FOOTNOTE = re.compile(
     r"# |\(?\d+ (rows?|records?|cases?)\b|end of report|page \d|"
@@ -189,19 +186,20 @@ def _body(table: Table, header: _Header) -> Iterator[Row]:
 def values_of(table: Table, mapping: Mapping) -> Iterator[tuple[Row, dict[str, Any], bool]]:
     """Each row, its values by field, and whether all could be read. Faults go to the table."""
     defaults = {name: str(value) for name, value in mapping.of(table.kind).defaults.items()}
-    dated = [name for name in (*cells.DATE_FIELDS, "unavailable") if name in table.columns]
+    fields = FIELDS[table.kind]
+    dated = [name for name in table.columns if fields[name].holds in (Holds.DATE, Holds.SPANS)]
     written = {table.cell(row, name) for _, row in table.rows for name in dated}
     orders = (mapping.date_order,) if mapping.date_order else dates.possible_orders(written)
 
     fallback, broken = {}, set()
     for name, text in defaults.items():
         try:
-            fallback[name] = cells.reader_of(name, "", mapping, orders)(text)
+            fallback[name] = cells.reader_of(fields[name], "", mapping, orders)(text)
         except Unreadable as error:
             table.fault(None, name, f"in the default, {error}", error.ask)
             broken.add(name)
     readers: dict[str, Callable[[str], object]] = {
-        name: cells.reader_of(name, table.headings[column], mapping, orders)
+        name: cells.reader_of(fields[name], table.headings[column], mapping, orders)
         for name, column in table.columns.items()
     }
     # Most columns repeat a few values, and a question need be asked only once.
@@ -213,7 +211,7 @@ def values_of(table: Table, mapping: Mapping) -> Iterator[tuple[Row, dict[str, A
         for name, read in readers.items():
             text = table.cell(row, name)
             if (value := known.get((name, text))) is None:
-                if cells.is_empty(name, text):
+                if cells.is_empty(fields[name], text):
                     continue
                 try:
                     value = known[name, text] = read(text)
@@ -229,7 +227,7 @@ def values_of(table: Table, mapping: Mapping) -> Iterator[tuple[Row, dict[str, A
             table.defaulted[number] = frozenset(defaulted)
             values = fallback | values
         for name in _REQUIRED[table.kind]:
-            if name not in values and cells.is_empty(name, table.cell(row, name)):
+            if name not in values and cells.is_empty(fields[name], table.cell(row, name)):
                 sound = False
                 if name in readers and name not in broken:
                     table.fault(number, name, "a value is required")

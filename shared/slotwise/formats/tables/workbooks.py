@@ -14,6 +14,7 @@ from typing import Any
 import openpyxl
 from openpyxl.utils.cell import range_boundaries
 
+from slotwise.formats.inert import decimal_text
 from slotwise.formats.tables.cells import UNCALCULATED
 from slotwise.formats.tables.faults import Unreadable
 from slotwise.formats.tables.sheets import MAX_CELLS, MAX_COLUMNS, MAX_LINES, Row
@@ -155,8 +156,7 @@ def _text(cell: Any) -> str:
         return "{:02}:{:02}".format(*divmod(round(value.total_seconds() / 60), 60))
     if isinstance(value, float):
         if abs(value - round(value)) > 1e-9:
-            # Never three decimals, which would look like thousands.
-            return re.sub(r"\.\d{3}$", r"\g<0>0", repr(value))
+            return decimal_text(value)
         value = round(value)
     if type(value) is int and set(cell.number_format) == {"0"}:
         # An id shown as 00123 is stored as 123.
