@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from slotwise.domain.errors import InputError, describe
+from slotwise.domain.errors import InputError
+from slotwise.domain.errors import validating as validating
 
 
 @contextmanager
@@ -23,14 +22,6 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"cannot write to {path}: {error.strerror}") from None
-
-
-@contextmanager
-def validating() -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise InputError(describe(error)) from None
 
 
 def make_directory(path: Path) -> None:

@@ -1,5 +1,8 @@
 """Errors that name a cause which the user can act on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pydantic import ValidationError
 
 
@@ -21,3 +24,11 @@ def causes(error: ValidationError) -> list[tuple[str, str]]:
 
 def describe(error: ValidationError) -> str:
     return "; ".join(f"{field}: {cause}" if field else cause for field, cause in causes(error))
+
+
+@contextmanager
+def validating() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(describe(error)) from None

@@ -27,19 +27,23 @@ def source_of(path: Path) -> Source:
 
 
 def read_list(
-    cases: Path, blocks: Path | None, surgeons: Path | None = None, mapping: Mapping | None = None
+    cases: Path | str,
+    blocks: Path | str | None = None,
+    surgeons: Path | str | None = None,
+    mapping: Mapping | None = None,
 ) -> WaitingList:
     """Raises `TableError`, an `InputError`, with every fault by file, row and column."""
-    paths: dict[Kind, Path | None] = {"cases": cases, "blocks": blocks, "surgeons": surgeons}
-    sources = {kind: source_of(path) for kind, path in paths.items() if path}
+    paths: dict[Kind, Path | str | None] = {"cases": cases, "blocks": blocks, "surgeons": surgeons}
+    sources = {kind: source_of(Path(path)) for kind, path in paths.items() if path}
     waiting_list = read_tables(sources, mapping or Mapping())
     if faults := waiting_list.faults:
         raise TableError(faults)
     return waiting_list
 
 
-def read_mapping(path: Path) -> Mapping:
+def read_mapping(path: Path | str) -> Mapping:
     """From JSON, as the API gives it, or else from TOML."""
+    path = Path(path)
     data = source_of(path).data
     try:
         text = data.decode("utf-8-sig")

@@ -1,0 +1,23 @@
+"""Slotwise from Python: read a waiting list, plan it, and ask why. See docs/python.md."""
+
+from slotwise.api.planning import plan
+from slotwise.api.results import Outcome, Plan
+from slotwise.domain.errors import InputError
+from slotwise.domain.records import Block, Case, SurgeonDay
+from slotwise.formats.appointments import Appointment
+from slotwise.formats.files import read_list, read_mapping
+from slotwise.formats.tables.reader import WaitingList
+
+__all__ = [
+    "Appointment",
+    "Block",
+    "Case",
+    "InputError",
+    "Outcome",
+    "Plan",
+    "SurgeonDay",
+    "WaitingList",
+    "plan",
+    "read_list",
+    "read_mapping",
+]

@@ -1,0 +1,64 @@
+"""Plans a waiting list once, with no services running and nobody asked."""
+
+import datetime as dt
+from collections import Counter
+
+from slotwise.api.results import Plan
+from slotwise.domain.errors import InputError, validating
+from slotwise.domain.settings import (
+    DEFAULT_PLANNER,
+    MAX_HORIZON_DAYS,
+    ListSettings,
+    PlannerName,
+    Priority,
+)
+from slotwise.formats.conflicts import describe_conflict
+from slotwise.formats.tables.reader import WaitingList
+from slotwise.planning.drafting import make_draft
+from slotwise.planning.offline import build_schedule
+from slotwise.planning.planner import Problem, create_planner
+
+
+def plan(
+    waiting_list: WaitingList,
+    *,
+    today: dt.date | None = None,
+    planner: PlannerName = DEFAULT_PLANNER,
+    priority: Priority = "urgency",
+    timezone: str = "UTC",
+    turnover_minutes: int = 0,
+    min_notice_days: int = 1,
+    seed: int = 0,
+) -> Plan:
+    """From the day after `today` to the last block. The same input and seed give the same plan."""
+    with validating():
+        settings = ListSettings(
+            planner=planner,
+            priority=priority,
+            timezone=timezone,
+            turnover_minutes=turnover_minutes,
+            min_notice_days=min_notice_days,
+        )
+    cases, blocks, notes = waiting_list.cases, waiting_list.blocks, []
+    # The readers refuse these, but a list may also be made from records.
+    for kind, ids in (
+        ("case", [c.case_id for c in cases]),
+        ("block", [b.block_id for b in blocks]),
+    ):
+        if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+            raise InputError(f"there is more than one {kind} {repeated[0]}")
+
+    today = today or settings.date_of(dt.datetime.now(dt.UTC))
+    days = max(((block.date - today).days for block in blocks), default=0)
+    if days > MAX_HORIZON_DAYS:
+        notes.append(f"Blocks more than {MAX_HORIZON_DAYS} days after {today} are not used.")
+    settings = settings.model_copy(update={"horizon_days": min(max(days, 1), MAX_HORIZON_DAYS)})
+
+    schedule, refused = build_schedule(settings, today, cases, blocks, waiting_list.surgeon_days)
+    conflicts = {case: describe_conflict(schedule, case, rule) for case, rule in refused.items()}
+    for case_id, conflict in conflicts.items():
+        row = waiting_list.rows.get(case_id)
+        where = f"{waiting_list.tables['cases'].file}, row {row[0]}, " if row else ""
+        notes.append(f"{where}case {case_id}: {conflict}")
+    draft = make_draft(create_planner(planner), Problem(schedule, seed))
+    return Plan(waiting_list, schedule, draft, conflicts, notes)
