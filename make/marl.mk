@@ -12,4 +12,4 @@ weights: $(TRAIN) ## Train the shipped weights again (WEIGHT_SETS=paper for one 
 	done
 
 bench-game: $(BASE) ## Measure the batched game against the PettingZoo one
-	OMP_NUM_THREADS=1 $(BIN)/python -m slotwise.marl.speed
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.game_speed

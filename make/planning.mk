@@ -4,7 +4,7 @@ simulate: $(BASE) ## Compare the planners on the rolling benchmark, with a repor
 	$(BIN)/slotwise simulate
 
 bench-lists: $(BASE) ## Compare lookahead with CP-SAT on each list in the folder LISTS
-	$(BIN)/python -m slotwise.cli.benchmark.fixed_lists "$(or $(LISTS),$(error Name a folder: make bench-lists LISTS=DIR))"
+	$(BIN)/python -m benchmarks.fixed_lists "$(or $(LISTS),$(error Name a folder: make bench-lists LISTS=DIR))"
 
 bench-scale: $(BASE) ## Time a replan of 10,000 cases through the API, against a fresh solve
-	$(BIN)/python -m slotwise.cli.benchmark.scale
+	$(BIN)/python -m benchmarks.scale

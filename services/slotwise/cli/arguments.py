@@ -4,6 +4,7 @@ import argparse
 import datetime as dt
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 from slotwise.domain.values import LIST_ID_PATTERN, parse_date, parse_instant
 
@@ -46,3 +47,9 @@ def list_id(text: str) -> str:
     if not re.fullmatch(LIST_ID_PATTERN, text):
         raise argparse.ArgumentTypeError("must be 1 to 64 letters, digits, dots, dashes or _")
     return text
+
+
+def add_trials_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, default=Path("out/llm"), metavar="DIR", help="(default: out/llm)"
+    )

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from slotwise.cli.main import main
-from slotwise.cli.wiring import wire
+from slotwise.hosting.wiring import wire
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.embedded import Embedded
 from slotwise.runtime.ports import Outgoing
@@ -18,7 +18,7 @@ SERVICES = wire(["patient", "consent", "policy", "explanation"])
 
 @pytest.fixture(autouse=True)
 def own_logs(monkeypatch):
-    monkeypatch.setattr("slotwise.cli.reaching.configure_logs", lambda *_: None)
+    monkeypatch.setattr("slotwise.cli.operating.configure_logs", lambda *_: None)
 
 
 def test_the_commands_move_a_list_between_stopped_servers(tmp_path, capsys):

@@ -5,12 +5,12 @@ import re
 
 import pytest
 
-from slotwise.cli.model_trials import sample_facts
 from slotwise.explaining import questions
 from slotwise.explaining.briefs import prose, wordings
 from slotwise.explaining.check import check
 from slotwise.explaining.levels import LEVELS
 from slotwise.explanation import wording
+from slotwise.hosting.model_trials import sample_facts
 from slotwise.messages import hospital
 from tests.support.explaining import ScriptedModel, faithful
 from tests.support.ward import Ward, block, case

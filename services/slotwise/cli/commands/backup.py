@@ -6,8 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from slotwise.cli import arguments, faults, reaching
+from slotwise.cli import arguments, faults, operating
 from slotwise.domain.errors import InputError
+from slotwise.hosting import reaching
 from slotwise.messages.access import RESERVED_LISTS
 from slotwise.runtime import backups
 
@@ -15,10 +16,10 @@ from slotwise.runtime import backups
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("list", type=arguments.list_id, metavar="LIST")
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: LIST.slotwise.gz")
-    reaching.add_place_options(parser)
+    operating.add_place_options(parser)
 
 
-@reaching.operator_command
+@operating.operator_command
 def run(args: argparse.Namespace) -> int:
     if args.url and args.list in RESERVED_LISTS:
         raise InputError(f"the API does not serve {args.list}; leave --url out")

@@ -9,9 +9,9 @@ import signal
 from rich.console import Console
 from rich.table import Table
 
-from slotwise.cli import arguments, reaching
-from slotwise.cli.bench.measures import MEASURES, Figure
+from slotwise.cli import arguments, operating
 from slotwise.domain.errors import InputError
+from slotwise.lab.stack.measures import MEASURES, Figure
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true")
 
 
-@reaching.operator_command
+@operating.operator_command
 def run(args: argparse.Namespace) -> int:
     if not os.environ.get("SLOTWISE_KAFKA_BOOTSTRAP"):
         raise InputError(

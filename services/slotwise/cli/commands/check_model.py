@@ -11,18 +11,12 @@ from typing import Any
 from rich.console import Console
 from rich.progress import track
 
-from slotwise.cli import faults
-from slotwise.cli.model_trials import add_out_option, configured_model, sample_facts
+from slotwise.cli import arguments, faults
 from slotwise.domain.errors import InputError
-from slotwise.explaining import questions
 from slotwise.explaining.briefs import prose
-from slotwise.explaining.levels import LEVELS
 from slotwise.explanation.models import ModelFailed
 from slotwise.explanation.writer import Writer, judge
-from slotwise.messages.explanations import Brief
-
-_QUESTIONS = ("Why not earlier?", "Who decided this?", "What caused the move?", "Is it overdue?")
-_JOBS = ("patient", "operator", "chain", "question")
+from slotwise.hosting.model_trials import JOBS, configured_model, sample_briefs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,14 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="at most this many for each job (default: 6)",
     )
-    add_out_option(parser)
+    arguments.add_trials_folder(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     writer = Writer(configured_model(), calls_per_minute=sys.maxsize)
     faults.make_directory(args.out)
     trials: list[dict[str, Any]] = []
-    for job, brief in track(_briefs(args.texts), "Asking the model", console=Console(stderr=True)):
+    for job, brief in track(
+        sample_briefs(args.texts), "Asking the model", console=Console(stderr=True)
+    ):
         try:
             reply = writer.draft(brief)
         except ModelFailed as failure:
@@ -55,30 +51,10 @@ def run(args: argparse.Namespace) -> int:
     )
 
     print("| Job | Texts | Passed | Of those, word for word |\n| --- | ---: | ---: | ---: |")
-    for job in _JOBS:
+    for job in JOBS:
         mine = [trial for trial in trials if trial["job"] == job]
         passed = [trial for trial in mine if not trial["fault"]]
         copied = sum(trial["model"].split() == trial["rules"].split() for trial in passed)
         print(f"| {job} | {len(mine)} | {len(passed)} | {copied} |")
     print(f"Wrote {path}", file=sys.stderr)
     return 0
-
-
-def _briefs(limit: int) -> list[tuple[str, Brief]]:
-    by_job: dict[str, dict[Brief, None]] = {job: {} for job in _JOBS}
-    for index, facts in enumerate(sample_facts()):
-        for audience, level in LEVELS.items():
-            brief = level.script(facts).brief()
-            if brief.log or audience != "engineer":
-                by_job["chain" if brief.log else audience][brief] = None
-        question = _QUESTIONS[index % len(_QUESTIONS)]
-        by_job["question"][questions.about_case(facts, question).brief()] = None
-    return [
-        (job, brief) for job, briefs in by_job.items() for brief in _spread(list(briefs), limit)
-    ]
-
-
-def _spread(briefs: list[Brief], limit: int) -> list[Brief]:
-    """From all through the week, as its first texts are the simplest."""
-    count = min(limit, len(briefs))
-    return [briefs[index * len(briefs) // count] for index in range(count)]

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import orjson
 
-from slotwise.cli import faults, reaching
+from slotwise.cli import faults, operating
 from slotwise.domain.errors import InputError
+from slotwise.hosting import reaching
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.dead_letters import Letter, open_letters
 from slotwise.runtime.ports import Log
@@ -56,7 +57,7 @@ def _opened(directory: Path | None) -> Iterator[tuple[dict[str, Letter], Log]]:
         yield open_letters(each for p in partitions for each in reader.scan(topic, p)), log
 
 
-@reaching.operator_command
+@operating.operator_command
 def run(args: argparse.Namespace) -> int:
     with _opened(args.data) as (letters, log):
         if args.action == "list":

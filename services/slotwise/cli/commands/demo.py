@@ -5,18 +5,17 @@ import asyncio
 import datetime as dt
 import itertools
 import socket
-import tempfile
-from pathlib import Path
 
 from slotwise.cli import arguments
-from slotwise.cli.hosting import embedded_gateway, exit_cleanly_on_sigterm
-from slotwise.cli.simulation.demo import HOURS, DemoList, spoken
-from slotwise.cli.simulation.sample import SAMPLE_LISTS
 from slotwise.domain.errors import InputError
 from slotwise.gateway.access.links import sign_in_link
 from slotwise.gateway.config import GatewayConfig
 from slotwise.gateway.core import Gateway
 from slotwise.gateway.server import DEFAULT_PORT, create_server, listen, url_of
+from slotwise.hosting.desk import GatewayDesk
+from slotwise.hosting.embedded import exit_cleanly_on_sigterm, temporary_gateway
+from slotwise.lab.demo import HOURS, Demo, DemoWorld, spoken
+from slotwise.lab.sample import SAMPLE_LISTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,8 +39,7 @@ def run(args: argparse.Namespace) -> int:
     start = settings.instant(today, dt.time(HOURS[0]))
     with (
         _listen(config.host, args.port) as listener,
-        tempfile.TemporaryDirectory(prefix="slotwise-demo-") as directory,
-        embedded_gateway(Path(directory), config, start) as gateway,
+        temporary_gateway("demo", config, start) as gateway,
     ):
         asyncio.run(_serve(args, gateway, listener, today))
     return 0
@@ -69,15 +67,18 @@ async def _serve(
 
 async def _simulate(args: argparse.Namespace, gateway: Gateway, url: str, start: dt.date) -> None:
     print("Slotwise demo. The hospital and its patients are simulated; the services are real.\n")
-    lists = [DemoList(gateway, sample, args.seed, start) for sample in SAMPLE_LISTS]
-    for demo_list in lists:
-        print(" ", await demo_list.open(), flush=True)
+    demos = []
+    for sample in SAMPLE_LISTS:
+        desk = GatewayDesk(gateway, sample.list_id)
+        world = DemoWorld(sample, args.seed, start, desk.approval)
+        demos.append(await asyncio.to_thread(Demo, world, desk))
+        print(f"  {sample.list_id}: {demos[-1].summary()}", flush=True)
     print(f"\nOpen the console: {sign_in_link(gateway, url)}\nCtrl-C stops the demo.")
     for offset in itertools.count() if args.days is None else range(args.days):
         today = start + dt.timedelta(days=offset)
         print(f"\n{spoken(today)}", flush=True)
         for hour in HOURS:
-            for demo_list in lists:
-                for line in await demo_list.step(today, hour):
+            for demo in demos:
+                for line in await asyncio.to_thread(demo.tell, today, hour):
                     print(f"  {hour:02}:00  {line}", flush=True)
             await asyncio.sleep(args.seconds_per_day / len(HOURS))

@@ -1,30 +1,27 @@
 """Stream a cases file through the live services day by day, with simulated answers."""
 
 import argparse
-import asyncio
-import datetime as dt
 import json
 import sys
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
 
 from rich.console import Console
-from rich.progress import Progress
+from rich.progress import track
 from rich.table import Table
 
 from slotwise.cli import arguments, faults
-from slotwise.cli.hosting import embedded_gateway
 from slotwise.cli.mapping_options import add_mapping_options, mapping_from
-from slotwise.cli.simulation.hospital import MORNING, Hospital
-from slotwise.cli.simulation.patients import Patients
-from slotwise.cli.simulation.replay import Outcome, days_of, replay
 from slotwise.domain.settings import DEFAULT_PLANNER, ListSettings, PlannerName, Priority
 from slotwise.formats.files import read_list
 from slotwise.formats.tables.reader import WaitingList
 from slotwise.gateway.config import GatewayConfig
-from slotwise.messages.hospital import CaseListed
+from slotwise.hosting.desk import GatewayDesk
+from slotwise.hosting.embedded import temporary_gateway
+from slotwise.lab.replay import Outcome, sum_up, world_of
+from slotwise.lab.simulation import Simulation
+from slotwise.lab.world import Behaviour, World
 
 _ROWS = {
     "cases": ("Cases", "d"),
@@ -65,17 +62,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    waiting_list = _read(args)
-    days = days_of(waiting_list, args.today)
-    with Progress(console=Console(stderr=True)) as progress:
-        outcomes = {
-            planner: _replay(args, planner, waiting_list, days, progress)
-            for planner in args.planner or [DEFAULT_PLANNER]
-        }
+    waiting_list, behaviour = _read(args), Behaviour(args.decline, args.worsen, rises=2)
+    outcomes = {}
+    for planner in args.planner or [DEFAULT_PLANNER]:
+        with faults.validating():
+            settings = ListSettings(
+                planner=planner, priority=args.priority, horizon_days=args.horizon_days
+            )
+        world = world_of(waiting_list, args.today, args.seed, behaviour, settings)
+        outcomes[planner] = _replay(world)
     if args.json:
         print(json.dumps({name: asdict(outcome) for name, outcome in outcomes.items()}, indent=2))
         return 0
-    table = Table("", title=f"{days[0]} to {days[-1]}")
+    table = Table("", title=f"{world.start} to {world.last_arrival}")
     for planner in outcomes:
         table.add_column(planner, justify="right")
     for field, (label, style) in _ROWS.items():
@@ -102,27 +101,14 @@ def _read(args: argparse.Namespace) -> WaitingList:
     return waiting_list
 
 
-def _replay(
-    args: argparse.Namespace,
-    planner: PlannerName,
-    waiting_list: WaitingList,
-    days: list[dt.date],
-    progress: Progress,
-) -> Outcome:
-    with faults.validating():
-        settings = ListSettings(
-            planner=planner, priority=args.priority, horizon_days=args.horizon_days
-        )
-    task = progress.add_task(planner, total=len(days))
-    start = settings.instant(days[0], MORNING)
-    with (
-        tempfile.TemporaryDirectory(prefix="slotwise-replay-") as directory,
-        embedded_gateway(Path(directory), GatewayConfig.from_environment(), start) as gateway,
-    ):
-        patients = Patients(args.seed, args.decline, args.worsen)
-        hospital = Hospital(gateway, "replay", settings, patients)
-        outcome = asyncio.run(replay(hospital, waiting_list, days, lambda: progress.advance(task)))
-    for event, reason in hospital.refusals:
-        if isinstance(event, CaseListed):
-            print(f"{event.case_id}: {reason}", file=sys.stderr)
-    return outcome
+def _replay(world: World) -> Outcome:
+    with temporary_gateway("replay", GatewayConfig.from_environment(), world.opens) as gateway:
+        desk = GatewayDesk(gateway, "replay")
+        simulation, daily = Simulation(world, desk), []
+        for today in track(world.days(), world.settings.planner, console=Console(stderr=True)):
+            simulation.day(today)
+            if metrics := desk.metrics():
+                daily.append(metrics)
+    for case_id, reason in desk.turned_away.items():
+        print(f"{case_id}: {reason}", file=sys.stderr)
+    return sum_up(world, [course.entry for course in simulation.courses.values()], daily)

@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from slotwise.cli import arguments, faults, reaching
+from slotwise.cli import arguments, faults, operating
+from slotwise.hosting import reaching
 from slotwise.runtime import backups
 
 
@@ -16,10 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--replace", action="store_true", help="discard the list that has this id now"
     )
-    reaching.add_place_options(parser)
+    operating.add_place_options(parser)
 
 
-@reaching.operator_command
+@operating.operator_command
 def run(args: argparse.Namespace) -> int:
     with faults.reading(args.file):
         file = args.file.read_bytes()

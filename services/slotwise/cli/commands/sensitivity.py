@@ -9,14 +9,14 @@ import sys
 from rich.console import Console
 from rich.progress import track
 
-from slotwise.cli import faults
-from slotwise.cli.model_trials import add_out_option, configured_model, sample_facts
+from slotwise.cli import arguments, faults
 from slotwise.domain.errors import InputError
 from slotwise.explaining import engineer
 from slotwise.explanation import prompts
 from slotwise.explanation.models import ModelFailed
 from slotwise.explanation.sensitivity import report
 from slotwise.explanation.sensitivity.analysis import analyse
+from slotwise.hosting.model_trials import configured_model, sample_facts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="of each unmasked prompt, for the noise floor (default: 3)",
     )
-    add_out_option(parser)
+    arguments.add_trials_folder(parser)
 
 
 def run(args: argparse.Namespace) -> int:

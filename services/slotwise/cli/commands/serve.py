@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 from slotwise.cli import arguments
-from slotwise.cli.hosting import embedded_gateway, exit_cleanly_on_sigterm
-from slotwise.cli.reaching import TOKEN_FILE
 from slotwise.gateway.config import GatewayConfig
 from slotwise.gateway.server import DEFAULT_PORT, create_server, listen, url_of
+from slotwise.hosting.embedded import embedded_gateway, exit_cleanly_on_sigterm
+from slotwise.hosting.reaching import TOKEN_FILE
 from slotwise.runtime.logs import configure_logs
 
 

@@ -13,16 +13,16 @@ from rich.progress import track
 from rich.table import Table
 
 from slotwise.cli import arguments, faults
-from slotwise.cli.benchmark import comparison, report, scenarios
-from slotwise.cli.benchmark.comparison import COLUMNS, CONTENDERS, RESERVE, Results
-from slotwise.cli.benchmark.measures import Measures
-from slotwise.cli.benchmark.reserve import FixedReserve
-from slotwise.cli.benchmark.scenarios import Behaviour, Scenario
 from slotwise.cli.mapping_options import add_mapping_options, mapping_from
 from slotwise.domain.errors import InputError
 from slotwise.domain.settings import ListSettings, Priority
 from slotwise.explaining.words import counted
 from slotwise.formats.files import read_list
+from slotwise.lab import comparison, report, shapes
+from slotwise.lab.comparison import COLUMNS, CONTENDERS, RESERVE, Results
+from slotwise.lab.measures import Measures
+from slotwise.lab.reserve import FixedReserve
+from slotwise.lab.world import Behaviour, World
 
 # The reserve is tuned on seeds that are never reported.
 _TUNING_SEEDS = range(1_000_001, 1_000_004)
@@ -64,7 +64,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    make = _own_list(args) if args.cases else _rolling(args)
+    behaviour = Behaviour(args.declines, args.deterioration)
+    make = (_own_list if args.cases else _rolling)(args, behaviour)
     seeds = range(args.seed, args.seed + args.seeds)
     made = [make(seed) for seed in seeds]
     contenders = list(args.planner or CONTENDERS)
@@ -104,28 +105,24 @@ def _settings(args: argparse.Namespace, usual: ListSettings) -> ListSettings:
         return ListSettings.model_validate(dict(usual) | changes)
 
 
-def _rolling(args: argparse.Namespace) -> Callable[[int], Scenario]:
+def _rolling(args: argparse.Namespace, behaviour: Behaviour) -> Callable[[int], World]:
     if args.blocks or args.surgeons or args.today or args.turnover is not None:
         raise InputError("--blocks, --surgeons, --today and --turnover need a file of CASES")
-    settings = _settings(args, scenarios.ROLLING_SETTINGS)
-    behaviour = Behaviour(args.declines, args.deterioration)
-    size, days = args.size or 1, args.days or scenarios.ROLLING_DAYS
-    return lambda seed: scenarios.rolling(seed, behaviour, size, days, settings)
+    settings = _settings(args, shapes.ROLLING_SETTINGS)
+    size, days = args.size or 1, args.days or shapes.ROLLING_DAYS
+    return lambda seed: shapes.rolling(seed, behaviour, size, days, settings)
 
 
-def _own_list(args: argparse.Namespace) -> Callable[[int], Scenario]:
+def _own_list(args: argparse.Namespace, behaviour: Behaviour) -> Callable[[int], World]:
     if args.size or args.days:
         raise InputError(
             "--size and --days belong to the rolling benchmark, not to a file of CASES"
         )
-    settings, behaviour = (
-        _settings(args, ListSettings()),
-        Behaviour(args.declines, args.deterioration),
-    )
+    settings = _settings(args, shapes.OWN_SETTINGS)
     given = read_list(args.cases, args.blocks, args.surgeons, mapping_from(args))
     for note in given.notes:
         _status.print(str(note), markup=False, highlight=False, soft_wrap=True)
-    return lambda seed: scenarios.from_records(
+    return lambda seed: shapes.from_records(
         seed, behaviour, settings, given.cases, given.blocks, given.surgeon_days, args.today
     )
 
@@ -138,9 +135,9 @@ def _progress(title: str) -> comparison.Track:
 
 
 def _facts(
-    args: argparse.Namespace, made: list[Scenario], reserve: FixedReserve | None
+    args: argparse.Namespace, made: list[World], reserve: FixedReserve | None
 ) -> Iterator[str]:
-    first, patients = made[0], sum(len(scenario.patients) for scenario in made) // len(made)
+    first, patients = made[0], sum(len(world.patients) for world in made) // len(made)
     settings, days = first.settings, (first.last_arrival - first.start).days
     seeds = f"Seeds {first.seed} to {made[-1].seed}" if made[1:] else f"Seed {first.seed}"
     if args.cases:

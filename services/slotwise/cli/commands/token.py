@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from slotwise.cli import reaching
 from slotwise.domain.errors import InputError
+from slotwise.hosting import reaching
 from slotwise.messages.access import Role
 from slotwise.runtime.ports import Unavailable
 

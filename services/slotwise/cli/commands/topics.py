@@ -3,7 +3,7 @@
 import argparse
 import time
 
-from slotwise.cli import arguments, reaching
+from slotwise.cli import arguments, operating
 from slotwise.explaining.words import counted
 from slotwise.runtime.distributed import topics
 from slotwise.runtime.distributed.config import KafkaConfig
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-@reaching.operator_command
+@operating.operator_command
 def run(args: argparse.Namespace) -> int:
     config = KafkaConfig.from_environment()
     deadline = time.monotonic() + args.wait

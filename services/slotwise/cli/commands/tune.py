@@ -105,9 +105,8 @@ def _read_edits(path: Path) -> list[Edit]:
         raise InputError(f"{path} is larger than {_MAX_EDITS_BYTES >> 20} MB")
     try:
         # A shell on Windows saves a download as UTF-16, or with a byte-order mark.
-        text = content.decode(json.detect_encoding(content))
-        return _Edits.model_validate_json(text).edits
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not JSON text") from None
+        return _Edits.model_validate(json.loads(content)).edits
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is not JSON text") from None

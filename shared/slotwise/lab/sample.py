@@ -5,8 +5,9 @@ import random
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from slotwise.domain.records import Case
 from slotwise.domain.settings import ListSettings
-from slotwise.messages.hospital import BlockSet, CaseListed
+from slotwise.messages.hospital import BlockSet
 
 
 class Team(NamedTuple):
@@ -43,9 +44,9 @@ class SampleList:
             if date.weekday() in team.weekdays
         ]
 
-    def case(self, rng: random.Random, number: int, listed: dt.date) -> CaseListed:
+    def case(self, rng: random.Random, number: int, listed: dt.date) -> Case:
         (team,) = rng.choices(self.teams, [len(team.weekdays) for team in self.teams])
-        return CaseListed(
+        return Case(
             case_id=f"{self.prefix}-{1001 + number}",
             urgency=rng.choices([1, 2, 3], [55, 33, 12])[0],
             complexity=int(rng.random() < 0.3),

@@ -1,20 +1,21 @@
-"""The whole of Slotwise in this process, for `serve` and `demo`."""
+"""The whole of Slotwise in this process, for `serve`, `demo` and `replay`."""
 
 import datetime as dt
 import os
 import secrets
 import signal
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pydantic import SecretStr
 
-from slotwise.cli.reaching import TOKEN_FILE
-from slotwise.cli.wiring import wire
 from slotwise.gateway.config import GatewayConfig
 from slotwise.gateway.core import Gateway
+from slotwise.hosting.reaching import TOKEN_FILE
+from slotwise.hosting.wiring import wire
 from slotwise.runtime.embedded import Embedded
 
 _SECRET_FILE = "secret-key"
@@ -49,4 +50,14 @@ def embedded_gateway(
             manual_clock=manual_clock,
         )
         runtime.start()
+        yield gateway
+
+
+@contextmanager
+def temporary_gateway(name: str, config: GatewayConfig, start: dt.datetime) -> Iterator[Gateway]:
+    """For a simulation: its clock is manual, and nothing is kept."""
+    with (
+        tempfile.TemporaryDirectory(prefix=f"slotwise-{name}-") as directory,
+        embedded_gateway(Path(directory), config, start) as gateway,
+    ):
         yield gateway

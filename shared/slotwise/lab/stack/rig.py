@@ -17,9 +17,8 @@ from typing import cast
 import httpx
 import psutil
 
-from slotwise.cli.bench.bare_agent import GROUP
-from slotwise.cli.bench.workload import START, MadeUpList
-from slotwise.cli.wiring import wire
+from slotwise.lab.stack.bare_agent import GROUP
+from slotwise.lab.stack.workload import START, MadeUpList
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.distributed import topics
 from slotwise.runtime.distributed.backend import Distributed
@@ -41,7 +40,7 @@ class Child:
             self.port = probe.getsockname()[1]
         self.name, self.log = name, folder / f"{name}.log"
         service = ["slotwise.cli.main", "run", name, "--host", HOST, "--port", str(self.port)]
-        command = ["slotwise.cli.bench.bare_agent"] if name == GROUP else service
+        command = ["slotwise.lab.stack.bare_agent"] if name == GROUP else service
         with self.log.open("wb") as log:
             # In a session of its own, as a service is: Ctrl-C then reaches only the benchmark.
             self.process = subprocess.Popen(
@@ -98,7 +97,7 @@ class Rig:
             "SLOTWISE_MANUAL_CLOCK": START.isoformat(),
             "SLOTWISE_LLM_PROVIDER": "none",
         }
-        self.backend = exits.enter_context(closing(Distributed(self.config, wire())))
+        self.backend = exits.enter_context(closing(Distributed(self.config, lambda _: ())))
         self.reader = exits.enter_context(closing(LogReader(self.config)))
         self.redis = exits.enter_context(closing(connect(self.config)))
         self.children: dict[str, Child] = {}

@@ -1,22 +1,18 @@
-"""Streams a waiting list through the services day by day, and sums up how its patients fared."""
+"""A waiting list as it stands, bookings and all, as a world, and how its patients fared in it."""
 
 import datetime as dt
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from slotwise.cli.simulation.hospital import Hospital
 from slotwise.domain.entry import Entry
 from slotwise.domain.errors import InputError
-from slotwise.domain.metrics import Metrics, measure
+from slotwise.domain.metrics import Metrics
 from slotwise.domain.records import Case
+from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import DAY
 from slotwise.formats.tables.reader import WaitingList
-from slotwise.messages.envelope import Payload
-from slotwise.messages.hospital import BlockSet, CaseListed, SurgeonSet
-
-ANSWER_ROUNDS = 4
+from slotwise.lab.world import Behaviour, World
 
 
 @dataclass(frozen=True)
@@ -38,47 +34,28 @@ class Outcome:
     mean_awt_other_days: float | None
 
 
-def days_of(waiting_list: WaitingList, first: dt.date | None) -> list[dt.date]:
+def world_of(
+    given: WaitingList,
+    first: dt.date | None,
+    seed: int,
+    behaviour: Behaviour,
+    settings: ListSettings,
+) -> World:
     """From the first arrival, but not long before the first block, to the last block."""
-    if not waiting_list.blocks:
+    if not given.blocks:
         raise InputError("there are no blocks, so there is nothing to replay")
-    dates = [block.date for block in waiting_list.blocks]
+    dates = sorted(block.date for block in given.blocks)
     if first is None:
-        listed = [case.listed for case in waiting_list.cases if case.listed]
-        first = max(min([*listed, min(dates) - DAY]), min(dates) - 28 * DAY)
-    if first >= max(dates):
+        listed = [case.listed for case in given.cases if case.listed]
+        first = max(min([*listed, dates[0] - DAY]), dates[0] - 28 * DAY)
+    if first >= dates[-1]:
         raise InputError(f"every block is on or before {first}, so there is nothing to replay")
-    return [first + offset * DAY for offset in range((max(dates) - first).days + 1)]
-
-
-async def replay(
-    hospital: Hospital, waiting_list: WaitingList, days: list[dt.date], day_done: Callable[[], None]
-) -> Outcome:
-    arrivals: dict[dt.date, list[Payload]] = defaultdict(list)
-    for case in _leaders_first(waiting_list.cases):
+    world = World(seed, settings, behaviour, first, dates[-1], given.blocks, given.surgeon_days)
+    for case in _leaders_first(given.cases):
         # An existing booking has its place from the start, whenever the case was listed.
-        date = days[0] if case.booked_block else case.listed or days[0]
-        arrivals[min(max(date, days[0]), days[-1])].append(CaseListed(**dict(case)))
-
-    await hospital.open()
-    await hospital.report(
-        [BlockSet(**dict(block)) for block in waiting_list.blocks]
-        + [SurgeonSet(**dict(day)) for day in waiting_list.surgeon_days]
-    )
-    last_seen: dict[str, Entry] = {}
-    daily: list[Metrics] = []
-    for today in days:
-        await hospital.report(
-            [hospital.tick(today), *hospital.health_changes(today), *arrivals[today]]
-        )
-        for _ in range(ANSWER_ROUNDS):
-            await hospital.report(hospital.answers(hospital.entries()))
-        with hospital.gateway.horizon(hospital.list_id) as horizon:
-            last_seen.update(horizon.entries)
-            if horizon.schedule.horizon_blocks():
-                daily.append(measure(horizon.schedule))
-        day_done()
-    return _sum_up(hospital, waiting_list, days, list(last_seen.values()), daily)
+        date = first if case.booked_block else case.listed or first
+        world.add(case, min(max(date, first), dates[-1]))
+    return world
 
 
 def _leaders_first(cases: list[Case]) -> list[Case]:
@@ -95,23 +72,17 @@ def _mean(values: Iterable[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
-def _sum_up(
-    hospital: Hospital,
-    waiting_list: WaitingList,
-    days: list[dt.date],
-    entries: list[Entry],
-    daily: list[Metrics],
-) -> Outcome:
-    blocks = {block.block_id: block for block in waiting_list.blocks if block.date > days[0]}
+def sum_up(world: World, entries: Sequence[Entry], daily: Sequence[Metrics]) -> Outcome:
+    blocks = {block.block_id: block for block in world.blocks if block.date > world.start}
     loads = dict.fromkeys(blocks, 0)
     waits: dict[bool, list[int]] = {True: [], False: []}
     past_due = 0
     for entry in entries:
         case = entry.case
         # Leaving a case out must not look like a short wait: it counts as done after the end.
-        date = entry.booking.place.date if entry.booking else days[-1] + DAY
+        date = entry.booking.place.date if entry.booking else world.end
         ready = max(case.listed, case.earliest or case.listed)
-        waits[hospital.settings.is_severe(case)].append(max(0, (date - ready).days))
+        waits[world.settings.is_severe(case)].append(max(0, (date - ready).days))
         past_due += date > entry.due
         if entry.booking and (block := blocks.get(entry.booking.place.block_id)):
             loads[block.block_id] += block.size_of(case)

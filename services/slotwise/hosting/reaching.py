@@ -1,50 +1,20 @@
-"""How an operator's command reaches an installation: by a gateway, a folder, or Kafka and Redis."""
+"""How an operator reaches an installation: by a gateway, a folder, or Kafka and Redis."""
 
-import argparse
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import wraps
 from pathlib import Path
 
-from slotwise.cli import faults
-from slotwise.cli.wiring import wire
 from slotwise.domain.errors import InputError
+from slotwise.hosting.wiring import wire
 from slotwise.runtime.backups import Runtime
 from slotwise.runtime.embedded import Embedded
 from slotwise.runtime.handlers import Fold
-from slotwise.runtime.logs import configure_logs
 from slotwise.runtime.ports import Unavailable
 from slotwise.runtime.sqlite import FILE_NAME
 
-Command = Callable[[argparse.Namespace], int]
 TOKEN_FILE = "admin-token"
 _REQUEST_SECONDS = 300
-
-
-def add_place_options(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "With neither option, SLOTWISE_KAFKA_BOOTSTRAP and SLOTWISE_REDIS_URL are used."
-    place = parser.add_mutually_exclusive_group()
-    place.add_argument("--url", help="a running gateway; the token is in SLOTWISE_ADMIN_TOKEN")
-    place.add_argument(
-        "--data", type=Path, metavar="DIR", help="the data of a `slotwise serve` that is stopped"
-    )
-
-
-def operator_command(run: Command) -> Command:
-    """An outage is not bad input: it is named, and exits with 1."""
-
-    @wraps(run)
-    def guarded(args: argparse.Namespace) -> int:
-        configure_logs("cli", "warning")
-        try:
-            return run(args)
-        except Unavailable as error:
-            print(f"slotwise: {error}", file=sys.stderr)
-            return 1
-
-    return guarded
 
 
 @contextmanager
@@ -80,8 +50,10 @@ def runtime_at(
 def admin_token(directory: Path | None = None, *, hint: str = "") -> str:
     """From a server's data folder, or else from the environment."""
     if directory:
-        with faults.reading(directory / TOKEN_FILE):
+        try:
             token = (directory / TOKEN_FILE).read_text(errors="replace").strip()
+        except OSError as error:
+            raise InputError(f"cannot read {directory / TOKEN_FILE}: {error.strerror}") from None
     elif not (token := os.environ.get("SLOTWISE_ADMIN_TOKEN", "").strip()):
         raise InputError(f"set SLOTWISE_ADMIN_TOKEN to an admin's token{hint}")
     if not (token and token.isascii() and token.isprintable()):

@@ -1,22 +1,22 @@
 """For trying a language model out: the model that is set, and a made-up week to explain."""
 
-import argparse
 import datetime as dt
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import count
-from pathlib import Path
 
 from slotwise.consent.service import CONSENT
 from slotwise.domain.errors import InputError
-from slotwise.explaining import files
+from slotwise.explaining import files, questions
 from slotwise.explaining.dossiers import read_dossier
 from slotwise.explaining.facts import Facts
+from slotwise.explaining.levels import LEVELS
 from slotwise.explanation.archive import ARCHIVE
 from slotwise.explanation.config import ModelConfig
 from slotwise.explanation.models import Model, model_from
 from slotwise.messages import hospital
 from slotwise.messages.envelope import Message, Payload, Topic
+from slotwise.messages.explanations import Brief
 from slotwise.patient.service import PATIENT
 from slotwise.policy.service import policy
 from slotwise.runtime.embedded import Embedded
@@ -25,12 +25,8 @@ from slotwise.runtime.ports import Outgoing
 _LIST = "sample"
 _START = dt.datetime(2027, 1, 4, 8, tzinfo=dt.UTC)
 _CASES = ("a", "b", "c", "d")
-
-
-def add_out_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out", type=Path, default=Path("out/llm"), metavar="DIR", help="(default: out/llm)"
-    )
+_QUESTIONS = ("Why not earlier?", "Who decided this?", "What caused the move?", "Is it overdue?")
+JOBS = ("patient", "operator", "chain", "question")
 
 
 def configured_model() -> Model:
@@ -84,3 +80,23 @@ def sample_facts() -> list[Facts]:
             *play(hospital.CaseChanged(case_id="c", urgency=3), block(1)),
             *play(hospital.BlockCancelled(block_id="day-2")),
         ]
+
+
+def sample_briefs(limit: int) -> list[tuple[str, Brief]]:
+    by_job: dict[str, dict[Brief, None]] = {job: {} for job in JOBS}
+    for index, facts in enumerate(sample_facts()):
+        for audience, level in LEVELS.items():
+            brief = level.script(facts).brief()
+            if brief.log or audience != "engineer":
+                by_job["chain" if brief.log else audience][brief] = None
+        question = _QUESTIONS[index % len(_QUESTIONS)]
+        by_job["question"][questions.about_case(facts, question).brief()] = None
+    return [
+        (job, brief) for job, briefs in by_job.items() for brief in _spread(list(briefs), limit)
+    ]
+
+
+def _spread(briefs: list[Brief], limit: int) -> list[Brief]:
+    """From all through the week, as its first texts are the simplest."""
+    count = min(limit, len(briefs))
+    return [briefs[index * len(briefs) // count] for index in range(count)]

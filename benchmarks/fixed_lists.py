@@ -15,14 +15,14 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
-from slotwise.cli.benchmark import cpsat
-from slotwise.cli.benchmark.cpsat import Score
 from slotwise.domain.entry import Placement
 from slotwise.domain.errors import InputError
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import DAY
 from slotwise.formats.files import read_list
+from slotwise.lab import cpsat
+from slotwise.lab.cpsat import Score
 from slotwise.planning.offline import build_schedule
 from slotwise.planning.sketch import Sketch
 

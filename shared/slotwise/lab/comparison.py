@@ -1,18 +1,20 @@
-"""Puts every planner through the same scenarios, and sums up the seeds."""
+"""Puts every planner through the same worlds, and sums up the seeds."""
 
+import datetime as dt
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from multiprocessing import get_context
 from statistics import fmean
 from typing import NamedTuple, get_args
 
-from slotwise.cli.benchmark.clinic import live_through
-from slotwise.cli.benchmark.hindsight import hindsight
-from slotwise.cli.benchmark.measures import Estimate, Measures, estimate, measure, measure_run
-from slotwise.cli.benchmark.reserve import FixedReserve
-from slotwise.cli.benchmark.scenarios import Scenario
 from slotwise.domain.settings import PlannerName
+from slotwise.lab.desk import MemoryDesk
+from slotwise.lab.hindsight import hindsight
+from slotwise.lab.measures import Estimate, Measures, estimate, measure, measure_run
+from slotwise.lab.reserve import FixedReserve
+from slotwise.lab.simulation import Simulation
+from slotwise.lab.world import World
 from slotwise.planning.planner import create_planner
 
 HINDSIGHT = "hindsight"
@@ -47,24 +49,19 @@ COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
-class Trial:
-    scenario: Scenario
+class Trial(NamedTuple):
+    world: World
     contender: str
     reserve: FixedReserve
 
 
 def _run(trial: Trial) -> Measures:
-    scenario = trial.scenario
-    if trial.contender == HINDSIGHT:
-        return measure(scenario, hindsight(scenario))
-    for name in PLANNERS:
-        if name == trial.contender:
-            scenario = replace(
-                scenario, settings=scenario.settings.model_copy(update={"planner": name})
-            )
-            return measure_run(scenario, live_through(scenario, create_planner(name)))
-    return measure_run(scenario, live_through(scenario, trial.reserve))
+    world, contender, reserve = trial
+    if contender == HINDSIGHT:
+        return measure(world, hindsight(world))
+    desk = MemoryDesk(world, create_planner(contender) if contender in PLANNERS else reserve)
+    measures = measure_run(world, Simulation(world, desk).run())
+    return replace(measures, planning_seconds=desk.planning_seconds)
 
 
 Track = Callable[[Iterator[Measures], int], Iterable[Measures]]
@@ -82,7 +79,7 @@ def _run_all(trials: Sequence[Trial], jobs: int, track: Track) -> list[Measures]
 
 
 def compare(
-    scenarios: Sequence[Scenario],
+    worlds: Sequence[World],
     contenders: Sequence[str],
     reserve: FixedReserve,
     jobs: int,
@@ -90,23 +87,23 @@ def compare(
 ) -> Results:
     """FIFO and hindsight always run, as the ratios need them."""
     names = [*(name for name in CONTENDERS if name == "fifo" or name in contenders), HINDSIGHT]
-    trials = [Trial(scenario, name, reserve) for scenario in scenarios for name in names]
+    trials = [Trial(world, name, reserve) for world in worlds for name in names]
     measured = _run_all(trials, jobs, track)
     return {name: measured[index :: len(names)] for index, name in enumerate(names)}
 
 
-def tune_reserve(scenarios: Sequence[Scenario], jobs: int, track: Track) -> FixedReserve:
+def tune_reserve(worlds: Sequence[World], jobs: int, track: Track) -> FixedReserve:
     """The share, in eighths, and the cases that it is kept for, with the least weighted wait."""
-    first = scenarios[0]
-    weights = sorted({first.settings.weight(patient.worse) for patient in first.patients})
+    first = worlds[0]
+    weights = sorted({first.settings.weight(patient.on(dt.date.max)) for patient in first.patients})
     reserves = [
         FixedReserve(eighths / 8, weight)
         for weight in weights[1:] or weights
         for eighths in range(1, 8)
     ]
-    trials = [Trial(scenario, RESERVE, reserve) for reserve in reserves for scenario in scenarios]
+    trials = [Trial(world, RESERVE, reserve) for reserve in reserves for world in worlds]
     waits = iter(measures.weighted_wait for measures in _run_all(trials, jobs, track))
-    means = {reserve: fmean(next(waits) for _ in scenarios) for reserve in reserves}
+    means = {reserve: fmean(next(waits) for _ in worlds) for reserve in reserves}
     return min(reserves, key=means.__getitem__)
 
 

@@ -5,6 +5,7 @@ import json
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import asdict
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from slotwise.cli.benchmark.comparison import (
+from slotwise.lab.comparison import (
     COLUMNS,
     Column,
     Results,
@@ -22,7 +23,7 @@ from slotwise.cli.benchmark.comparison import (
     summarise,
     values,
 )
-from slotwise.cli.benchmark.measures import estimate
+from slotwise.lab.measures import estimate
 
 FORMAT = 1
 # Okabe and Ito's, which colour-blind readers can tell apart.
@@ -43,45 +44,7 @@ _PLOTTED = (
     "places_used_percent",
     "median_notice_days",
 )
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Slotwise simulation</title>
-<style>
-  body { font: 16px/1.5 system-ui, sans-serif; max-width: 68rem; margin: auto; padding: 1rem }
-  table { border-collapse: collapse; font-variant-numeric: tabular-nums; width: 100% }
-  th, td { padding: .3rem .8rem; border-bottom: 1px solid #ddd; text-align: right }
-  tr > :first-child { text-align: left; font-weight: normal }
-  img { width: 100% }
-</style>
-<main>
-<h1>Planners on the same patients</h1>
-<ul>{% for fact in facts %}<li>{{ fact }}</li>{% endfor %}</ul>
-<table>
-<caption>{{ caption }}</caption>
-<tr><td></td>{% for name in names %}<th scope="col">{{ name }}</th>{% endfor %}</tr>
-{% for title, cells in rows %}
-<tr><th scope="row">{{ title }}</th>{% for text in cells %}<td>{{ text }}</td>{% endfor %}</tr>
-{% endfor %}
-</table>
-{% for title, picture in pictures %}
-<h2>{{ title }}</h2>
-<img alt="{{ title }}" src="data:image/png;base64,{{ picture }}">
-{% endfor %}
-<h2>Reading it</h2>
-<ul>
-<li>A wait runs from arrival on the list, or from the day before the case's earliest date, to the
-operation. A patient who never got a date counts until the day after the last block.</li>
-<li>Weighted wait adds the patient's weight for each day waited. Severe wait counts the days waited
-while severe. Notice is the time from accepting the final date to the operation.</li>
-<li>Hindsight knows every arrival, decline and change of health in advance, and minimises weighted
-wait plus 3 for each day past due. Where time is counted in minutes it may split a case and ignores
-start times, so it is a bound that no real plan need reach.</li>
-</ul>
-</main>
-</html>
-"""
+_PAGE = resources.files(__package__) / "report.html"
 
 
 def figures(results: Results, seeds: Sequence[int], facts: Sequence[str]) -> dict[str, Any]:
@@ -104,7 +67,7 @@ def write(folder: Path, results: Results, seeds: Sequence[int], facts: Sequence[
     pictures = {"measures.png": _png(_measures(results)), "waits.png": _png(_waits(results))}
     titles = ("Each measure, with a dot for each seed", "Who waits")
     summary = summarise(results)
-    page = jinja2.Template(_PAGE, autoescape=True).render(
+    page = jinja2.Template(_PAGE.read_text("utf-8"), autoescape=True).render(
         facts=facts,
         caption=caption(results),
         names=list(results),

@@ -2,64 +2,69 @@
 
 import datetime as dt
 import json
-from dataclasses import replace
 
 import pytest
 
-from slotwise.cli.benchmark import clinic, hindsight, measures, scenarios
-from slotwise.cli.benchmark.measures import Operation
-from slotwise.cli.benchmark.reserve import FixedReserve
-from slotwise.cli.benchmark.scenarios import Behaviour
 from slotwise.cli.main import main
+from slotwise.lab import hindsight, measures, shapes
+from slotwise.lab.desk import MemoryDesk
+from slotwise.lab.measures import Operation
+from slotwise.lab.reserve import FixedReserve
+from slotwise.lab.simulation import Simulation
+from slotwise.lab.world import Behaviour
 from slotwise.planning.planner import Problem, create_planner
 from tests.support import lists
 
 
 def small(seed=1, days=10):
-    return scenarios.rolling(
-        seed, Behaviour(declines=0.3, deterioration=0.05), size=0.25, days=days
-    )
+    return shapes.rolling(seed, Behaviour(declines=0.3, deterioration=0.05), size=0.25, days=days)
 
 
-def objective(scenario, operations):
+def live_through(world, planner):
+    return Simulation(world, MemoryDesk(world, planner)).run()
+
+
+def objective(world, operations):
     return sum(
-        share * measures.weighted_wait(scenario, patient, block.date)
+        share * measures.weighted_wait(world, patient, block.date)
         + share * 3 * measures.days_past_due(patient, block.date)
         for patient, block, share in operations
     )
 
 
 def test_a_wait_is_weighed_by_the_patients_health_on_each_day():
-    scenario = small()
-    patient = scenario.patients[0]
+    world = small()
+    patient = world.patients[0]
     case = patient.case.model_copy(update={"urgency": 2, "complexity": 1, "completeness": 1})
     worse = case.model_copy(update={"urgency": 3, "complexity": 1, "completeness": 0})
-    patient = patient._replace(case=case, worse=worse, worsens=patient.arrives + dt.timedelta(3))
-    block = next(b for b in scenario.blocks if (b.date - patient.arrives).days == 7)
-    found = measures.measure(replace(scenario, patients=[patient]), [Operation(patient, block)])
+    patient = patient._replace(case=case, worse=((patient.arrives + dt.timedelta(3), worse),))
+    block = next(b for b in world.blocks if (b.date - patient.arrives).days == 7)
+    world.patients = [patient]
+    found = measures.measure(world, [Operation(patient, block)])
     assert (found.weighted_wait, found.severe_wait, found.longest_wait) == (2 * 3 + 6 * 4, 4, 7)
 
 
 def test_hindsight_by_flow_and_by_linear_programme_agree():
-    scenario = small()
-    by_flow, by_programme = hindsight.by_flow(scenario), hindsight.by_linear_programme(scenario)
-    assert objective(scenario, by_flow) == pytest.approx(objective(scenario, by_programme))
+    world = small()
+    by_flow, by_programme = hindsight.by_flow(world), hindsight.by_linear_programme(world)
+    assert objective(world, by_flow) == pytest.approx(objective(world, by_programme))
 
 
 def test_no_planner_beats_hindsight_or_books_a_date_that_the_patient_would_decline():
-    scenario = small(days=20)
-    blocks = {block.block_id: block for block in scenario.blocks}
+    world = small(days=20)
+    blocks = {block.block_id: block for block in world.blocks}
     costs = {}
     for name in ("fifo", "lookahead"):
-        courses = clinic.live_through(scenario, create_planner(name)).courses
+        courses = live_through(world, create_planner(name))
         assert not any(
-            scenario.would_decline(c, course.place.date) for c, course in courses.items()
+            world.would_decline(c, course.entry.booked.date) for c, course in courses.items()
         )
         operations = [
-            Operation(p, blocks[courses[p.case.case_id].place.block_id]) for p in scenario.patients
+            Operation(p, blocks[courses[p.case.case_id].entry.booked.block_id])
+            for p in world.patients
         ]
-        costs[name] = objective(scenario, operations)
-    assert objective(scenario, hindsight.hindsight(scenario)) <= costs["lookahead"] < costs["fifo"]
+        costs[name] = objective(world, operations)
+    assert objective(world, hindsight.hindsight(world)) <= costs["lookahead"] < costs["fifo"]
 
 
 def test_a_planner_that_fails_is_not_measured_as_if_it_were_fifo():
@@ -70,7 +75,7 @@ def test_a_planner_that_fails_is_not_measured_as_if_it_were_fifo():
             raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
-        clinic.live_through(small(), Broken())
+        live_through(small(), Broken())
 
 
 def test_the_fixed_reserve_is_kept_for_urgent_cases_until_the_day_before():

@@ -1,16 +1,16 @@
 """What a run is judged by."""
 
 import datetime as dt
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import sqrt
 from statistics import fmean, median, stdev
 from typing import NamedTuple
 
-from slotwise.cli.benchmark.clinic import Run
-from slotwise.cli.benchmark.scenarios import Patient, Scenario
-from slotwise.domain.records import Block
+from slotwise.domain.records import Block, ListedCase
 from slotwise.domain.values import DAY
+from slotwise.lab.simulation import Course
+from slotwise.lab.world import Patient, World
 
 
 class Operation(NamedTuple):
@@ -59,17 +59,22 @@ def ready(patient: Patient) -> dt.date:
     return max(patient.arrives, (patient.case.earliest or patient.arrives + DAY) - DAY)
 
 
-def _stretches(patient: Patient, date: dt.date) -> tuple[int, int]:
-    """Days waited before and after getting worse."""
-    began = min(ready(patient), date)
-    turned = max(began, min(patient.worsens or date, date))
-    return (turned - began).days, (date - turned).days
+def _stretches(patient: Patient, date: dt.date) -> Iterator[tuple[ListedCase, int]]:
+    """The days waited in each state of health."""
+    case, since = patient.case, min(ready(patient), date)
+    for turns, worse in patient.worse:
+        turned = max(since, min(turns, date))
+        yield case, (turned - since).days
+        case, since = worse, turned
+    yield case, (date - since).days
 
 
-def weighted_wait(scenario: Scenario, patient: Patient, date: dt.date) -> int:
-    before, after = _stretches(patient, date)
-    weight = scenario.settings.weight
-    return weight(patient.case) * before + weight(patient.worse) * after
+def _wait(patient: Patient, date: dt.date) -> int:
+    return max(0, (date - ready(patient)).days)
+
+
+def weighted_wait(world: World, patient: Patient, date: dt.date) -> int:
+    return sum(world.settings.weight(case) * days for case, days in _stretches(patient, date))
 
 
 def days_past_due(patient: Patient, date: dt.date) -> int:
@@ -81,28 +86,27 @@ def _mean(pairs: Iterable[tuple[float, float]]) -> float | None:
     return fmean(*zip(*listed, strict=True)) if listed else None
 
 
-def measure(scenario: Scenario, operations: Sequence[Operation]) -> Measures:
-    settings, end = scenario.settings, scenario.end
+def measure(world: World, operations: Sequence[Operation]) -> Measures:
+    settings, end = world.settings, world.end
     dated = [(patient, block.date if block else end, share) for patient, block, share in operations]
 
     def while_severe(patient: Patient, date: dt.date) -> int:
-        before, after = _stretches(patient, date)
-        return after + before * settings.is_severe(patient.case)
+        return sum(days for case, days in _stretches(patient, date) if settings.is_severe(case))
 
-    weights = sorted({settings.weight(patient.case) for patient in scenario.patients})
-    patients = len(scenario.patients)
+    weights = sorted({settings.weight(patient.case) for patient in world.patients})
+    patients = len(world.patients)
     return Measures(
-        weighted_wait=sum(weighted_wait(scenario, p, d) * s for p, d, s in dated) / patients,
+        weighted_wait=sum(weighted_wait(world, p, d) * s for p, d, s in dated) / patients,
         severe_wait=_mean(
             (while_severe(p, d), s) for p, d, s in dated if settings.is_severe(p.on(d))
         ),
-        longest_wait=max(sum(_stretches(p, d)) for p, d, _ in dated),
+        longest_wait=max(_wait(p, d) for p, d, _ in dated),
         past_due_percent=100 * sum(s for p, d, s in dated if days_past_due(p, d)) / patients,
-        places_used_percent=100 * _used(scenario, operations),
+        places_used_percent=100 * _used(world, operations),
         unplaced_percent=100 * sum(s for _, block, s in operations if not block) / patients,
         wait_by_weight={
             weight: _mean(
-                (sum(_stretches(p, d)), s) for p, d, s in dated if settings.weight(p.case) == weight
+                (_wait(p, d), s) for p, d, s in dated if settings.weight(p.case) == weight
             )
             or 0
             for weight in weights
@@ -110,11 +114,11 @@ def measure(scenario: Scenario, operations: Sequence[Operation]) -> Measures:
     )
 
 
-def _used(scenario: Scenario, operations: Sequence[Operation]) -> float:
+def _used(world: World, operations: Sequence[Operation]) -> float:
     """Of the theatre time while patients were arriving, or of all of it if they came at once."""
-    last = scenario.last_arrival if scenario.last_arrival > scenario.start else scenario.end
-    blocks = [block for block in scenario.blocks if block.date <= last and block.limit]
-    lengths = [patient.case.minutes for patient in scenario.patients if patient.case.minutes]
+    last = world.last_arrival if world.last_arrival > world.start else world.end
+    blocks = [block for block in world.blocks if block.date <= last and block.limit]
+    lengths = [patient.case.minutes for patient in world.patients if patient.case.minutes]
     minutes = {"cases": fmean(lengths or [1]), "minutes": 1}
     used = sum(
         block.size_of(patient.case) * share * minutes[block.unit]
@@ -124,18 +128,15 @@ def _used(scenario: Scenario, operations: Sequence[Operation]) -> float:
     return used / (sum(block.limit * minutes[block.unit] for block in blocks) or 1)
 
 
-def measure_run(scenario: Scenario, run: Run) -> Measures:
-    blocks = {block.block_id: block for block in scenario.blocks}
-    courses = [run.courses[patient.case.case_id] for patient in scenario.patients]
-    operations = [
-        Operation(patient, blocks[course.place.block_id] if course.place else None)
-        for patient, course in zip(scenario.patients, courses, strict=True)
-    ]
-    notice = [(c.place.date - c.booked_on).days for c in courses if c.place and c.booked_on]
+def measure_run(world: World, courses: Mapping[str, Course]) -> Measures:
+    blocks = {block.block_id: block for block in world.blocks}
+    booked = {c: blocks[at.block_id] for c, (entry, _) in courses.items() if (at := entry.booked)}
+    operations = [Operation(p, booked.get(p.case.case_id)) for p in world.patients]
+    notice = [(block.date - courses[case_id].booked_on).days for case_id, block in booked.items()]
+    entries, patients = [course.entry for course in courses.values()], len(world.patients)
     return replace(
-        measure(scenario, operations),
-        postponed_per_100=100 * fmean(course.postponements for course in courses),
-        offers_per_patient=fmean(course.offers for course in courses),
+        measure(world, operations),
+        postponed_per_100=100 * (sum(entry.postponements for entry in entries) / patients),
+        offers_per_patient=sum(entry.offers for entry in entries) / patients,
         median_notice_days=median(notice) if notice else None,
-        planning_seconds=run.planning_seconds,
     )

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 import orjson
 from kafka import KafkaConsumer, TopicPartition
 
-from slotwise.cli.bench.bare_agent import GROUP
-from slotwise.cli.bench.load import post_steadily
-from slotwise.cli.bench.rig import HOST, PARTITIONS, Rig, rig
-from slotwise.cli.bench.workload import MadeUpList
-from slotwise.cli.wiring import SERVICES
+from slotwise.lab.stack.bare_agent import GROUP
+from slotwise.lab.stack.load import post_steadily
+from slotwise.lab.stack.rig import HOST, PARTITIONS, Rig, rig
+from slotwise.lab.stack.workload import MadeUpList
 from slotwise.messages.envelope import Topic
 from slotwise.messages.events import OfferMade
 from slotwise.runtime.ports import Outgoing
 
 _LISTS = 20
 _FOLDS = ("patient", "consent")
+_SERVICES = ("patient", "policy", "consent", "explanation", "gateway")
 _PIPELINE = (Topic.HOSPITAL, Topic.INPUTS, Topic.EVENTS)
 _EVENTS_A_SECOND = 100
 
@@ -79,18 +79,18 @@ def latency(scale: float) -> Iterator[Figure]:
     events, warm_up = math.ceil(1500 * scale), math.ceil(200 * scale)
     lists = [MadeUpList(f"list-{n}", math.ceil(200 * scale)) for n in range(_LISTS)]
     with rig() as stack:
-        stack.start(*SERVICES)
+        stack.start(*_SERVICES)
         stack.publish(_interleaved([each.setting_up(840) for each in lists]))
         stack.wait_until_planned(lists)
         stack.wait_until_idle()
         since = {topic: stack.reader.ends(topic, range(PARTITIONS)) for topic in _PIPELINE}
         stored = stack.redis_bytes()
-        cpu = {name: stack.cpu_seconds(name) for name in SERVICES}
+        cpu = {name: stack.cpu_seconds(name) for name in _SERVICES}
         due = _post_cases(stack, lists, warm_up + events)
         stack.wait_until_idle()
         cpu = {name: stack.cpu_seconds(name) - before for name, before in cpu.items()}
         stored = stack.redis_bytes() - stored
-        resident = {name: stack.children[name].usage()[1] for name in SERVICES}
+        resident = {name: stack.children[name].usage()[1] for name in _SERVICES}
         written = {topic: list(_records(stack, topic, since[topic])) for topic in _PIPELINE}
     offered = _offer_times(written[Topic.EVENTS])
     # A case that got no offer has waited for ever.

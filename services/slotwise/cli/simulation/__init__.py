@@ -1,1 +1,0 @@
-"""A simulated hospital that talks to the real services, for `replay` and `demo`."""
