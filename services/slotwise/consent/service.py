@@ -19,6 +19,7 @@ class ConsentState(Horizon, ListState):
         self._receipts = self.recent("receipt", Receipt, RECEIPTS_KEPT)
 
     def handle(self, message: Message) -> Sequence[Emit]:
+        self.schedule.edition = self.edition
         desk, data = Desk(self, message), message.data
         status: EventStatus
         reason: str | None
@@ -54,7 +55,7 @@ class ConsentState(Horizon, ListState):
             status=status,
             reason=reason,
             case_id=_case_id(message.data),
-            detail=_detail(message.data),
+            detail=message.data.DETAIL.format_map(vars(message.data)) or None,
         )
         desk.emit(settled)
         if status == "rejected":
@@ -79,19 +80,6 @@ def _case_id(data: Payload) -> str | None:
     if isinstance(data, inputs.CaseRecorded):
         return data.case.case_id
     return data.case_id if isinstance(data, hospital.AboutCase | inputs.EventDropped) else None
-
-
-def _detail(data: Payload) -> str | None:
-    match data:
-        case hospital.BlockSet() | hospital.BlockCancelled():
-            return f"block {data.block_id}"
-        case hospital.BookingOverridden():
-            return f"block {data.block_id}, reason {data.reason}"
-        case hospital.BookingCancelled():
-            return f"by the {data.by}"
-        case hospital.DraftApproved() | hospital.DraftRejected():
-            return data.draft_id
-    return None
 
 
 CONSENT = Fold(HORIZON_FOLD, Topic.INPUTS, ConsentState)

@@ -11,10 +11,11 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from slotwise.gateway.access.guard import guard_of
-from slotwise.gateway.access.roles import Caller, Permission, permission_to_send
+from slotwise.gateway.access.roles import Caller
 from slotwise.gateway.core import Event, Gateway
 from slotwise.gateway.problems import Problem, malformed
-from slotwise.messages.access import RESERVED_LISTS
+from slotwise.messages.access import RESERVED_LISTS, Permission
+from slotwise.messages.hospital import HospitalEvent
 
 __all__ = [
     "Admin",
@@ -48,9 +49,11 @@ def authorise_events(caller: Caller, list_id: str, events: Iterable[Event]) -> N
     if caller.may(Permission.ADMINISTER, list_id):
         return
     for index, event in enumerate(events):
-        if (permission := permission_to_send(event.data)) > Permission.REPORT:
-            pins = " with `pinned`" if "pinned" in event.data.model_fields_set else ""
-            authorise(caller, permission, list_id, f"event {index}, {event.data.TYPE}{pins},")
+        data = event.data
+        permission = data.permission() if isinstance(data, HospitalEvent) else Permission.COORDINATE
+        if permission > Permission.REPORT:
+            pins = " with `pinned`" if "pinned" in data.model_fields_set else ""
+            authorise(caller, permission, list_id, f"event {index}, {data.TYPE}{pins},")
 
 
 def readable_lists(gateway: Gateway, caller: Caller) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from fastapi import Depends, Path, Request
 
+from slotwise.domain.editions import load_record
 from slotwise.domain.values import LIST_ID_PATTERN
 from slotwise.gateway import paths  # noqa: F401  Routes need its `id` convertor.
 from slotwise.gateway.problems import Problem
@@ -144,7 +145,7 @@ class Gateway:
 
         def is_replanned() -> bool | None:
             (raw,) = self.backend.get(HORIZON_FOLD, list_id, ["replanning/"])
-            settled = Replanning.model_validate_json(raw).settled if raw else 0
+            settled = load_record(Replanning, raw).settled if raw else 0
             return settled >= receipts[-1].replan or None
 
         if until == "replanned" and not more:
@@ -159,7 +160,7 @@ class Gateway:
             (raw,) = self.backend.get(HORIZON_FOLD, list_id, ["clock/"])
             if raw is None:
                 return self.manual_clock
-            self._manual_times[list_id] = Clock.model_validate_json(raw).now
+            self._manual_times[list_id] = load_record(Clock, raw).now
         return self._manual_times[list_id]
 
     async def _publish(

@@ -11,9 +11,18 @@ from slotwise.domain.values import Record
 from slotwise.messages import hospital
 from slotwise.messages.envelope import CLOCK_SOURCE, Message, Payload, Topic
 from slotwise.messages.inputs import EventDropped
-from slotwise.runtime.handlers import Emit, Fold, ListState
+from slotwise.runtime.handlers import Emit, Fold
 
 REPEAT_WINDOW_EVENTS = 50_000
+# Stored digests cover these even at their defaults. Never add to them.
+_ALWAYS_DIGESTED = {
+    "case.listed": "complexity completeness listed earliest due minutes surgeon specialty"
+    " unavailable preferred after booked_block booked_start pinned patient",
+    "block.set": "room start minutes cases target surgeon specialty",
+    "booking.overridden": "start",
+    "draft.approved": "only edits",
+    "draft.rejected": "only",
+}
 
 
 class _IdClash(Rejected):
@@ -25,11 +34,16 @@ class _Seen(Record):
 
 
 def _digest(data: Payload) -> str:
-    content = orjson.dumps([data.TYPE, orjson.loads(data.to_json())], option=orjson.OPT_SORT_KEYS)
+    """A field counts only once it says something, so that adding one changes no digest."""
+    fields = data.model_dump(
+        mode="json", exclude_unset=data.PARTIAL, exclude_defaults=not data.PARTIAL
+    )
+    fields |= data.model_dump(mode="json", include=set(_ALWAYS_DIGESTED.get(data.TYPE, "").split()))
+    content = orjson.dumps([data.TYPE, fields], option=orjson.OPT_SORT_KEYS)
     return blake2b(content, digest_size=8).hexdigest()
 
 
-class PatientState(Register, ListState):
+class PatientState(Register):
     def __init__(self) -> None:
         super().__init__()
         self._seen = self.recent("seen", _Seen, REPEAT_WINDOW_EVENTS)

@@ -12,9 +12,9 @@ from slotwise.domain.values import EPOCH, MAX_UNAVAILABLE_SPANS, Record, merge_s
 from slotwise.messages import hospital
 from slotwise.messages.envelope import Payload
 from slotwise.messages.inputs import CaseAmended, CaseRecorded, ListRecorded
+from slotwise.runtime.handlers import ListState
 from slotwise.runtime.horizon import Horizon
 from slotwise.runtime.ports import Changes
-from slotwise.runtime.tables import Tables
 
 MAX_OPEN_CASES = 200_000
 
@@ -27,7 +27,7 @@ class _Clock(Record):
     now: dt.datetime = EPOCH
 
 
-class Register(Tables):
+class Register(ListState):
     def __init__(self) -> None:
         super().__init__()
         self.settings = self.cell("settings", ListSettings())

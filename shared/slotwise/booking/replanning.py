@@ -67,6 +67,8 @@ def receive(desk: Desk, proposed: DraftProposed) -> None:
             stale |= not approval.hold(desk, moves, proposed.number, (proposed.part, index))
         else:
             stale |= not offers.make_offers(desk, moves, draft_id(proposed.number))
+    # A planner of an earlier edition did not know every rule, and no change will ask again.
+    desk.needs_replan |= stale and desk.message.edition < desk.schedule.edition
     if proposed.is_last:
         approval.drop_superseded(desk, proposed.number)
     for unplaced in draft.unplaced:

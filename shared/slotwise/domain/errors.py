@@ -14,6 +14,10 @@ class Rejected(Exception):
     """A well-formed event breaks a rule. The text is the reason given to its sender."""
 
 
+class Unavailable(Exception):
+    """The log or the store cannot be reached now. Trying again later is safe."""
+
+
 def causes(error: ValidationError) -> list[tuple[str, str]]:
     """Each faulty field with its cause. The value is left out, as it may be health data."""
     return [

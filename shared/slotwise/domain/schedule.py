@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Iterator
 from copy import copy
 
+from slotwise.domain.editions import EDITION
 from slotwise.domain.entry import Entry
 from slotwise.domain.history import DayHistory
 from slotwise.domain.ledger import Ledger, hold_of
@@ -22,6 +23,8 @@ class Schedule:
         self.settings = settings
         self.today = today
         self.created_on = today
+        # Of the rules. It is an earlier one only while consent folds an earlier release's log.
+        self.edition = EDITION
         self.history: dict[dt.date, DayHistory] = {}
         self.blocks: dict[str, Block] = {}
         self.surgeon_minutes: dict[tuple[str, dt.date], int] = {}

@@ -9,6 +9,7 @@ from slotwise.domain.vocabulary import Cause, Rule
 from slotwise.explaining.briefs import Script
 from slotwise.explaining.facts import Facts, Reasoning, Slot, direction_of
 from slotwise.explaining.words import counted, series
+from slotwise.messages.envelope import wording_of
 
 _RANGES_SHOWN = 4
 
@@ -58,29 +59,6 @@ REMEDIES = {
     Rule.TARGET: "a higher target for the block",
     Rule.PREFERENCE: "dropping the patient's preferred weekdays",
     Rule.PLANNER: "an override into the free room",
-}
-_TRIGGERS = {
-    "case.listed": "a new case",
-    "case.set": "a new or changed case",
-    "case.changed": "a change to a case",
-    "case.unavailable": "a change to a case",
-    "case.withdrawn": "a case leaving the list",
-    "case.completed": "a case leaving the list",
-    "case.erased": "a case leaving the list",
-    "case.reviewed": "a review",
-    "patient.merged": "a merge of patient records",
-    "block.set": "a new or changed block",
-    "block.cancelled": "a cancelled block",
-    "surgeon.set": "a change to a surgeon's minutes",
-    "offer.accepted": "an accepted offer",
-    "offer.declined": "a declined offer",
-    "booking.overridden": "an override",
-    "booking.cancelled": "a cancelled booking",
-    "draft.approved": "an approved draft",
-    "draft.rejected": "a rejected draft",
-    "plan.requested": "a request to plan again",
-    "list.configured": "a change of settings",
-    "clock.ticked": "the passing of time",
 }
 _COSTS = {
     "wait": "waiting",
@@ -229,7 +207,7 @@ def _changes(text: Script, facts: Facts) -> None:
             pattern = f"Its urgency {verb} from [OLD_URGENCY] to [URGENCY]."
             text.say("cause", pattern, old_urgency=before, urgency=after)
     if reasoning and reasoning.triggers:
-        triggers = series(dict.fromkeys(_TRIGGERS.get(name, name) for name in reasoning.triggers))
+        triggers = series(dict.fromkeys(map(wording_of, reasoning.triggers)))
         text.say("cause", "The plan was set off by [TRIGGERS].", triggers=triggers)
 
 

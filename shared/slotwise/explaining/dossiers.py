@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from slotwise.domain.editions import load_record
 from slotwise.domain.entry import ClosedCase, Entry
 from slotwise.explaining import files
 from slotwise.explaining.facts import Facts, gather
@@ -36,7 +37,7 @@ def read_dossier(
     file, is_open = files.read_file(store, list_id, case_id)
     outcome = None
     if open_row:
-        entry = Entry.model_validate_json(open_row)
+        entry = load_record(Entry, open_row)
         is_behind = not (file and is_open and file.entry == entry)
     elif closed := parse_row(ClosedCase, closed_row):
         # A case that closed long ago has no file, so only an open file shows a lag.
@@ -53,8 +54,8 @@ def read_dossier(
         file = file.caught_up_to(entry)
     if (grounds := files.read_grounds(store, list_id, file)) is None:
         return None
-    today = Clock.model_validate_json(clock).today
-    timezone = Head.model_validate_json(head).settings.timezone
+    today = load_record(Clock, clock).today
+    timezone = load_record(Head, head).settings.timezone
     return Dossier(
         file, grounds, gather(file, grounds, today=today, timezone=timezone, outcome=outcome)
     )

@@ -144,7 +144,7 @@ def read_grounds(store: StateReader, list_id: str, file: CaseFile) -> Mapping[in
 
 def read_progress(store: StateReader, list_id: str) -> Progress:
     (raw,) = store.get(FILES_FOLD, list_id, ["progress/"])
-    return Progress.model_validate_json(raw) if raw else Progress()
+    return parse_row(Progress, raw) or Progress()
 
 
 def read_wording(store: StateReader, list_id: str, key: str) -> Wording | None:

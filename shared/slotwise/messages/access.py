@@ -3,7 +3,8 @@
 They travel on `schedule.events`, not on `hospital.events`, to which hospital systems may write.
 """
 
-from typing import Annotated, Literal
+from enum import IntEnum
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
@@ -18,11 +19,26 @@ RESERVED_LISTS = (ACCESS_LIST, REFUSALS_LIST)
 MAX_SCOPE_LISTS = 1000
 
 Role = Literal["viewer", "integration", "coordinator", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
 Scope = Annotated[
     tuple[ListId, ...],
     Field(min_length=1, max_length=MAX_SCOPE_LISTS),
     AfterValidator(lambda lists: tuple(sorted(set(lists)))),
 ]
+
+
+class Permission(IntEnum):
+    READ = 1
+    # Report what happens in the hospital: cases, blocks, answers, imports.
+    REPORT = 2
+    # Decide: approve drafts, override, review, pin, change a list's settings.
+    COORDINATE = 3
+    ADMINISTER = 4
+
+    @property
+    def role(self) -> Role:
+        """The least role that has it."""
+        return ROLES[self - 1]
 
 
 class Grant(Record):

@@ -13,9 +13,11 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 import orjson
 from pydantic import BaseModel, Field, ValidationError
 
+from slotwise.domain.editions import EDITION, Edition, upcast
 from slotwise.domain.errors import describe
 from slotwise.domain.values import Instant, ListId, Record
 
+# What other programs send and read. It stays the same while messages only gain fields.
 SCHEMA_VERSION = 1
 # Below Kafka's default limit of 1 MB, with room for its own framing.
 MAX_MESSAGE_BYTES = 900_000
@@ -47,6 +49,10 @@ class Payload(Record):
     TYPE: ClassVar[str]
     # Whether a field left out means "unchanged", and so must stay left out.
     PARTIAL: ClassVar[bool] = False
+    # Of an event from outside: how it completes "The plan was set off by".
+    WORDING: ClassVar[str] = ""
+    # What the audit trail adds, with fields in braces. Never health data or a case id.
+    DETAIL: ClassVar[str] = ""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -66,6 +72,10 @@ def payload_types() -> Mapping[str, type[Payload]]:
     for module in pkgutil.iter_modules(import_module("slotwise.messages").__path__):
         import_module(f"slotwise.messages.{module.name}")
     return _payloads
+
+
+def wording_of(type_name: str) -> str:
+    return payload_types().get(type_name, Payload).WORDING or type_name
 
 
 class Origin(NamedTuple):
@@ -94,6 +104,8 @@ class Message:
     more: bool = False
     # The one consumer that is to read it, if not all.
     recipient: str = ""
+    # Of the rules that its sender worked by.
+    edition: int = EDITION
 
 
 class Undecodable(ValueError):
@@ -118,6 +130,8 @@ class CloudEvent(BaseModel):
     receipt: str = Field("", max_length=128)
     more: bool = False
     recipient: str = Field("", max_length=128)
+    slotwiseedition: Edition = Field(1, description="Of the rules that its sender worked by.")
+    slotwiseformat: Edition = Field(1, description="The edition of the release that wrote it.")
 
 
 def encode(message: Message) -> bytes:
@@ -139,6 +153,8 @@ def encode(message: Message) -> bytes:
             "type": message.data.TYPE,
             "subject": message.list_id,
             "schemaversion": SCHEMA_VERSION,
+            "slotwiseedition": message.edition,
+            "slotwiseformat": EDITION,
             **{name: value for name, value in optional.items() if value},
             "data": orjson.Fragment(message.data.to_json()),
         }
@@ -176,7 +192,7 @@ def _open(event: CloudEvent) -> Message:
     if payload is None:
         raise Undecodable("type: not a known type of event")
     try:
-        data = payload.model_validate(event.data)
+        data = payload.model_validate(upcast(payload, event.data, event.slotwiseformat))
     except ValidationError as error:
         raise Undecodable(f"data: {describe(error)}") from None
     return Message(
@@ -192,4 +208,5 @@ def _open(event: CloudEvent) -> Message:
         receipt=event.receipt,
         more=event.more,
         recipient=event.recipient,
+        edition=event.slotwiseedition,
     )

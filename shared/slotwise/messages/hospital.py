@@ -1,6 +1,6 @@
 """`hospital.events`: what the outside world reports. The patient service reads it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -8,6 +8,7 @@ from slotwise.domain.entry import OverrideReason
 from slotwise.domain.records import Block, Case, SurgeonDay
 from slotwise.domain.settings import ListSettings, TargetDays
 from slotwise.domain.values import ClockTime, Instant, Name, Spans, Urgency
+from slotwise.messages.access import Permission
 from slotwise.messages.envelope import Payload
 
 CaseIds = Annotated[tuple[Name, ...], Field(min_length=1, max_length=1000)]
@@ -15,6 +16,13 @@ CaseIds = Annotated[tuple[Name, ...], Field(min_length=1, max_length=1000)]
 
 class HospitalEvent(Payload):
     """An event that any sender may post."""
+
+    # A new type starts out guarded.
+    PERMISSION: ClassVar[Permission] = Permission.COORDINATE
+
+    def permission(self) -> Permission:
+        """Override this where it depends on what the event says."""
+        return self.PERMISSION
 
 
 class AboutCase(HospitalEvent):
@@ -25,6 +33,7 @@ class ListConfigured(ListSettings, Payload):
     """Creates a list, at the event's `time`, or changes the settings that are given."""
 
     TYPE = "list.configured"
+    WORDING = "a change of settings"
     PARTIAL = True
 
     target_days: TargetDays = Field({}, description="By urgency. One that is left out stays.")
@@ -34,20 +43,30 @@ class CaseListed(Case, AboutCase):
     """A patient joins the list."""
 
     TYPE = "case.listed"
+    WORDING = "a new case"
+    PERMISSION = Permission.REPORT
 
 
-class CaseSet(Case, AboutCase):
+class _ChangesCase(Case, AboutCase):
+    PARTIAL = True
+
+    def permission(self) -> Permission:
+        # A case may arrive pinned, but changing a pin is a decision.
+        return Permission.COORDINATE if "pinned" in self.model_fields_set else Permission.REPORT
+
+
+class CaseSet(_ChangesCase):
     """Lists the case, or changes the given fields if it is listed already. Imports use this."""
 
     TYPE = "case.set"
-    PARTIAL = True
+    WORDING = "a new or changed case"
 
 
-class CaseChanged(Case, AboutCase):
+class CaseChanged(_ChangesCase):
     """A change of health or of any other field. Fields left out stay as they are."""
 
     TYPE = "case.changed"
-    PARTIAL = True
+    WORDING = "a change to a case"
 
     # The default only makes the field optional: `given()` never holds it.
     urgency: Urgency = Field(default_factory=lambda: 1)
@@ -57,34 +76,45 @@ class CaseUnavailable(AboutCase):
     """Adds to the dates on which the patient cannot come."""
 
     TYPE = "case.unavailable"
+    WORDING = "a change to a case"
+    PERMISSION = Permission.REPORT
 
     dates: Spans
 
 
 class CaseWithdrawn(AboutCase):
     TYPE = "case.withdrawn"
+    WORDING = "a case leaving the list"
+    PERMISSION = Permission.REPORT
 
 
 class CaseCompleted(AboutCase):
     TYPE = "case.completed"
+    WORDING = "a case leaving the list"
+    PERMISSION = Permission.REPORT
 
 
 class CaseErased(AboutCase):
     """Removes a case, open or closed, from everything that is stored about the list."""
 
     TYPE = "case.erased"
+    WORDING = "a case leaving the list"
+    PERMISSION = Permission.ADMINISTER
 
 
 class CaseReviewed(AboutCase):
     """A person has looked at the case: it is planned again, with its counts back at zero."""
 
     TYPE = "case.reviewed"
+    WORDING = "a review"
 
 
 class PatientMerged(HospitalEvent):
     """Two patient records turn out to be one. All their cases and dates stay."""
 
     TYPE = "patient.merged"
+    WORDING = "a merge of patient records"
+    PERMISSION = Permission.REPORT
 
     patient: Name
     into: Name
@@ -94,26 +124,38 @@ class BlockSet(Block, HospitalEvent):
     """Adds a block, or replaces the one with this id."""
 
     TYPE = "block.set"
+    WORDING = "a new or changed block"
+    PERMISSION = Permission.REPORT
+    DETAIL = "block {block_id}"
 
 
 class BlockCancelled(HospitalEvent):
     TYPE = "block.cancelled"
+    WORDING = "a cancelled block"
+    PERMISSION = Permission.REPORT
+    DETAIL = "block {block_id}"
 
     block_id: Name
 
 
 class SurgeonSet(SurgeonDay, HospitalEvent):
     TYPE = "surgeon.set"
+    WORDING = "a change to a surgeon's minutes"
+    PERMISSION = Permission.REPORT
 
 
 class OfferAccepted(AboutCase):
     TYPE = "offer.accepted"
+    WORDING = "an accepted offer"
+    PERMISSION = Permission.REPORT
 
     offer_id: Name
 
 
 class OfferDeclined(AboutCase):
     TYPE = "offer.declined"
+    WORDING = "a declined offer"
+    PERMISSION = Permission.REPORT
 
     offer_id: Name
 
@@ -122,16 +164,24 @@ class BookingOverridden(AboutCase):
     """A coordinator books a case without an offer. It cannot overbook."""
 
     TYPE = "booking.overridden"
+    WORDING = "an override"
+    DETAIL = "block {block_id}, reason {reason}"
 
     block_id: Name
     start: ClockTime | None = None
     reason: OverrideReason
+
+    def permission(self) -> Permission:
+        return Permission.REPORT if self.reason == "imported" else Permission.COORDINATE
 
 
 class BookingCancelled(AboutCase):
     """The booking is given up, and the case stays listed for another date."""
 
     TYPE = "booking.cancelled"
+    WORDING = "a cancelled booking"
+    PERMISSION = Permission.REPORT
+    DETAIL = "by the {by}"
 
     by: Literal["patient", "hospital"]
 
@@ -140,6 +190,8 @@ class DraftApproved(HospitalEvent):
     """Offers the draft's moves. Any that a later draft has changed stay pending."""
 
     TYPE = "draft.approved"
+    WORDING = "an approved draft"
+    DETAIL = "{draft_id}"
 
     draft_id: Name
     only: CaseIds | None = Field(None, description="Just the moves of these cases.")
@@ -152,6 +204,8 @@ class DraftRejected(HospitalEvent):
     """Discards the draft. The next change to the list brings a new one."""
 
     TYPE = "draft.rejected"
+    WORDING = "a rejected draft"
+    DETAIL = "{draft_id}"
 
     draft_id: Name
     only: CaseIds | None = Field(
@@ -163,12 +217,16 @@ class PlanRequested(HospitalEvent):
     """Plans the list again although nothing has changed."""
 
     TYPE = "plan.requested"
+    WORDING = "a request to plan again"
+    PERMISSION = Permission.REPORT
 
 
 class ClockTicked(HospitalEvent):
     """Time passes. Accepted from outside only under a manual clock."""
 
     TYPE = "clock.ticked"
+    WORDING = "the passing of time"
+    PERMISSION = Permission.ADMINISTER
 
     now: Instant
 

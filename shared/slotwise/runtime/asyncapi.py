@@ -37,7 +37,7 @@ def _public_topic(payload: type[Payload]) -> Topic | None:
 def _envelope(topic: Topic) -> dict[str, Any]:
     schema = CloudEvent.model_json_schema()
     if topic is Topic.HOSPITAL:
-        for name in _INTERNAL_ATTRIBUTES:
+        for name in (*_INTERNAL_ATTRIBUTES, "slotwiseedition", "slotwiseformat"):
             del schema["properties"][name]
     return schema
 

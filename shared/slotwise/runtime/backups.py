@@ -10,6 +10,7 @@ from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import BaseModel, ValidationError
 
+from slotwise.domain.editions import EDITION, Edition, LaterEdition
 from slotwise.domain.errors import InputError, describe
 from slotwise.domain.values import Instant, ListId
 from slotwise.messages.access import ACCESS_LIST
@@ -19,7 +20,7 @@ from slotwise.runtime import packing
 from slotwise.runtime.folding import wanted_types
 from slotwise.runtime.handlers import Fold
 from slotwise.runtime.horizon import HORIZON_FOLD
-from slotwise.runtime.lists import MARKS_KEY, PIPELINE, Marks, is_runtime_key, source_of, staged_key
+from slotwise.runtime.lists import PIPELINE, Marks, is_runtime_key, source_of, staged_key
 from slotwise.runtime.ports import Backend, Checkpoint, Outgoing, Unavailable
 
 FORMAT = 1
@@ -48,6 +49,7 @@ class _SavedFold(BaseModel):
 
 class Backup(BaseModel):
     format: Literal[1] = 1
+    edition: Edition = 1
     list_id: ListId
     taken_at: Instant
     folds: dict[str, _SavedFold]
@@ -63,7 +65,7 @@ class Backup(BaseModel):
             if isinstance(version, int) and version > FORMAT:
                 raise ValueError(f"it is in format {version}, from a later release")
             return cls.model_validate(document)
-        except ValueError as error:
+        except (ValueError, LaterEdition) as error:
             cause = describe(error)[:200] if isinstance(error, ValidationError) else error
             raise InputError(f"this is not a backup that can be restored: {cause}") from None
 
@@ -95,8 +97,7 @@ class _Copy:
 
     @property
     def marks(self) -> Marks:
-        raw = self.records.get(MARKS_KEY)
-        return Marks.model_validate_json(raw) if raw else Marks()
+        return Marks.among(self.records)
 
     def is_level_with(self, writer: "_Copy") -> bool:
         """It has read all that it wants of the writer's outputs, and none that came later."""
@@ -126,7 +127,7 @@ def back_up(runtime: Runtime, list_id: str) -> Backup:
         if list_id == ACCESS_LIST:
             raise NoSuchList("there are no tokens or sessions to back up yet")
         raise NoSuchList(f"there is no list called {list_id}")
-    return Backup(list_id=list_id, taken_at=dt.datetime.now(dt.UTC), folds=folds)
+    return Backup(edition=EDITION, list_id=list_id, taken_at=dt.datetime.now(dt.UTC), folds=folds)
 
 
 def _holds_a_list(records: Mapping[str, Mapping[str, object]]) -> bool:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from prometheus_client import Counter
 
+from slotwise.domain.editions import LaterEdition
 from slotwise.domain.values import LIST_ID_PATTERN
 from slotwise.messages.dead_letters import DeadLetter
 from slotwise.messages.envelope import (
@@ -120,7 +121,7 @@ class Folder:
             try:
                 emitted = opened.handle(message)
                 step.outputs += [self._derive(opened, message, *e) for e in enumerate(emitted)]
-            except MemoryError:
+            except (MemoryError, LaterEdition):
                 # Not the message's fault: a replay elsewhere would apply it.
                 raise
             except Exception as error:
@@ -155,6 +156,7 @@ class Folder:
             origin=origin,
             receipt=cause.receipt if forwarded else "",
             more=cause.more and forwarded,
+            edition=opened.edition,
         )
         return _checked(Outgoing.of(emit.topic, message))
 

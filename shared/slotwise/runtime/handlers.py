@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from slotwise.domain.editions import EDITION
 from slotwise.messages.envelope import Message, Payload, Topic
 from slotwise.runtime.ports import Outgoing
 from slotwise.runtime.tables import Tables
@@ -17,6 +18,9 @@ class Emit(NamedTuple):
 
 
 class ListState(Tables):
+    # Of the rules by which the message in hand is to be folded. The runtime sets it.
+    edition = EDITION
+
     def handle(self, message: Message) -> Sequence[Emit]:
         """Apply one message. The same records and message must always give the same result.
 

@@ -4,12 +4,14 @@ import datetime as dt
 from collections.abc import Sequence
 from typing import Literal
 
+from slotwise.domain.editions import dump_record
 from slotwise.domain.values import Record
 from slotwise.messages.envelope import Message, Origin, Topic
 from slotwise.messages.snapshots import RestoreCommitted, RestorePart, RestoreStep
 from slotwise.runtime import packing
 from slotwise.runtime.handlers import Emit, Fold
 from slotwise.runtime.ports import Changes, Checkpoint, Delta
+from slotwise.runtime.tables import parse_row
 
 # The fold that feeds each next topic. A restore follows the same path as the events before it.
 PIPELINE = {"patient": Topic.INPUTS, "consent": Topic.EVENTS}
@@ -24,6 +26,12 @@ class Marks(Record):
     seen: dict[str, Origin] = {}
     # By topic and type, the latest origin written. A backup waits until readers have reached it.
     sent: dict[str, dict[str, Origin]] = {}
+    # The latest edition read. It follows the log, so a replay has the rules of the first time.
+    edition: int = 1
+
+    @staticmethod
+    def among(records: Changes) -> "Marks":
+        return parse_row(Marks, records.get(MARKS_KEY)) or Marks()
 
 
 class _Staged(Record):
@@ -50,14 +58,17 @@ class OpenList:
         self._unsaved: dict[str, bytes | None] = {}
         self._load(saved.records if saved else {})
         self.checkpoint = saved.checkpoint if saved else Checkpoint(0, -1)
-        raw = saved and saved.records.get(MARKS_KEY)
-        self._marks = Marks.model_validate_json(raw) if raw else Marks(seen={}, sent={})
+        self._marks = Marks.among(saved.records if saved else {})
         self._marks_changed = False
 
     def _load(self, records: Changes) -> None:
         self._state = self._fold.create()
         self._staged = self._state.table(STAGED_TABLE, _Staged)
         self._state.load(records)
+
+    @property
+    def edition(self) -> int:
+        return self._marks.edition
 
     def is_new(self, message: Message) -> bool:
         """False for another fold's output that was read before. Either way it now has been."""
@@ -74,7 +85,10 @@ class OpenList:
         self._marks_changed = True
 
     def handle(self, message: Message) -> Sequence[Emit]:
-        data = message.data
+        if message.edition > self.edition:
+            self._marks = self._marks.model_copy(update={"edition": message.edition})
+            self._marks_changed = True
+        data, self._state.edition = message.data, self.edition
         if not isinstance(data, RestoreStep):
             return self._state.handle(message)
         if isinstance(data, RestorePart):
@@ -87,6 +101,7 @@ class OpenList:
         self._unstage(data.restore_id, message.time)
         if isinstance(data, RestoreCommitted) and records is not None:
             self._replace(records)
+            self._state.edition = self.edition
             epoch = max(data.epoch, self.checkpoint.epoch + 1)
             self.checkpoint = Checkpoint(epoch, self.checkpoint.offset)
             onward = PIPELINE.get(self._fold.name)
@@ -120,6 +135,6 @@ class OpenList:
         changes, self._unsaved = self._unsaved, {}
         changes |= self._state.take_changes()
         if self._marks_changed:
-            changes[MARKS_KEY] = self._marks.__pydantic_serializer__.to_json(self._marks)
+            changes[MARKS_KEY] = dump_record(self._marks)
             self._marks_changed = False
         return changes

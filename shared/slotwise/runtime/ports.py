@@ -3,14 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from slotwise.domain.errors import Unavailable as Unavailable
 from slotwise.messages.envelope import Message, Topic, encode
 
 # A key is `table/id`. None deletes the record.
 Changes = Mapping[str, bytes | None]
-
-
-class Unavailable(Exception):
-    """The log or the store cannot be reached now. Trying again later is safe."""
 
 
 class Outgoing(NamedTuple):

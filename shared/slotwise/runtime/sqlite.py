@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from slotwise.domain.editions import EDITION
 from slotwise.domain.errors import InputError
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.folding import Incoming, Step
 from slotwise.runtime.ports import Checkpoint, Delta, Outgoing, Unavailable
 
-FORMAT_VERSION = 1
 FILE_NAME = "slotwise.sqlite3"
 
 _SCHEMA = f"""
@@ -36,7 +36,7 @@ CREATE TABLE checkpoints (
     purged INTEGER NOT NULL DEFAULT -1, to_purge INTEGER NOT NULL DEFAULT -1,
     PRIMARY KEY (fold, list_id)
 );
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = {EDITION};
 COMMIT;
 """
 
@@ -56,8 +56,10 @@ def _connect(directory: Path | None) -> sqlite3.Connection:
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version == 0:
             db.executescript(_SCHEMA)
-        elif version > FORMAT_VERSION:
+        elif version > EDITION:
             raise InputError(f"{path} is in format {version}, from a later release of Slotwise")
+        # So that an earlier release refuses the file, and not one record of it after another.
+        db.execute(f"PRAGMA user_version = {EDITION}")
     except BaseException:
         db.close()
         raise

@@ -6,13 +6,10 @@ from typing import Any, Generic, TypeVar, cast
 
 from pydantic import BaseModel
 
+from slotwise.domain.editions import dump_record, load_record
 from slotwise.runtime.ports import Changes
 
 T = TypeVar("T", bound=BaseModel)
-
-
-def _dump(value: BaseModel) -> bytes:
-    return value.__pydantic_serializer__.to_json(value)
 
 
 class Table(MutableMapping[str, T]):
@@ -51,10 +48,10 @@ class Table(MutableMapping[str, T]):
         if raw is None:
             self._rows.pop(key, None)
         else:
-            self._rows[key] = self._model.model_validate_json(raw)
+            self._rows[key] = load_record(self._model, raw)
 
     def dump(self, key: str) -> bytes | None:
-        return _dump(self._rows[key]) if key in self._rows else None
+        return dump_record(self._rows[key]) if key in self._rows else None
 
 
 class Recent(MutableMapping[str, T]):
@@ -69,11 +66,6 @@ class Recent(MutableMapping[str, T]):
         self.changed: set[str] = set()
 
     @staticmethod
-    def record_of(row: bytes) -> bytes:
-        """The record's JSON, from a row as the store holds it."""
-        return row[row.index(b",") + 1 : -1]
-
-    @staticmethod
     def _sequence(row: bytes) -> int:
         return int(row[1 : row.index(b",")])
 
@@ -84,7 +76,7 @@ class Recent(MutableMapping[str, T]):
         return self._rows
 
     def __getitem__(self, key: str) -> T:
-        return self._model.model_validate_json(self.record_of(self._rows[key]))
+        return _parse(self._model, self._rows[key])
 
     def __contains__(self, key: object) -> bool:
         return key in self._rows
@@ -92,7 +84,7 @@ class Recent(MutableMapping[str, T]):
     def __setitem__(self, key: str, value: T) -> None:
         rows = self._ordered()
         sequence = self._sequence(next(reversed(rows.values()))) + 1 if rows else 0
-        rows[key] = b"[%d,%b]" % (sequence, _dump(value))
+        rows[key] = b"[%d,%b]" % (sequence, dump_record(value))
         rows.move_to_end(key)
         self.changed.add(key)
         while len(rows) > self._limit:
@@ -126,8 +118,12 @@ class Recent(MutableMapping[str, T]):
 
 
 def parse_row(model: type[T], row: bytes | None) -> T | None:
-    """A record of a `Recent` table, from the store."""
-    return model.model_validate_json(Recent.record_of(row)) if row else None
+    """A record of any table, as the store holds it."""
+    return _parse(model, row) if row else None
+
+
+def _parse(model: type[T], row: bytes) -> T:
+    return load_record(model, row[row.index(b",") + 1 : -1] if row.startswith(b"[") else row)
 
 
 class Cell(Generic[T]):

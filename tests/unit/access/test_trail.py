@@ -44,4 +44,4 @@ def test_the_latest_entries_are_kept_and_erased_cases_are_not_whenever_it_restar
         entries = read_trail(store, "l", latest_first=False)
         assert [(e.number, e.case_id) for e in entries] == list(enumerate(expected, 1))[-KEPT:]
         saved = store.read(fold.name, "l")
-        assert len(saved.records if saved else ()) <= KEPT + 1
+        assert len(saved.records.keys() - {"marks/", "span/"} if saved else ()) <= KEPT

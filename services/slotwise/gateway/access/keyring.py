@@ -10,6 +10,7 @@ from collections.abc import Callable
 from hmac import compare_digest
 from typing import Literal, NamedTuple
 
+from slotwise.domain.editions import load_record
 from slotwise.gateway.access.links import signature
 from slotwise.gateway.access.roles import Caller
 from slotwise.gateway.access.state import Tokens, token_actor
@@ -137,7 +138,7 @@ class Keyring:
     def _read_token(self, token_id: str, digest: str) -> Caller | None:
         if not (raw := self._get(f"token/{token_id}")):
             return None
-        token = access.TokenCreated.model_validate_json(raw)
+        token = load_record(access.TokenCreated, raw)
         if not compare_digest(token.digest, digest):
             return None
         return Caller(token_actor(token), (token.grant,), token.expires_at, token_id)

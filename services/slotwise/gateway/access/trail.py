@@ -5,13 +5,12 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Literal
 
-import orjson
 from pydantic import Field
 
 from slotwise.domain.values import Record
 from slotwise.messages.events import EventStatus
 from slotwise.runtime.ports import Changes, StateReader
-from slotwise.runtime.tables import Recent, Tables, parse_row
+from slotwise.runtime.tables import Tables, parse_row
 
 ACCESS_FOLD = "access"
 ENTRIES_KEPT = 100_000
@@ -51,12 +50,8 @@ class Trail:
 
     def index(self, records: Changes) -> None:
         """Call once, with all the saved records."""
-        entries = (
-            orjson.loads(Recent.record_of(row))
-            for key, row in records.items()
-            if row and key.startswith("entry/")
-        )
-        for number, case_id in sorted((e["number"], e["case_id"]) for e in entries if e["case_id"]):
+        entries = (parse_row(AuditEntry, records[k]) for k in records if k.startswith("entry/"))
+        for number, case_id in sorted((e.number, e.case_id) for e in entries if e and e.case_id):
             self._by_case[case_id].append(number)
 
     def add(self, entry: AuditEntry) -> None:
@@ -84,7 +79,7 @@ def read_trail(
 ) -> Iterator[AuditEntry]:
     """Reads a page at a time, so stopping early is cheap."""
     (raw,) = store.get(ACCESS_FOLD, list_id, ["span/"])
-    span = _Span.model_validate_json(raw) if raw else _Span()
+    span = parse_row(_Span, raw) or _Span()
     numbers = range(span.first, span.last + 1 if before is None else min(before, span.last + 1))
     if latest_first:
         numbers = numbers[::-1]

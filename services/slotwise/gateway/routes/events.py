@@ -8,6 +8,7 @@ from fastapi import APIRouter, FastAPI, Query, Request, Response
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import models_json_schema
 
+from slotwise.domain.editions import upcast
 from slotwise.domain.errors import causes
 from slotwise.gateway.auth import Reader, Reporter, authorise_events
 from slotwise.gateway.bodies import documented, read_json
@@ -19,11 +20,11 @@ from slotwise.messages.hospital import HospitalEvent
 
 router = APIRouter(prefix="/v1/lists/{list_id}", tags=["Events"])
 
-_TYPES = {
-    name: payload
-    for name, payload in sorted(payload_types().items())
-    if issubclass(payload, HospitalEvent)
-}
+
+def _types() -> dict[str, type[HospitalEvent]]:
+    return {n: p for n, p in sorted(payload_types().items()) if issubclass(p, HospitalEvent)}
+
+
 _BATCH_SCHEMA = {
     "type": "array",
     "maxItems": MAX_BATCH_EVENTS,
@@ -39,7 +40,7 @@ _BATCH_SCHEMA = {
                     "data": {"$ref": f"#/components/schemas/{payload.__name__}"},
                 },
             }
-            for name, payload in _TYPES.items()
+            for name, payload in _types().items()
         ]
     },
 }
@@ -78,6 +79,7 @@ def _parse(batch: object) -> list[Event]:
         raise Problem(422, "the body must be a JSON array of events")
     if len(batch) > MAX_BATCH_EVENTS:
         raise Problem(422, f"a batch holds at most {MAX_BATCH_EVENTS:,} events, not {len(batch):,}")
+    types = _types()
     events: list[Event] = []
     faults: list[tuple[str, str]] = []
     for index, item in enumerate(batch):
@@ -85,11 +87,12 @@ def _parse(batch: object) -> list[Event]:
         try:
             if not isinstance(item, dict):
                 faults.append((where, "must be an object with `id`, `type` and `data`"))
-            elif payload := _TYPES.get((posted := _Posted.model_validate(item)).type):
+            elif payload := types.get((posted := _Posted.model_validate(item)).type):
                 where += ".data"
-                events.append(Event(posted.id, payload.model_validate(posted.data)))
+                data = upcast(payload, posted.data, posted.schemaversion)
+                events.append(Event(posted.id, payload.model_validate(data)))
             else:
-                unknown = f"{posted.type[:64]!r} is not one of {', '.join(_TYPES)}"
+                unknown = f"{posted.type[:64]!r} is not one of {', '.join(types)}"
                 faults.append((f"{where}.type", unknown))
         except ValidationError as error:
             faults += [(f"{where}.{field}".rstrip("."), cause) for field, cause in causes(error)]
@@ -152,7 +155,7 @@ def install(app: FastAPI, _: Gateway) -> None:
     def openapi() -> dict[str, Any]:
         document = generate()
         _, schemas = models_json_schema(
-            [(payload, "validation") for payload in _TYPES.values()],
+            [(payload, "validation") for payload in _types().values()],
             ref_template="#/components/schemas/{model}",
         )
         document["components"]["schemas"].update(schemas["$defs"])

@@ -27,6 +27,7 @@ from slotwise.runtime.distributed.log import LogReader
 from slotwise.runtime.distributed.store import connect, key_prefix
 from slotwise.runtime.horizon import HORIZON_FOLD, Replanning
 from slotwise.runtime.ports import Outgoing, Unavailable
+from slotwise.runtime.tables import parse_row
 
 PARTITIONS = 4
 HOST = "127.0.0.1"
@@ -164,7 +165,7 @@ class Rig:
 
     def _is_planned(self, list_id: str) -> bool:
         (raw,) = self.backend.get(HORIZON_FOLD, list_id, ["replanning/"])
-        state = Replanning.model_validate_json(raw or b"{}")
+        state = parse_row(Replanning, raw) or Replanning()
         return state.answered == state.wanted
 
     def cpu_seconds(self, *names: str) -> float:
