@@ -15,6 +15,7 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
+from benchmarks.records import figure, record
 from slotwise.domain.entry import Placement
 from slotwise.domain.errors import InputError
 from slotwise.domain.schedule import Schedule
@@ -29,12 +30,18 @@ from slotwise.planning.sketch import Sketch
 _TOLERANCE = 1.02
 
 
+def lists_in(parser: argparse.ArgumentParser, folder: Path) -> list[Path]:
+    if not (folders := sorted(path.parent for path in folder.glob("*/cases.csv"))):
+        parser.error(f"{folder} has no subfolder with a cases.csv")
+    return folders
+
+
 def _files(folder: Path) -> dict[str, Path]:
     paths = {kind: folder / f"{kind}.csv" for kind in ("cases", "blocks", "surgeons")}
     return {kind: path for kind, path in paths.items() if kind != "surgeons" or path.exists()}
 
 
-def _schedule(folder: Path) -> Schedule:
+def schedule_of(folder: Path) -> Schedule:
     files = _files(folder)
     given = read_list(files["cases"], files["blocks"], files.get("surgeons"))
     dates = [block.date for block in given.blocks]
@@ -97,25 +104,39 @@ def main() -> int:
     parser.add_argument("--workers", type=int, default=8, help="CP-SAT's full set of strategies")
     parser.add_argument("--cache", type=Path, default=Path("out/cpsat"), help="keeps its results")
     args = parser.parse_args()
-    folders = sorted(path.parent for path in args.folder.glob("*/cases.csv"))
-    if not folders:
-        parser.error(f"{args.folder} has no subfolder with a cases.csv")
+    folders = lists_in(parser, args.folder)
 
     print("Each cell is missed due dates / weighted wait.")
     print("list cases CPU_s lookahead CP-SAT ratio CP-SAT_without_starts ratio".replace(" ", "\t"))
-    behind = []
+    behind, times = [], []
+    results: dict[bool, list[tuple[bool, float]]] = {True: [], False: []}
     for folder in folders:
-        schedule = _schedule(folder)
+        schedule = schedule_of(folder)
         ours, seconds = _planned(folder, schedule)
+        times.append(seconds)
         cells = [folder.name, str(len(schedule.entries)), f"{seconds:.1f}", "{}/{}".format(*ours)]
         for starts in (True, False):
             theirs = _reference(args, folder, schedule, starts)
             ratio = max(ours.weighted_wait, 1) / max(theirs.weighted_wait, 1)
             cells += ["{}/{}".format(*theirs), f"{ratio:.3f}"]
+            results[starts].append((ours.missed > theirs.missed, ratio))
             if starts and (ours.missed > theirs.missed or ratio > _TOLERANCE):
                 behind.append(folder.name)
         print("\t".join(cells), flush=True)
     print(f"Behind CP-SAT on {len(behind)} of {len(folders)} lists.", *behind)
+    references = {
+        "CP-SAT" if starts else "CP-SAT without start times": {
+            "Lists": len(found),
+            "Lists on which `lookahead` misses more due dates": sum(more for more, _ in found),
+            "Weighted wait ÷ the reference's, least": figure(min(r for _, r in found), 2),
+            "Most": figure(max(r for _, r in found), 2),
+        }
+        for starts, found in results.items()
+    }
+    speed = {"CPU seconds a list": {"Least": figure(min(times), 1), "Most": figure(max(times), 1)}}
+    limits = f"--seconds {args.seconds:g} --workers {args.workers}".split()
+    command = "python -m benchmarks.fixed_lists DIR"
+    record("fixed_lists", command, limits, references=references, speed=speed)
     return bool(behind)
 
 

@@ -1,4 +1,4 @@
-"""Measures the batched game against the PettingZoo one: `python -m slotwise.marl.speed`."""
+"""Measures the batched game against the PettingZoo one: `make bench-game`."""
 
 import time
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from benchmarks.records import figure, record
 from slotwise.marl import parallel_env
 from slotwise.marl.board import PAPER_PATIENTS, paper_board
 from slotwise.marl.game import Game
@@ -51,7 +52,7 @@ def _steps_a_second(episode: Callable[[], int]) -> float:
 
 
 def main() -> None:
-    rng = np.random.default_rng(0)
+    rng, table = np.random.default_rng(0), {}
     print("Twelve-agent steps a second, with random actions, resets and observations")
     for rules in (PAPER_RULES, SCALE_FREE_RULES):
         batched, single = (_steps_a_second(play(rules, rng)) for play in (_batched, _single))
@@ -59,6 +60,12 @@ def main() -> None:
             f"{rules.observation:>10}: batched {batched:,.0f}, "
             f"PettingZoo {single:,.0f}, ratio {batched / single:.0f}"
         )
+        table[str(rules.observation)] = {
+            f"{_BATCH:,} games at once": figure(batched),
+            "PettingZoo": figure(single),
+            "Ratio": figure(batched / single),
+        }
+    record("game_speed", "make bench-game", steps=table)
 
 
 if __name__ == "__main__":

@@ -5,31 +5,23 @@ events with `?wait=true`. Between them it times OR-Tools' min-cost flow on the s
 """
 
 import argparse
-import datetime as dt
-import os
-import re
 import resource
-import secrets
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from random import Random
 from statistics import median, quantiles
 from typing import Any
 
-import httpx
 import numpy as np
 from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 
-from slotwise.domain.values import DAY
+from benchmarks.records import column, figure, record
 from slotwise.messages.hospital import PlanRequested
+from tests.support.server import ServeProcess, block, case, day, event
 
-_TODAY = dt.date(2027, 1, 4)
 _BATCH = 1000
 _WEIGHTS = np.array([0, 1, 3, 9])
 _TARGET_DAYS = np.array([0, 365, 90, 30])
@@ -38,59 +30,26 @@ _SOLVES = 5
 _TIMES_FASTER = 5
 _MOST_MEGABYTES = 1000
 
-Event = tuple[str, dict[str, Any]]
+
+def peak_megabytes() -> float:
+    """Of the largest server that has ended."""
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
-class _List:
-    def __init__(self, http: httpx.Client) -> None:
-        self.http = http
-        self._ids = count()
-
-    def send(self, events: Sequence[Event]) -> None:
-        for start in range(0, len(events), _BATCH):
-            batch = [
-                {"id": str(next(self._ids)), "type": kind, "data": data}
-                for kind, data in events[start : start + _BATCH]
-            ]
-            self.http.post("/v1/lists/scale/events?wait=true", json=batch).raise_for_status()
-
-    def accept_offers(self) -> None:
-        events: list[Event] = []
-        url = "/v1/lists/scale/schedule?limit=10000"
-        while url:
-            page = self.http.get(url).raise_for_status().json()
-            events += [
-                ("offer.accepted", {"case_id": case["case_id"], "offer_id": offer["offer_id"]})
-                for case in page["cases"]
-                if (offer := case["offer"])
-            ]
-            url = page["next"]
-        self.send(events)
+def _send(waiting_list: Any, events: Sequence[object]) -> None:
+    for start in range(0, len(events), _BATCH):
+        waiting_list.post(*events[start : start + _BATCH])
 
 
-@contextmanager
-def _server() -> Iterator[httpx.Client]:
-    token = secrets.token_urlsafe()
-    others = {name: value for name, value in os.environ.items() if not name.startswith("SLOTWISE_")}
-    with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as errors:
-        command = [sys.executable, "-m", "slotwise.cli.main", "serve", "--port", "0"]
-        command += ["--data", f"{folder}/data", "--manual-clock", f"{_TODAY}T08:00:00Z"]
-        server = subprocess.Popen(
-            command, env=others | {"SLOTWISE_ADMIN_TOKEN": token}, stderr=errors
-        )
-        try:
-            while not (found := re.search(r"serving at (\S+)\n", log.read_text())):
-                if server.poll() is not None:
-                    sys.exit(log.read_text())
-                time.sleep(0.1)
-            headers = {"Authorization": f"Bearer {token}"}
-            with httpx.Client(
-                base_url=found[1], headers=headers, timeout=600, trust_env=False
-            ) as http:
-                yield http
-        finally:
-            server.terminate()
-            server.wait()
+def _acceptances(waiting_list: Any) -> Iterator[object]:
+    url = f"{waiting_list.path}/schedule?limit=10000"
+    while url:
+        page = waiting_list.http.get(url).raise_for_status().json()
+        for each in page["cases"]:
+            if offer := each["offer"]:
+                yield event("offer.accepted", case_id=each["case_id"], offer_id=offer["offer_id"])
+        url = page["next"]
 
 
 def _fresh_solve(urgency: Sequence[int], ready: Sequence[int], days: int, places: int) -> float:
@@ -128,39 +87,43 @@ def main() -> int:
     ready = [random.choice([1, random.randint(1, args.days // 3)]) for _ in urgency]
     worsening = [number for number, level in enumerate(urgency) if level < 3]
     worsening = random.sample(worsening, min(args.changes, len(worsening)))
-    dates = [str(_TODAY + day * DAY) for day in range(args.days + 1)]
 
     ours, theirs = [], []
-    with _server() as http:
-        settings = {"planner": "lookahead", "horizon_days": args.days}
-        http.put("/v1/lists/scale", json=settings).raise_for_status()
-        waiting_list, started = _List(http), time.perf_counter()
-        waiting_list.send(
-            [
-                ("case.listed", {"case_id": f"c{n}", "urgency": level, "earliest": dates[ready[n]]})
-                for n, level in enumerate(urgency)
-            ]
-            + [("block.set", {"block_id": d, "date": d, "cases": places}) for d in dates[1:]]
+    with tempfile.TemporaryDirectory() as folder, ServeProcess(Path(folder, "data")) as server:
+        server.http.timeout = 600
+        waiting_list = server.new_list(planner="lookahead", horizon_days=args.days)
+        started = time.perf_counter()
+        _send(
+            waiting_list,
+            [case(f"c{n}", level, earliest=day(ready[n])) for n, level in enumerate(urgency)]
+            + [block(n, day(n), cases=places) for n in range(1, args.days + 1)],
         )
-        waiting_list.accept_offers()
+        _send(waiting_list, list(_acceptances(waiting_list)))
         # The planner has yet to see all those bookings, which is part of loading the list.
-        waiting_list.send([(PlanRequested.TYPE, {})])
+        waiting_list.given(event(PlanRequested.TYPE))
         print(f"Loaded, planned and booked in {time.perf_counter() - started:.0f} s.", flush=True)
         for index, number in enumerate(worsening):
             if index % (len(worsening) // _SOLVES) == 0:
                 theirs.append(_fresh_solve(urgency, ready, args.days, places))
             urgency[number] = 3
             started = time.perf_counter()
-            waiting_list.send([("case.changed", {"case_id": f"c{number}", "urgency": 3})])
+            waiting_list.given(event("case.changed", case_id=f"c{number}", urgency=3))
             ours.append(time.perf_counter() - started)
 
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    megabytes = peak_megabytes()
     p95 = quantiles(ours, n=20, method="inclusive")[-1]
     ratio = median(theirs) / p95
     print(f"{len(ours)} health changes: median {median(ours):.3f} s, p95 {p95:.3f} s.")
     print(f"A fresh min-cost flow: median {median(theirs):.3f} s, {ratio:.1f} times that p95.")
     print(f"The server's peak memory: {megabytes:.0f} MB.")
+    figures = {
+        "A health change, median, s": figure(median(ours), 2),
+        "A health change, p95, s": figure(p95, 2),
+        "A fresh solve, s": figure(median(theirs), 2),
+        "Fresh solve ÷ p95": figure(ratio, 1),
+        "Peak memory, MB": figure(megabytes),
+    }
+    record("scale", "make bench-scale", sys.argv[1:], change=column(figures))
     return ratio < _TIMES_FASTER or megabytes >= _MOST_MEGABYTES
 
 

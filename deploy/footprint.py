@@ -20,6 +20,7 @@ import redis
 from rich.console import Console
 from rich.table import Table
 
+from benchmarks.records import column, figure, record
 from deploy.local.stack import Services, servers, settings_for
 
 IDLE_LISTS, FULL_LISTS, CASES, DAYS = 200, 8, 500, 25
@@ -141,6 +142,21 @@ def measure(site: Site, console: Console) -> None:
     console.print(f"A booked case in a scrape: {scrape * 1e6:.0f} µs of CPU")
     series = sum(f'list="{full[0]}"' in line for t in site.scrape() for line in t.splitlines())
     console.print(f"A list in Prometheus: {series} series")
+    processes = {
+        title: {name: figure(v * scale, _places(v * scale)) for name, v in values.items()}
+        for title, (values, scale) in rows.items()
+    }
+    others = {
+        "An idle list's ticks, MB of log a day for each gateway": figure(ticks / 1e6, 1),
+        "A booked case in a backup, kB": figure(packed / 1e3, 2),
+        "A booked case in a scrape, µs of consent's CPU": figure(scrape * 1e6),
+        "A list in Prometheus, series": series,
+    }
+    record("footprint", "make footprint", processes=processes, others=column(others))
+
+
+def _places(value: float) -> int:
+    return 0 if abs(value) >= 20 else 1 if abs(value) >= 1 else 2
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ LLAMA_SERVER ?= $(or $(shell command -v llama-server),.tools/llama/bin/llama-ser
 .PHONY: llm
 llm: $(BASE) $(LLM_FILE) | $(LLAMA_SERVER) ## Run the prompt chain and the sensitivity analysis on SmolLM2
 	make/llm/run.sh $(LLAMA_SERVER) $(LLM_FILE) $(BIN) out/llm
+	$(BIN)/python -m benchmarks.commands llm
 
 .tools/llama/bin/llama-server:
 	@command -v micromamba >/dev/null || { echo "Install llama.cpp, so that llama-server is on the PATH." >&2; exit 1; }

@@ -1,4 +1,4 @@
-.PHONY: test-train weights bench-game
+.PHONY: test-train weights bench-game bench-agents bench-training bench-tuning
 
 WEIGHT_SETS ?= paper general rolling grid linked
 
@@ -13,3 +13,12 @@ weights: $(TRAIN) ## Train the shipped weights again (WEIGHT_SETS=paper for one 
 
 bench-game: $(BASE) ## Measure the batched game against the PettingZoo one
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.game_speed
+
+bench-agents: $(BASE) ## Compare mappo with fifo on each list in the folders LISTS
+	$(BIN)/python -m benchmarks.agents_on_lists $(or $(LISTS),$(error Name folders: make bench-agents LISTS=DIRS))
+
+bench-training: $(TRAIN) ## Train the paper's agents on five seeds and the lists' on one, and score them
+	$(BIN)/python -m benchmarks.commands training
+
+bench-tuning: $(TRAIN) ## Tune the agents to new targets and to generated edits
+	$(BIN)/python -m benchmarks.commands tuning

@@ -1,10 +1,23 @@
-.PHONY: simulate bench-lists bench-scale
+.PHONY: simulate bench-variants bench-lists bench-scale bench-import bench-kafka figures
 
 simulate: $(BASE) ## Compare the planners on the rolling benchmark, with a report in out/simulation
 	$(BIN)/slotwise simulate
+	$(BIN)/python -m benchmarks.commands rolling
+
+bench-variants: $(BASE) ## Run lookahead on the rolling benchmark at other sizes, and with more declines
+	$(BIN)/python -m benchmarks.commands variants
 
 bench-lists: $(BASE) ## Compare lookahead with CP-SAT on each list in the folder LISTS
 	$(BIN)/python -m benchmarks.fixed_lists "$(or $(LISTS),$(error Name a folder: make bench-lists LISTS=DIR))"
 
 bench-scale: $(BASE) ## Time a replan of 10,000 cases through the API, against a fresh solve
 	$(BIN)/python -m benchmarks.scale
+
+bench-import: $(BASE) ## Measure the import of 10,000 and of 100,000 rows
+	$(BIN)/python -m benchmarks.importing
+
+bench-kafka: $(BASE) ## Run `make bench` five times, and record the medians
+	$(BIN)/python -m benchmarks.commands $(or $(AS),kafka)
+
+figures: $(BASE) ## Write docs/benchmarks.md again (FROM="rolling scale" takes those new results)
+	$(BIN)/python -m benchmarks.page $(FROM)

@@ -8,11 +8,17 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import sync_playwright
 
+from benchmarks.records import figure, record
 from tests.support.browser import DESKTOP, launch, sign_in
 from tests.support.server import ServeProcess, block, case
 
 CASES, ROOMS, HORIZON_DAYS, OPENINGS = 10_000, 12, 182, 5
-PAGES = ("", "/queue/phone", "/cases?q=c-12", "/cases/c-9000")
+PAGES = {
+    "": "The board",
+    "/queue/phone": "Patients to phone",
+    "/cases?q=c-12": "A search",
+    "/cases/c-9000": "A case",
+}
 # From the request's start until the page is both loaded and painted.
 _OPENED_MS = """() => new Promise((done) => new PerformanceObserver((seen) => done(Math.max(
     seen.getEntries().at(-1).startTime, performance.getEntriesByType("navigation")[0].loadEventStart
@@ -58,7 +64,8 @@ def main():
         print(
             f"{'page':20}{'first ms':>10}{'median ms':>11}{'gateway CPU ms':>16}{'all CPU ms':>12}"
         )
-        for path in PAGES:
+        pages = {}
+        for path, title in PAGES.items():
             everyone = psutil.Process().children(recursive=True)
             before, times = (cpu_seconds([gateway]), cpu_seconds(everyone)), []
             for _ in range(OPENINGS):
@@ -68,6 +75,8 @@ def main():
             own, total = ((b - a) * 1000 / OPENINGS for a, b in zip(before, after, strict=True))
             median = statistics.median(times)
             print(f"{path or 'board':20}{times[0]:10.0f}{median:11.0f}{own:16.0f}{total:12.0f}")
+            pages[title] = {"First load, ms": figure(times[0]), "Median, ms": figure(median)}
+        record("console", "make bench-console", pages=pages)
         print(f"Load average {psutil.getloadavg()[0]:.1f} on {psutil.cpu_count()} cores")
 
 

@@ -1,9 +1,10 @@
 """For trying a language model out: the model that is set, and a made-up week to explain."""
 
 import datetime as dt
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import count
+from typing import Any
 
 from slotwise.consent.service import CONSENT
 from slotwise.domain.errors import InputError
@@ -26,7 +27,7 @@ _LIST = "sample"
 _START = dt.datetime(2027, 1, 4, 8, tzinfo=dt.UTC)
 _CASES = ("a", "b", "c", "d")
 _QUESTIONS = ("Why not earlier?", "Who decided this?", "What caused the move?", "Is it overdue?")
-JOBS = ("patient", "operator", "chain", "question")
+_JOBS = ("patient", "operator", "chain", "question")
 
 
 def configured_model() -> Model:
@@ -83,7 +84,7 @@ def sample_facts() -> list[Facts]:
 
 
 def sample_briefs(limit: int) -> list[tuple[str, Brief]]:
-    by_job: dict[str, dict[Brief, None]] = {job: {} for job in JOBS}
+    by_job: dict[str, dict[Brief, None]] = {job: {} for job in _JOBS}
     for index, facts in enumerate(sample_facts()):
         for audience, level in LEVELS.items():
             brief = level.script(facts).brief()
@@ -100,3 +101,14 @@ def _spread(briefs: list[Brief], limit: int) -> list[Brief]:
     """From all through the week, as its first texts are the simplest."""
     count = min(limit, len(briefs))
     return [briefs[index * len(briefs) // count] for index in range(count)]
+
+
+def tally(trials: Sequence[dict[str, Any]]) -> dict[str, dict[str, int]]:
+    """For each job, how many of the model's texts passed the check."""
+    counts = {}
+    for job in _JOBS:
+        mine = [trial for trial in trials if trial["job"] == job]
+        passed = [trial for trial in mine if not trial["fault"]]
+        copied = sum(trial["model"].split() == trial["rules"].split() for trial in passed)
+        counts[job] = {"Texts": len(mine), "Passed": len(passed), "Of those, word for word": copied}
+    return counts

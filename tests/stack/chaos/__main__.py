@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.records import column, figure, record
 from deploy.local.stack import servers
 from tests.stack.chaos import checker, failover
 from tests.stack.chaos.scenario import FULL, PLANTED, Chaos
@@ -28,7 +29,8 @@ def show(findings):
             print(f"      {line}")
 
 
-def report(outcome):
+def report(outcome, figures):
+    """Prints the findings, adds them to `figures`, and says whether all is well."""
     evidence = outcome.evidence
     told = Counter(e["type"] for events in checker.decisions(evidence).values() for e in events)
     print(
@@ -38,6 +40,12 @@ def report(outcome):
     )
     findings = checker.check(evidence) | {"mishaps": outcome.mishaps}
     show(findings)
+    figures |= {
+        "Events acknowledged": len(evidence.acknowledged),
+        "Repeated": outcome.repeated,
+        "Unreadable": len(evidence.undecodable),
+        "Faults that the checker found": sum(map(len, findings.values())),
+    }
     is_slow = False
     for title, times, limit in (
         ("Lists moved again after kill -9", outcome.recoveries, RECOVERY_SECONDS),
@@ -48,26 +56,28 @@ def report(outcome):
             print(f"{title} (at most {limit} s):")
         for name, seconds in times.items():
             print(f"  {name:<22}{seconds:.1f} s{'  TOO SLOW' if seconds > limit else ''}")
+            figures[f"{title}, s: {name}"] = figure(seconds, 1)
             is_slow |= seconds > limit
     return not is_slow and not any(findings.values())
 
 
-def on_single_servers(options):
+def on_single_servers(options, figures):
     with servers(FOLDER) as (kafka, redis):
-        is_sound = report(Chaos(FOLDER, kafka, redis).run(FULL, **options, say=say))
+        is_sound = report(Chaos(FOLDER, kafka, redis).run(FULL, **options, say=say), figures)
         print("\nAgain, briefly, with a planted fault: consent saves before it publishes.")
         faulty = Chaos(FOLDER / "planted", kafka, redis, plant=True)
         findings = checker.check(faulty.run(PLANTED, events=400, lists=4, rate=50).evidence)
     show(findings)
     is_caught = any(findings.values())
+    figures["Faults found with one planted"] = sum(map(len, findings.values()))
     print(f"The planted fault was {'caught' if is_caught else 'NOT CAUGHT'}.")
     return is_sound and is_caught
 
 
-def on_replicated_servers(options):
+def on_replicated_servers(options, figures):
     with KafkaCluster(FOLDER) as kafka, redis_pair(FOLDER) as redis:
         chaos = failover.Failover(FOLDER, kafka, redis)
-        return report(chaos.run(failover.FULL, **options, say=say))
+        return report(chaos.run(failover.FULL, **options, say=say), figures)
 
 
 def main():
@@ -78,10 +88,13 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--failover", action="store_true", help="fail replicated servers instead")
     options = vars(parser.parse_args())
-    run = on_replicated_servers if options.pop("failover") else on_single_servers
+    name, figures = "failover" if options.pop("failover") else "chaos", {}
+    run = on_replicated_servers if name == "failover" else on_single_servers
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     shutil.rmtree(FOLDER, ignore_errors=True)
-    has_passed = run(options)
+    has_passed = run(options, figures)
+    given = [word for word in sys.argv[1:] if word != "--failover"]
+    record(name, f"make {name}", given, run=column(figures))
     print(f"\nThe run {'passed' if has_passed else 'FAILED'}; its logs are in {FOLDER}.")
     return 0 if has_passed else 1
 

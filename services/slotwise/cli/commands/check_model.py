@@ -16,7 +16,7 @@ from slotwise.domain.errors import InputError
 from slotwise.explaining.briefs import prose
 from slotwise.explanation.models import ModelFailed
 from slotwise.explanation.writer import Writer, judge
-from slotwise.hosting.model_trials import JOBS, configured_model, sample_briefs
+from slotwise.hosting.model_trials import configured_model, sample_briefs, tally
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,10 +51,7 @@ def run(args: argparse.Namespace) -> int:
     )
 
     print("| Job | Texts | Passed | Of those, word for word |\n| --- | ---: | ---: | ---: |")
-    for job in JOBS:
-        mine = [trial for trial in trials if trial["job"] == job]
-        passed = [trial for trial in mine if not trial["fault"]]
-        copied = sum(trial["model"].split() == trial["rules"].split() for trial in passed)
-        print(f"| {job} | {len(mine)} | {len(passed)} | {copied} |")
+    for job, counts in tally(trials).items():
+        print(f"| {job} | {' | '.join(map(str, counts.values()))} |")
     print(f"Wrote {path}", file=sys.stderr)
     return 0

@@ -1,0 +1,207 @@
+"""The benchmarks that are `slotwise` commands: runs each, or reads what its make target wrote."""
+
+import argparse
+import csv
+import datetime as dt
+import json
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from benchmarks.records import Cell, Table, figure, record
+from slotwise.hosting.model_trials import tally
+from slotwise.lab.comparison import COLUMNS
+
+_OUT = Path("out")
+_SLOTWISE = (sys.executable, "-m", "slotwise.cli.main")
+_RUNS = 5
+_VARIANTS = ("--size 0.5", "--size 2", "--declines 0.5")
+# Each measure's heading, its decimal places, and its factor.
+_PAPER = {
+    "awt_severe": ("AWT severe", 3, 1),
+    "awt_other": ("AWT others", 3, 1),
+    "rise_other": ("Others, over FIFO", 3, 1),
+    "v_p": ("V_P, %", 2, 100),
+    "kl": ("KL", 5, 1),
+    "overbooked": ("Overbooked", 3, 1),
+    "broken_pairs": ("Broken pairs, %", 2, 100),
+    "awt_severe_guarded": ("AWT severe, guarded", 3, 1),
+}
+
+
+def _slotwise(*arguments: object, through: Sequence[str] = ()) -> Any:
+    """What the command prints. One that misses a target fails, but its figures still count."""
+    command = [*through, *_SLOTWISE, *map(str, arguments)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    return json.loads(done.stdout) if done.stdout else sys.exit(done.returncode or 1)
+
+
+def _written(path: str) -> Any:
+    return json.loads((_OUT / path).read_bytes())
+
+
+def _spread(values: Sequence[float], places: int) -> dict[str, Cell]:
+    picks = {"Median": median(values), "Least": min(values), "Most": max(values)}
+    return {title: figure(value, places) for title, value in picks.items()}
+
+
+def _rolling_table(summaries: Mapping[str, Any]) -> dict[str, dict[str, Cell]]:
+    return {
+        title: {
+            name: (found := summary[key]) and figure(found["mean"], places, found["margin"])
+            for name, summary in summaries.items()
+        }
+        for key, title, places, _ in COLUMNS
+    }
+
+
+def rolling() -> dict[str, Table]:
+    return {"planners": _rolling_table(_written("simulation/results.json")["summary"])}
+
+
+def variants() -> dict[str, Table]:
+    options = ("--planner", "lookahead", "--json", "--out", _OUT / "variants")
+    runs = {each: _slotwise("simulate", *each.split(), *options) for each in _VARIANTS}
+    table = _rolling_table({each: run["summary"]["lookahead"] for each, run in runs.items()})
+    table["Longest wait on any seed, days"] = {
+        each: max(seed["lookahead"]["longest_wait"] for seed in run["seeds"].values())
+        for each, run in runs.items()
+    }
+    return {"lookahead": table}
+
+
+def _paper_cell(measure: str, value: Any, margin: Any = None) -> dict[str, Cell]:
+    heading, places, factor = _PAPER[measure]
+    scaled = None if value in ("", None) else float(value) * factor
+    return {heading: figure(scaled, places, float(margin or 0) * factor)}
+
+
+def _experiment(path: Path) -> Table:
+    with path.open(encoding="utf-8", newline="") as file:
+        found = {(planner, measure): rest for planner, measure, *rest in list(csv.reader(file))[1:]}
+    table: dict[str, dict[str, Cell]] = {planner: {} for planner, _ in found}
+    for planner, row in table.items():
+        for measure in _PAPER:
+            if (planner, measure) in found:
+                row |= _paper_cell(measure, *found[planner, measure])
+    return table
+
+
+def paper() -> dict[str, Table]:
+    names = ("table", "rescheduling", "grid", "linked")
+    zero_shot: dict[str, dict[str, Cell]] = defaultdict(dict)
+    for planner, row in _slotwise("evaluate", "--episodes", 1, "--json").items():
+        for measure in ("awt_severe", "awt_other", "v_p", "kl"):
+            zero_shot[planner] |= _paper_cell(measure, row[measure])
+    tables = {name: _experiment(_OUT / "paper" / f"{name}.csv") for name in names}
+    return tables | {"zero_shot": zero_shot}
+
+
+def sweep() -> dict[str, Table]:
+    return {"settings": _experiment(_OUT / "sweep" / "sweep.csv")}
+
+
+def training() -> dict[str, Table]:
+    train = partial(_slotwise, "train", "--out", _OUT / "training")
+    runs = [train("paper", "--seed", seed) for seed in range(_RUNS)]
+    seeds = {
+        heading: _spread([run["scores"][measure] * factor for run in runs], places)
+        for measure, (heading, places, factor) in _PAPER.items()
+        if measure in runs[0]["scores"]
+    }
+    seeds["Training, CPU seconds"] = _spread([run["cpu_seconds"] for run in runs], 0)
+    sets = {}
+    for name in ("general", "rolling"):
+        run = train(name)
+        for measure, value in {**run["scores"], "cpu_seconds": run["cpu_seconds"]}.items():
+            sets[f"{name}: {measure}"] = {"Measured": figure(value, 3 if value < 10 else 0)}
+    return {"seeds": seeds, "sets": sets}
+
+
+def tuning() -> dict[str, Table]:
+    monday, table = dt.date(2027, 1, 4), {}
+    fridays = [monday + dt.timedelta(days=4 + 7 * (n % 4)) for n in range(60)]
+    edits = [
+        {"on": monday, "category": n % 12, "proposed": to, "chosen": to + dt.timedelta(days=3)}
+        for n, to in enumerate(fridays)
+    ]
+    for options in (
+        "--targets 1 1 1 2 2 2 3",
+        "--targets 2 2 2 3 3 0 0",
+        "--edits FILE --only general",
+        "--edits FILE --only rolling",
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "edits.json")).write_text(
+                json.dumps({"edits": edits}, default=str)
+            )
+            given = [file if word == "FILE" else word for word in options.split()]
+            (report,) = _slotwise("tune", *given, "--dir", Path(folder, "weights")).values()
+        table[options] = {
+            "Distance before": figure(report["before"]["distance"], 4),
+            "After": figure(report["after"]["distance"], 4),
+            "CPU seconds": figure(report["cpu_seconds"]),
+        }
+    return {"tasks": table}
+
+
+def kafka() -> dict[str, Table]:
+    new_servers = (sys.executable, "-m", "deploy.local", "--servers-only", "--")
+    values, targets = defaultdict(list), {}
+    for _ in range(_RUNS):
+        for each in _slotwise("bench", "--json", through=new_servers):
+            title = f"{each['name']}, {each['unit']}"
+            values[title].append(float("inf") if each["value"] is None else each["value"])
+            bound = each["at_least"] or each["at_most"]
+            targets[title] = bound and f"{'≥' if each['at_least'] else '≤'} {bound:g}"
+    return {
+        "runs": {
+            title: _spread(found, 0 if median(found) >= 20 else 2) | {"Target": targets[title]}
+            for title, found in values.items()
+        }
+    }
+
+
+def llm() -> dict[str, Table]:
+    check, similarities = _written("llm/check.json"), {}
+    for prompt in _written("llm/sensitivity.json")["prompts"]:
+        rows = [("noise floor", prompt["noise_floor"], prompt["noise_floor"])]
+        rows += [
+            (each["concept"], each["hard"]["similarity"], each["soft"]["similarity"])
+            for each in prompt["concepts"]
+        ]
+        for concept, hard, soft in rows:
+            similarities[f"{prompt['name']}: {concept}"] = {
+                f"{measure}, {mask}": figure(found[index], 2)
+                for index, measure in enumerate(("Cosine", "Jaccard", "Levenshtein"))
+                for mask, found in (("hard", hard), ("soft", soft))
+            }
+    model = {check["model"]: {"Texts": len(check["trials"])}}
+    return {"model": model, "check": tally(check["trials"]), "sensitivity": similarities}
+
+
+# Each record's name, the command that gives it, and its tables.
+BENCHMARKS: dict[str, tuple[str, Callable[[], dict[str, Table]]]] = {
+    "rolling": ("make simulate", rolling),
+    "variants": ("make bench-variants", variants),
+    "paper": ("make paper", paper),
+    "sweep": ("make sweep", sweep),
+    "training": ("make bench-training", training),
+    "tuning": ("make bench-tuning", tuning),
+    "kafka": ("make bench-kafka", kafka),
+    "kafka_slow": ("make bench-kafka AS=kafka_slow", kafka),
+    "llm": ("make llm", llm),
+}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=BENCHMARKS)
+    command, measure = BENCHMARKS[name := parser.parse_args().name]
+    record(name, command, (), **measure())
