@@ -1,6 +1,6 @@
 """Slotwise from Python: read a waiting list, plan it, and ask why. See docs/python.md."""
 
-from slotwise.api.planning import plan
+from slotwise.api.planning import make_list, plan
 from slotwise.api.results import Outcome, Plan
 from slotwise.domain.errors import InputError
 from slotwise.domain.records import Block, Case, SurgeonDay
@@ -17,6 +17,7 @@ __all__ = [
     "Plan",
     "SurgeonDay",
     "WaitingList",
+    "make_list",
     "plan",
     "read_list",
     "read_mapping",

@@ -2,9 +2,11 @@
 
 import datetime as dt
 from collections import Counter
+from collections.abc import Iterable
 
 from slotwise.api.results import Plan
 from slotwise.domain.errors import InputError, validating
+from slotwise.domain.records import Block, Case, SurgeonDay
 from slotwise.domain.settings import (
     DEFAULT_PLANNER,
     MAX_HORIZON_DAYS,
@@ -17,6 +19,18 @@ from slotwise.formats.tables.reader import WaitingList
 from slotwise.planning.drafting import make_draft
 from slotwise.planning.offline import build_schedule
 from slotwise.planning.planner import Problem, create_planner
+
+
+def make_list(
+    cases: Iterable[Case], blocks: Iterable[Block], surgeon_days: Iterable[SurgeonDay] = ()
+) -> WaitingList:
+    """A waiting list from a program's own records, in place of files."""
+    made = WaitingList()
+    made.records.update(cases=list(cases), blocks=list(blocks), surgeons=list(surgeon_days))
+    ids = [f"case {c.case_id}" for c in made.cases] + [f"block {b.block_id}" for b in made.blocks]
+    if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+        raise InputError(f"there is more than one {repeated[0]}")
+    return made
 
 
 def plan(
@@ -40,14 +54,6 @@ def plan(
             min_notice_days=min_notice_days,
         )
     cases, blocks, notes = waiting_list.cases, waiting_list.blocks, []
-    # The readers refuse these, but a list may also be made from records.
-    for kind, ids in (
-        ("case", [c.case_id for c in cases]),
-        ("block", [b.block_id for b in blocks]),
-    ):
-        if repeated := [name for name, count in Counter(ids).items() if count > 1]:
-            raise InputError(f"there is more than one {kind} {repeated[0]}")
-
     today = today or settings.date_of(dt.datetime.now(dt.UTC))
     days = max(((block.date - today).days for block in blocks), default=0)
     if days > MAX_HORIZON_DAYS:

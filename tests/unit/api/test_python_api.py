@@ -34,7 +34,7 @@ def test_a_kept_booking_a_new_date_and_the_lack_of_one_are_each_explained(planne
         api.Case(case_id="clash", urgency=3, booked_block="b4"),
         api.Case(case_id="left", urgency=1),
     ]
-    plan = api.plan(api.WaitingList(cases, BLOCKS), today=TODAY, planner=planner)
+    plan = api.plan(api.make_list(cases, BLOCKS), today=TODAY, planner=planner)
     assert "keeps its booking for 2027-01-04" in plan.explain("kept")
     assert "planned for 2027-01-05 in block b5 (the booking in b4 is not" in plan.explain("clash")
     assert "Why not earlier" in plan.explain("clash")
@@ -48,4 +48,4 @@ def test_a_kept_booking_a_new_date_and_the_lack_of_one_are_each_explained(planne
 def test_two_cases_with_one_id_are_refused_so_that_neither_is_lost():
     cases = [api.Case(case_id="a", urgency=urgency) for urgency in (1, 3)]
     with pytest.raises(api.InputError, match="more than one case a"):
-        api.plan(api.WaitingList(cases, BLOCKS), today=TODAY)
+        api.make_list(cases, BLOCKS)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 from rich.table import Table
 
 from slotwise.cli import arguments, faults
@@ -102,10 +102,13 @@ def _read(args: argparse.Namespace) -> WaitingList:
 
 
 def _replay(world: World) -> Outcome:
-    with temporary_gateway("replay", GatewayConfig.from_environment(), world.opens) as gateway:
+    with (
+        Progress(console=Console(stderr=True)) as progress,
+        temporary_gateway("replay", GatewayConfig.from_environment(), world.opens) as gateway,
+    ):
         desk = GatewayDesk(gateway, "replay")
         simulation, daily = Simulation(world, desk), []
-        for today in track(world.days(), world.settings.planner, console=Console(stderr=True)):
+        for today in progress.track(world.days(), description=world.settings.planner):
             simulation.day(today)
             if metrics := desk.metrics():
                 daily.append(metrics)
