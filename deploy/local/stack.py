@@ -13,7 +13,7 @@ import httpx
 
 from deploy.local.processes import HOST, Process, answers, free_port, get
 from deploy.local.servers import Kafka, Redis
-from slotwise.cli.wiring import SERVICES
+from slotwise.hosting.wiring import SERVICES
 
 SLOTWISE = (sys.executable, "-m", "slotwise.cli.main")
 

@@ -8,12 +8,12 @@ import trustme
 import yaml
 
 from slotwise.cli.commands.run import RunConfig
-from slotwise.cli.wiring import SERVICES, consumers_of
 from slotwise.explanation.config import ModelConfig
 from slotwise.gateway.access.config import AccessConfig
 from slotwise.gateway.config import GatewayConfig
 from slotwise.gateway.integrations.mllp import MllpConfig
 from slotwise.gateway.routes.health import MetricsConfig
+from slotwise.hosting.wiring import SERVICES, consumers_of
 from slotwise.marl.library import DIRECTORY_VARIABLE
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.distributed.config import KafkaConfig, StackConfig

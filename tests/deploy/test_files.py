@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from deploy.grafana.dashboards import generate
-from slotwise.cli.wiring import SERVICES
+from slotwise.hosting.wiring import SERVICES
 from slotwise.runtime.distributed.config import StackConfig
 from tests.deploy import image
 from tests.deploy.chart import TRIAL, render

@@ -20,7 +20,7 @@ from kafka import KafkaProducer
 from scipy.stats import entropy
 
 from deploy.local.processes import HOST, get
-from slotwise.cli.wiring import SERVICES
+from slotwise.hosting.wiring import SERVICES
 from slotwise.runtime.distributed.topics import partition_of
 from tests.deploy import image
 from tests.deploy.chart import NAMESPACE, TRIAL, render

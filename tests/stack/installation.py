@@ -9,7 +9,7 @@ import redis
 from kafka import KafkaProducer
 
 from deploy.local.stack import SLOTWISE, Services, environment_with, settings_for
-from slotwise.cli.wiring import SERVICES, wire
+from slotwise.hosting.wiring import SERVICES, wire
 from slotwise.runtime.handlers import Fold
 from slotwise.runtime.sqlite import SqliteStore
 from tests.stack.witness import Witness

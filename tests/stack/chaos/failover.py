@@ -3,7 +3,7 @@
 import signal
 import time
 
-from slotwise.cli.wiring import SERVICES
+from slotwise.hosting.wiring import SERVICES
 from tests.stack.chaos.scenario import Chaos
 
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import redis
 
-from slotwise.cli.wiring import SERVICES
+from slotwise.hosting.wiring import SERVICES
 from tests.stack.chaos import planted
 from tests.stack.chaos.checker import Evidence
 from tests.stack.chaos.hospitals import Hospitals

@@ -4,10 +4,10 @@ from importlib import import_module
 import pytest
 from fastapi.testclient import TestClient
 
-from slotwise.cli.wiring import wire
 from slotwise.gateway import routes
 from slotwise.gateway.app import create_app
 from slotwise.gateway.core import Gateway
+from slotwise.hosting.wiring import wire
 from slotwise.runtime.embedded import Embedded
 
 # An application with only these is several times quicker to build.

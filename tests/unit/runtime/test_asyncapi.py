@@ -8,7 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from slotwise.cli.wiring import wire
+from slotwise.hosting.wiring import wire
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.asyncapi import document
 from slotwise.runtime.embedded import Embedded

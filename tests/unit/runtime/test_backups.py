@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from slotwise.cli.wiring import wire
+from slotwise.hosting.wiring import wire
 from slotwise.messages.envelope import Topic, decode
 from slotwise.runtime import backups, packing
 from slotwise.runtime.embedded import Embedded

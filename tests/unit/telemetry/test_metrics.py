@@ -7,10 +7,10 @@ import pytest
 from fastapi.testclient import TestClient
 from prometheus_client import REGISTRY, CollectorRegistry
 
-from slotwise.cli.wiring import wire
 from slotwise.domain.decision import Draft
 from slotwise.gateway.app import create_app
 from slotwise.gateway.core import Gateway
+from slotwise.hosting.wiring import wire
 from slotwise.messages.envelope import Message, Topic
 from slotwise.messages.events import EventSettled, ReplanRequested
 from slotwise.messages.inputs import DraftProposed

@@ -16,9 +16,9 @@ from prometheus_client import REGISTRY
 from pydantic import Field
 
 from slotwise.cli import arguments
-from slotwise.cli.wiring import SERVICES, Service, consumers_of, wire
 from slotwise.domain.errors import InputError
 from slotwise.domain.values import Instant
+from slotwise.hosting.wiring import SERVICES, Service, consumers_of, wire
 from slotwise.runtime.config import Config
 from slotwise.runtime.distributed.backend import Distributed
 from slotwise.runtime.distributed.config import StackConfig

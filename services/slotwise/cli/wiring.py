@@ -1,1 +1,0 @@
-from slotwise.hosting.wiring import *  # noqa: F403
