@@ -19,6 +19,7 @@ from slotwise.messages.events import CaseEvent
 from slotwise.messages.explanations import Brief, WordingMade, WordingRequested
 from slotwise.runtime.handlers import Emit, ListState
 from slotwise.runtime.ports import Outgoing, StateReader
+from slotwise.runtime.waiting import wait_for
 
 # Further behind than this many of a list's events, the model is skipped until it has caught up.
 MAX_BACKLOG = 1000
@@ -109,14 +110,15 @@ class Rewording:
 
     def _await_file(self, message: Message) -> Progress | None:
         """The files are folded from the same topic, and may be a moment behind."""
-        deadline = time.monotonic() + _FILE_WAIT_SECONDS
-        while message.origin and time.monotonic() < deadline:
+        origin = message.origin
+
+        def read() -> Progress | None:
             progress = files.read_progress(self._store, message.list_id)
-            if progress.origin and progress.origin >= message.origin:
-                return progress
-            time.sleep(0.02)
-        SKIPPED.labels("backlog").inc()
-        return None
+            return progress if origin and progress.origin and progress.origin >= origin else None
+
+        if (progress := wait_for(read, _FILE_WAIT_SECONDS if origin else 0)) is None:
+            SKIPPED.labels("backlog").inc()
+        return progress
 
 
 class Answering:

@@ -2,7 +2,6 @@
 
 import asyncio
 import datetime as dt
-import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from slotwise.messages.hospital import ClockTicked
 from slotwise.runtime.horizon import HORIZON_FOLD, Clock, Horizon, Receipt, Replanning, horizons
 from slotwise.runtime.ports import Backend, Outgoing
 from slotwise.runtime.tables import parse_row
+from slotwise.runtime.waiting import wait_in_threads
 
 T = TypeVar("T")
 
@@ -196,13 +196,8 @@ class Gateway:
 
 
 async def poll(read: Callable[[], T | None], seconds: float = WAIT_SECONDS) -> T:
-    """Call `read` in a thread until it gives something. No thread is held between tries."""
-    started = time.monotonic()
-    while (result := await asyncio.to_thread(read)) is None:
-        waited = time.monotonic() - started
-        if waited > seconds:
-            raise StillPending
-        await asyncio.sleep(min(0.1, max(0.002, waited / 10)))
+    if (result := await wait_in_threads(read, seconds)) is None:
+        raise StillPending
     return result
 
 

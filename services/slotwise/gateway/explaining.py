@@ -25,6 +25,7 @@ from slotwise.messages.explanations import Audience, WordingRequested
 from slotwise.planning.reasons import Reasons
 from slotwise.planning.sketch import Sketch
 from slotwise.runtime.ports import Unavailable
+from slotwise.runtime.waiting import wait_for
 
 MAX_QUESTION_CHARACTERS = 500
 CATCH_UP_SECONDS = 20.0
@@ -69,12 +70,10 @@ async def explain(gateway: Gateway, list_id: str, case_id: str, audience: Audien
 
 def patient_reason(gateway: Gateway, list_id: str, case_id: str, offer_id: str) -> str | None:
     """Why this offer has its date, while it is open or is the booking. It blocks."""
-    deadline = time.monotonic() + _PATIENT_CATCH_UP_SECONDS
     with suppress(Problem):
-        while (dossier := _read(gateway, list_id, case_id)) is None:
-            if time.monotonic() > deadline:
-                return None
-            time.sleep(0.02)
+        dossier = wait_for(lambda: _read(gateway, list_id, case_id), _PATIENT_CATCH_UP_SECONDS)
+        if dossier is None:
+            return None
         held = dossier.file.entry.offer or dossier.file.entry.booking
         if held and held.offer_id == offer_id:
             return patient.script(dossier.facts).excerpt("cause", "earlier") or None

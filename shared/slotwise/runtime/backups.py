@@ -22,6 +22,7 @@ from slotwise.runtime.handlers import Fold
 from slotwise.runtime.horizon import HORIZON_FOLD
 from slotwise.runtime.lists import PIPELINE, Marks, is_runtime_key, source_of, staged_key
 from slotwise.runtime.ports import Backend, Checkpoint, Outgoing, Unavailable
+from slotwise.runtime.waiting import wait_for
 
 FORMAT = 1
 WAIT_SECONDS = 60.0
@@ -71,13 +72,13 @@ class Backup(BaseModel):
 
 
 def _wait(condition: Callable[[], bool], pause: Callable[[], None] | None, otherwise: str) -> None:
-    deadline = time.monotonic() + WAIT_SECONDS
-    while not condition():
-        if time.monotonic() > deadline:
-            raise Unavailable(otherwise)
+    def check() -> bool | None:
         if pause:
             pause()
-        time.sleep(0.02)
+        return condition() or None
+
+    if not wait_for(check, WAIT_SECONDS):
+        raise Unavailable(otherwise)
 
 
 @dataclass

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 from slotwise.runtime.ports import Checkpoint, StateReader, Unavailable
 from slotwise.runtime.tables import Tables
+from slotwise.runtime.waiting import wait_for
 
 S = TypeVar("S", bound=Tables)
 T = TypeVar("T")
@@ -68,14 +69,14 @@ class Replicas(Generic[S]):
         replica = self._replicas.get(list_id) or _Replica(self._create())
         replica.opened_at = time.monotonic()
         self._sweep(replica.opened_at)
-        with replica.lock:
-            deadline = time.monotonic() + _CATCH_UP_SECONDS
+
+        def has_caught_up() -> bool | None:
             self._refresh(list_id, replica)
-            while at_least and (replica.checkpoint is None or replica.checkpoint < at_least):
-                if time.monotonic() > deadline:
-                    raise Unavailable(f"the {self._fold} service's state is behind its events")
-                time.sleep(0.002)
-                self._refresh(list_id, replica)
+            return not at_least or (replica.checkpoint and replica.checkpoint >= at_least) or None
+
+        with replica.lock:
+            if not (has_caught_up() or wait_for(has_caught_up, _CATCH_UP_SECONDS, every=0.002)):
+                raise Unavailable(f"the {self._fold} service's state is behind its events")
             # Unknown lists are not kept, so that asking for them cannot fill the memory.
             if replica.checkpoint:
                 self._replicas.setdefault(list_id, replica)

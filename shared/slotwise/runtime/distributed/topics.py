@@ -1,6 +1,5 @@
 """Slotwise's topics, their settings, and which partition a list belongs to."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -13,6 +12,7 @@ from kafka.partitioner import murmur2
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.distributed.config import KafkaConfig
 from slotwise.runtime.ports import Unavailable
+from slotwise.runtime.waiting import wait_for
 
 TIMEOUT_SECONDS = 5.0
 _DAY_MS = 86_400_000
@@ -89,10 +89,10 @@ def read_layouts(admin: KafkaAdminClient, config: KafkaConfig) -> dict[Topic, La
 def _await_layouts(
     admin: KafkaAdminClient, config: KafkaConfig, seconds: float
 ) -> dict[Topic, Layout]:
-    deadline = time.monotonic() + seconds
-    while len(layouts := read_layouts(admin, config)) < len(Topic) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return layouts
+    def read_all() -> dict[Topic, Layout] | None:
+        return layouts if len(layouts := read_layouts(admin, config)) == len(Topic) else None
+
+    return wait_for(read_all, seconds, every=0.1) or read_layouts(admin, config)
 
 
 def create_topics(admin: KafkaAdminClient, config: KafkaConfig) -> list[Topic]:
