@@ -1,30 +1,41 @@
 """A child process with a log file, which can be stopped, killed, frozen and started again."""
 
+import fcntl
 import os
 import signal
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Self
 
 import httpx
 
-from deploy.local.tools import StackError
+from deploy.local.tools import CACHE, StackError
 
 HOST = "127.0.0.1"
 _START_SECONDS = 180
 _given_ports: set[int] = set()
 
 
+@cache
+def _reservations() -> int:
+    """A file with a byte for each port, which stays locked until the process that took it ends."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    return os.open(CACHE / "ports.lock", os.O_CREAT | os.O_WRONLY, 0o600)
+
+
 def free_port(preferred: int = 0) -> int:
-    """From below the range that the kernel gives to clients, so it stays free over a restart."""
+    """One that stays free over a restart: neither the kernel nor another stack gives it away."""
+    reservations = _reservations()
     first = 10_000 + os.getpid() * 61 % 20_000
     for port in [*filter(None, [preferred]), *range(first, 32_768)]:
         if port not in _given_ports:
             try:
                 socket.create_server((HOST, port)).close()
+                fcntl.lockf(reservations, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
             except OSError:
                 continue
             _given_ports.add(port)

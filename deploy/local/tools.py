@@ -90,3 +90,11 @@ def kafka_classpath() -> str:
             options = ["-DincludeScope=runtime", f"-DoutputDirectory={folder}"]
             run_tool([maven, "-B", "-q", "-f", str(_POM), _COPY_JARS, *options], env)
     return f"{folder}/*"
+
+
+if __name__ == "__main__":
+    try:
+        redis_server()
+        kafka_classpath()
+    except StackError as error:
+        sys.exit(str(error))
