@@ -8,9 +8,11 @@ DEV := $(VENV)/.dev
 TRAIN := $(VENV)/.train
 # uv compiles nothing, so without a cache every process would compile every library that it loads.
 unexport PYTHONDONTWRITEBYTECODE
+# The matrices are small, and idle threads of the numerical libraries spin on a core.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q
 
 .DEFAULT_GOAL := help
-.PHONY: help run test test-install lint lock
+.PHONY: help run install-all test test-install lint lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -18,11 +20,13 @@ help: ## List the targets
 run: $(BASE) ## Watch a simulated hospital being rescheduled
 	@$(BIN)/slotwise demo
 
+install-all: $(DEV) $(TRAIN) servers ## Install every Python package, and Kafka and Redis
+
 test: $(DEV) ## Run the tests that need no server and no PyTorch
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(PYTEST) -n auto --maxprocesses 4 --dist worksteal
 
 test-install: $(DEV) ## Install from a wheel and from git, and use each outside the checkout
-	$(BIN)/pytest -q tests/install
+	$(PYTEST) tests/install
 
 lint: $(DEV) $(TRAIN) ## Check style, types and layers
 	$(BIN)/ruff check .

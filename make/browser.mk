@@ -1,7 +1,7 @@
 .PHONY: chromium test-browser bench-console
 
 test-browser: chromium ## Drive the console and the patient's page in Chromium
-	$(BIN)/pytest -q tests/browser
+	$(PYTEST) tests/browser
 
 bench-console: chromium ## Time the console's pages with 10,000 cases
 	$(BIN)/python -m tests.browser.benchmark

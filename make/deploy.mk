@@ -31,4 +31,4 @@ footprint: $(BASE) ## Measure the memory, disk and idle CPU that a list and a ca
 
 test-deploy: $(DEV) ## Install the chart on a real API server, run what it rendered, and scrape that
 	$(BIN)/python -m tests.deploy.programs
-	$(BIN)/pytest -q -n 2 --dist loadfile tests/deploy
+	$(PYTEST) -n 2 --dist loadfile tests/deploy

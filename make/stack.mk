@@ -1,13 +1,16 @@
-.PHONY: stack test-stack chaos failover bench
+.PHONY: servers stack test-stack chaos failover bench
 LOCAL := $(BIN)/python -m deploy.local
+
+servers: $(BASE)
+	$(BIN)/python -m deploy.local.tools
 
 stack: $(BASE) ## Run Kafka, Redis and the five services on loopback, until Ctrl-C
 	@exec $(LOCAL) --data .stack
 
 test-stack: $(DEV) ## Run the contract suite, TLS, recovery and a short chaos run on Kafka and Redis
 	$(LOCAL) --manual-clock 2027-01-04T08:00:00Z -- \
-		sh -c 'SLOTWISE_TEST_URL=$$SLOTWISE_URL $(BIN)/python -m pytest -q -n 2 -p tests.stack.on_the_stack tests/contract'
-	$(BIN)/pytest -q tests/stack
+		sh -c 'SLOTWISE_TEST_URL=$$SLOTWISE_URL $(PYTEST) -n 2 -p tests.stack.on_the_stack tests/contract'
+	$(PYTEST) -n 3 --dist loadfile tests/stack
 
 chaos: $(DEV) ## Stream 20,000 events while everything fails in turn, then check the log
 	$(BIN)/python -m tests.stack.chaos
