@@ -42,6 +42,24 @@ def test_it_installs_upgrades_and_rolls_back_with_no_warning(cluster, name, opti
         assert tag in tags("jobs", "batch")
 
 
+def test_the_first_releases_pods_must_stop_before_this_ones_start(cluster):
+    namespace = cluster.restricted_namespace("first")
+    release = ("slotwise", CHART, "-n", namespace, *TRIAL)
+    consent = f"/apis/apps/v1/namespaces/{namespace}/deployments/slotwise-consent"
+    quietly(cluster.helm("install", *release))
+    cluster.http.patch(
+        consent,
+        json={"metadata": {"annotations": {"slotwise/rolling-upgrades": None}}},
+        headers={"Content-Type": "application/merge-patch+json"},
+    ).raise_for_status()
+
+    assert "--cascade=foreground slotwise-consent" in cluster.helm("upgrade", *release).stderr
+
+    cluster.http.delete(consent).raise_for_status()
+    quietly(cluster.helm("upgrade", *release))
+    assert cluster.get(consent)["spec"]["replicas"] > 0
+
+
 def test_every_pod_is_admitted_and_a_privileged_one_is_not(cluster):
     namespace = cluster.restricted_namespace("admission")
 

@@ -67,3 +67,15 @@
 {{- with .Values.tuning -}}
 {{- if and .enabled (not (and .lists .existingSecret)) }}{{ fail "tuning needs tuning.lists and tuning.existingSecret" }}{{ end -}}
 {{- end -}}
+
+{{- /* The first release sets aside what a later one writes. Every release since waits at it. */ -}}
+{{- $first := list -}}
+{{- range $name, $_ := .Values.services -}}
+{{- $live := lookup "apps/v1" "Deployment" $.Release.Namespace (include "slotwise.name" (list $ $name)) -}}
+{{- if and $live (not (dig "metadata" "annotations" "slotwise/rolling-upgrades" "" $live)) -}}
+{{- $first = append $first $live.metadata.name -}}
+{{- end -}}
+{{- end -}}
+{{- with $first -}}
+{{- fail (printf "the running release must not share Kafka with this one, so stop it first (its data stays): kubectl delete deployment -n %s --cascade=foreground %s" $.Release.Namespace (join " " .)) -}}
+{{- end -}}

@@ -5,6 +5,8 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "slotwise.metadata" $this | nindent 2 }}
+  annotations:
+    slotwise/rolling-upgrades: safe
 spec:
   {{- if or (eq $name "gateway") (not $.Values.autoscaling.enabled) (not (int $service.replicas)) }}
   replicas: {{ $service.replicas }}
