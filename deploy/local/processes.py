@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import subprocess
-import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Self
 import httpx
 
 from deploy.local.tools import CACHE, StackError
+from slotwise.runtime.waiting import wait_for
 
 HOST = "127.0.0.1"
 _START_SECONDS = 180
@@ -103,12 +103,12 @@ class Process:
         return self
 
     def wait_until_ready(self) -> Self:
-        deadline = time.monotonic() + _START_SECONDS
-        while not self.is_ready():
-            if not self.is_running() or time.monotonic() > deadline:
-                tail = self.log.read_text(errors="replace")[-3000:]
-                raise StackError(f"{self.name} did not start. {self.log} ends:\n{tail}")
-            time.sleep(0.1)
+        def has_started() -> bool | None:
+            return self.is_ready() or (None if self.is_running() else False)
+
+        if not wait_for(has_started, _START_SECONDS, every=0.1):
+            tail = self.log.read_text(errors="replace")[-3000:]
+            raise StackError(f"{self.name} did not start. {self.log} ends:\n{tail}")
         return self
 
     def signal(self, number: signal.Signals) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -14,6 +15,7 @@ from slotwise.runtime.distributed.partitions import Surroundings
 from slotwise.runtime.distributed.runner import Runner
 from slotwise.runtime.distributed.topics import partition_of
 from slotwise.runtime.handlers import Consumer
+from slotwise.runtime.waiting import wait_in_threads
 
 logger = logging.getLogger(__name__)
 
@@ -85,8 +87,9 @@ class Host:
         loops.run(self._serve())
 
     async def _serve(self) -> None:
-        while not self._backend.layouts and not self._stopping.is_set():
-            await asyncio.sleep(0.05)
+        await wait_in_threads(
+            lambda: self._backend.layouts or self._stopping.is_set() or None, math.inf
+        )
         try:
             if self._backend.layouts:
                 await asyncio.gather(*map(self._serve_one, self._runners))
