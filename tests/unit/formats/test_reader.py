@@ -73,6 +73,30 @@ def test_utf_8_is_never_taken_for_another_encoding(name):
     assert {case.surgeon for case in cases} == {name}
 
 
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+def test_one_bad_byte_never_garbles_the_other_names(mark):
+    data = mark + one_column("surgeon", "Müller", "X").encode().replace(b"X", b"\xff")
+    (named,) = read({"encoding": "utf-8"}, cases=data).faults
+    assert (named.row, named.ask, "is not utf-8" in named.cause) == (3, "encoding", True)
+    (unnamed,) = read(cases=data).faults
+    assert (unnamed.row, unnamed.column, "encoding" in unnamed.cause) == (2, "surgeon", True)
+
+
+@pytest.mark.parametrize(
+    ("saved", "named"),
+    [("utf-8-sig", "utf-8"), ("utf-16-be", "utf-16-be"), ("utf-16", "utf-16"), ("cp850", "cp850")],
+)
+def test_a_named_encoding_is_the_one_that_is_used(saved, named):
+    data = '"case_id",urgency,surgeon\na,1,Müller\n'.encode(saved)
+    assert sound({"encoding": named}, cases=data).cases[0].surgeon == "Müller"
+
+
+@pytest.mark.parametrize("name", ["é", "JOÃO", "Åström", "D’Souza", "Œ", "Ñúñez", "Weiß"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_one_accent_in_a_short_file_is_read_right(name, encoding):
+    assert sound(cases=one_column("surgeon", name).encode(encoding)).cases[0].surgeon == name
+
+
 def test_the_mapping_names_any_other_encoding():
     data = one_column("surgeon", "Łódź").encode("cp1250")
     assert sound({"encoding": "cp1250"}, cases=data).cases[0].surgeon == "Łódź"

@@ -200,3 +200,10 @@ def test_a_damaged_message_is_applied_or_refused_and_always_acknowledged(text, e
         refusal = refused
     ack = acknowledge(read_header(text.encode()), refusal, [], control_id="1", now=NOW)
     assert (fields_of(ack, "MSA")[1] == "AA") == (refusal is None)
+
+
+def test_a_patients_number_must_be_in_the_character_set_though_their_name_need_not():
+    data = order("a").encode()
+    translate(fresh(), read_message(data.replace(b"TESTGIVEN", b"\xfc"), "utf-8"))
+    with pytest.raises(Refusal, match="character set"):
+        translate(fresh(), read_message(data.replace(b"MRN7001", b"\xfc7001"), "utf-8"))

@@ -140,4 +140,6 @@ def patient_of(translation: Translation, group: Segments, path: str = "PID-3") -
         for number, authority, kind in numbers
         if number.strip('"') and wanted in (None, authority)
     ]
-    return translation.number_key(min(usable, key=lambda pair: pair[0])[1]) if usable else None
+    if not usable:
+        return None
+    return translation.number_key(checked(min(usable, key=lambda pair: pair[0])[1], path))

@@ -18,6 +18,8 @@ UNCALCULATED = "#UNCALCULATED!"
 
 _NOTHING = {"na", "n/a", "n.a.", "null", "none", "nan", "nat", "nil", "\\n", "-", "--", "–", "—"}
 _SHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]{3,12}!|#+)")
+# What is left of a letter that was lost, or of UTF-8 that was taken for Windows-1252.
+_GARBLED = re.compile(f"\ufffd|[ÂÃÄÅÐÑ][{bytes(range(0x80, 0xC0)).decode('cp1252', 'ignore')}]")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 _NUMBER = re.compile(r"\+?\d{1,9}([.,]\d{1,20})?([eE]\+?0?\d)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,' ’])\d{3}(?:(?!\1)[.,]0+)?")
@@ -170,8 +172,9 @@ def reader_of(
             raise Unreadable("the formula has no saved result; open the workbook and save it")
         if _SHEET_ERROR.fullmatch(text):
             raise Unreadable(f"the cell holds the spreadsheet error {text}")
-        if "\ufffd" in text:
-            raise Unreadable(f"{quoted(text)} lost a character in an earlier conversion")
+        if _GARBLED.search(text):
+            cause = "lost a character in a conversion; correct it, or name the file's encoding"
+            raise Unreadable(f"{quoted(text)} {cause}")
         return readers[field.holds]("00:00" if (field.name, text) == ("end", "24:00") else text)
 
     return read

@@ -13,7 +13,7 @@ from slotwise.domain.records import MAX_LINKED_CASES, Block, Case, SurgeonDay
 from slotwise.domain.values import Record
 from slotwise.formats.tables import bookings, dates
 from slotwise.formats.tables.faults import Fault, quoted
-from slotwise.formats.tables.sheets import Row
+from slotwise.formats.tables.rows import Row
 from slotwise.formats.tables.table import Source, Table, open_table, values_of
 from slotwise.messages.mappings import FIELDS, TABLES, Kind, Mapping
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from slotwise.domain.values import Holds
 from slotwise.formats.tables import cells, dates, headings
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question, Unreadable, quoted
-from slotwise.formats.tables.sheets import Row, Sheet, filled_rows, sheets_of
+from slotwise.formats.tables.rows import Row, Sheet, filled_rows
+from slotwise.formats.tables.sheets import sheets_of
 from slotwise.messages.mappings import FIELDS, Kind, Mapping
 
 _MAX_TITLE_ROWS = 50

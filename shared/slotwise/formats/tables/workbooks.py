@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import repeat
@@ -17,7 +17,7 @@ from openpyxl.utils.cell import range_boundaries
 from slotwise.formats.inert import decimal_text
 from slotwise.formats.tables.cells import UNCALCULATED
 from slotwise.formats.tables.faults import Unreadable
-from slotwise.formats.tables.sheets import MAX_CELLS, MAX_COLUMNS, MAX_LINES, Row
+from slotwise.formats.tables.rows import MAX_CELLS, MAX_COLUMNS, MAX_LINES, Row, Sheet
 
 MAX_UNPACKED_BYTES = 160 * 2**20
 MAX_SHEETS = 100
@@ -67,7 +67,7 @@ def _load(data: bytes, *, results: bool) -> Any:
         )
 
 
-def worksheets(data: bytes) -> list[tuple[str, Callable[[], Iterator[Row]]]]:
+def worksheets(data: bytes) -> list[Sheet]:
     # openpyxl warns of features that it would drop on saving, and we never save.
     warnings.filterwarnings("ignore", module="openpyxl")
     with _opening():
@@ -79,10 +79,11 @@ def worksheets(data: bytes) -> list[tuple[str, Callable[[], Iterator[Row]]]]:
         # Before loading, which already parses the sheets.
         surveys = {path: _survey(archive, path) for path in paths}
         return [
-            (sheet.title, partial(_rows, data, sheet, *surveys.get(path) or _survey(archive, path)))
+            Sheet(sheet.title, partial(_rows, data, sheet, *survey))
             for sheet in _load(data, results=True).worksheets
             if sheet.sheet_state == "visible"
             for path in [sheet._worksheet_path]
+            for survey in [surveys.get(path) or _survey(archive, path)]
         ]
 
 
