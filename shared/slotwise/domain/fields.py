@@ -44,6 +44,16 @@ class Column(About):
     default: Any
     least: float | None
 
+    @property
+    def is_tick(self) -> bool:
+        return isinstance(self.default, bool) and not self.nullable
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether its control needs a line of its own."""
+        listed = self.holds in (Holds.CHOICE, Holds.URGENCY, Holds.WEEKDAYS)
+        return self.is_tick or (listed and not self.nullable)
+
 
 def about(default: Any, label: str, help: str = "", *, alias: str | None = None, **how: Any) -> Any:
     """Declares a field, which is required if its default is `...`. `how` is the rest of `About`."""

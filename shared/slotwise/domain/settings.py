@@ -35,7 +35,7 @@ def _known_timezone(name: str) -> str:
 class ListSettings(Record):
     # fmt: off
     timezone: Annotated[str, AfterValidator(_known_timezone)] = about(
-        "UTC", "Time zone", "An IANA name.", row=9)
+        "UTC", "Time zone", "An IANA name, such as `Europe/London`.", row=9)
     horizon_days: Annotated[int, Field(strict=True, ge=1, le=MAX_HORIZON_DAYS)] = about(
         28, "Days to plan ahead", f"At most {MAX_HORIZON_DAYS}.", hint="From tomorrow.")
     min_notice_days: Days = about(
@@ -55,7 +55,9 @@ class ListSettings(Record):
                   "the rules."),
         "fifo": ("First in, first out", "The first listed gets the first free place, whatever the "
                  "urgency.")})
-    priority: Priority = about("urgency", "Who goes first", choices={
+    priority: Priority = about(
+        "urgency", "Who goes first", "Urgency 3 counts as *severe*, or with `paper` a k above 3.",
+        choices={
         "urgency": ("By urgency", "Urgent, soon and routine cases weigh 9, 3 and 1."),
         "paper": ("By the factor k, for research", "Unsafe for patients: a simple, fully "
                   "documented urgent case counts as routine.")})
@@ -68,8 +70,8 @@ class ListSettings(Record):
     max_expiries: Limit | None = about(
         3, "Silences before review", hint="In a row. Empty for no limit.", form="offers")
     reasonable_notice_days: Days = about(
-        0, "Reasonable notice, in days", hint="Declining less does not count.",
-        form="offers", row=2)
+        0, "Reasonable notice, in days", "Such a decline is left out of `max_declines`.",
+        hint="Declining less does not count.", form="offers", row=2)
     frozen_days: Days = about(0, "Days to leave alone", hint="Bookings this close are not moved.")
     max_postponements: Annotated[Count, Field(le=1000)] | None = about(
         1, "Postponements per patient", "The hospital's own cancellations count.",

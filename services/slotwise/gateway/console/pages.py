@@ -4,16 +4,18 @@ import datetime as dt
 from functools import cache, partial
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from slotwise.domain.fields import Column, columns_of
 from slotwise.gateway.auth import Caller, Permission
 from slotwise.gateway.console import queue, wording
 from slotwise.gateway.problems import Problem, answering_with
+from slotwise.messages.mappings import TABLES, Kind
 from slotwise.runtime.horizon import Horizon
 
 _HERE = Path(__file__).parent
@@ -34,6 +36,11 @@ def assets_version() -> str:
     return _digest(b"".join(assets().values()))
 
 
+def _declared(kind: Kind | Literal["settings"], place: str) -> list[Column]:
+    fields = wording.SETTINGS if kind == "settings" else columns_of(TABLES[kind].record)
+    return [field for field in fields.values() if place not in field.omit]
+
+
 @cache
 def _templates() -> Environment:
     environment = Environment(
@@ -46,7 +53,10 @@ def _templates() -> Environment:
     )
     environment.filters["segment"] = partial(quote, safe="")
     environment.globals.update(
-        say=wording, assets=f"/console/assets/{assets_version()}", days=dt.timedelta
+        say=wording,
+        declared=_declared,
+        assets=f"/console/assets/{assets_version()}",
+        days=dt.timedelta,
     )
     return environment
 

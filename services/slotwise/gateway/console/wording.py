@@ -4,16 +4,20 @@ import datetime as dt
 import re
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from slotwise.domain import values
 from slotwise.domain.entry import Entry, OverrideReason, Review
-from slotwise.domain.records import Block
+from slotwise.domain.fields import Column, columns_of
+from slotwise.domain.records import Block, Case
+from slotwise.domain.settings import ListSettings
 from slotwise.domain.vocabulary import Cause
 from slotwise.explaining import words
 
 # Words, because 1 is the most urgent on many countries' scales and the least urgent on ours.
-URGENCIES = {3: "Urgent", 2: "Soon", 1: "Routine"}
+URGENCIES = columns_of(Case)["urgency"].choices
+SETTINGS = columns_of(ListSettings)
 STATUSES = {
     "waiting": "No date",
     "offered": "Offered",
@@ -34,10 +38,6 @@ OVERRIDES: dict[OverrideReason, str] = {
 _REVIEWS: dict[Review, str] = {
     "declines": "The patient has declined too many dates.",
     "silence": "The patient has not answered several offers in a row.",
-}
-APPROVALS = {
-    "manual": ("A coordinator approves them", "Proposed dates wait in the work queue."),
-    "auto": ("Offer them at once", "Patients still choose whether to accept."),
 }
 CAUSES = {
     Cause.LISTED: "Waiting for a first date",
@@ -108,6 +108,15 @@ def duration(minutes: int) -> str:
     hours, rest = divmod(minutes, 60)
     parts = [f"{hours} h"] * (hours > 0) + [f"{rest} min"] * (rest > 0 or hours == 0)
     return " ".join(parts)
+
+
+def value(field: Column, held: Any, today: dt.date) -> str:
+    if isinstance(held, tuple):
+        return ", ".join(map(str.title if field.holds is values.Holds.WEEKDAYS else str, held))
+    if isinstance(held, dt.date | dt.time):
+        return day(held, today) if isinstance(held, dt.date) else f"{held:%H:%M}"
+    said = duration(held) if field.holds is values.Holds.MINUTES else field.choices.get(held, held)
+    return str(said[0] if isinstance(said, tuple) else said)
 
 
 def time_left(until: dt.datetime, now: dt.datetime) -> str:

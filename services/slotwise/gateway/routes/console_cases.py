@@ -18,7 +18,7 @@ from slotwise.gateway.console.paging import PageNumber, slice_of
 from slotwise.gateway.core import Gateway, GatewayDep, ListPath
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
-from slotwise.messages.mappings import FIELDS
+from slotwise.messages.mappings import FIELDS, TABLES
 from slotwise.runtime.ports import Unavailable
 
 T = TypeVar("T")
@@ -156,6 +156,13 @@ def show_files(
     with gateway.horizon(list_id) as horizon:
         page.frame(horizon)
     mappings = sorted(states_of(gateway).mappings(list_id))
-    return page.render(
-        "files.html", mappings=mappings, fields={k: list(f) for k, f in FIELDS.items()}
-    )
+    kinds = {
+        kind: {
+            "title": table.title,
+            "noun": table.noun,
+            "hint": table.hint,
+            "fields": [*FIELDS[kind]],
+        }
+        for kind, table in TABLES.items()
+    }
+    return page.render("files.html", mappings=mappings, kinds=kinds)

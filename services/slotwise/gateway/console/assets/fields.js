@@ -2,6 +2,7 @@
 //
 //   name="a.b"         nests; name="a[]" collects a list
 //   data-json          the value is JSON, as it is for a number
+//   data-words         the value is a list of words
 //   data-optional      a list with nothing in it is left out
 //   data-until="ID"    a range of dates, whose end is in that control
 //   data-changes-only  (on the form) leaves out what the person has not touched
@@ -11,6 +12,7 @@ import { isEdited } from "./morph.js";
 function valueOf(control) {
   const text = control.value.trim();
   if (control.type === "checkbox" && !control.name.endsWith("[]")) return control.checked;
+  if ("words" in control.dataset) return text.match(/[^\s,;]+/g) ?? [];
   if (text === "") return null;
   if (control.type === "number") return control.valueAsNumber;
   const until = control.dataset.until && document.getElementById(control.dataset.until).value;
@@ -36,7 +38,7 @@ export function read(form) {
     } else if ((control.type === "radio" && unticked) || (value === null && !changesOnly)) {
       continue;
     } else if (inner) {
-      (data[key] ??= {})[inner] = value;
+      data[key] = { ...data[key], ...(value !== null && { [inner]: value }) };
     } else {
       data[key] = value;
     }

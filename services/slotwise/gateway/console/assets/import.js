@@ -4,7 +4,6 @@ import { count, element, sentence } from "./dom.js";
 import { attempt } from "./forms.js";
 
 const REMARKS_SHOWN = 20;
-const NOUNS = { cases: "case", blocks: "block", surgeons: "surgeon’s day" };
 const URGENCIES = { 3: "Urgent", 2: "Soon", 1: "Routine" };
 const SETTINGS = ["date_order", "urgency_scale", "encoding"];
 const QUESTIONS = {
@@ -17,7 +16,6 @@ const files = document.getElementById("import");
 const preview = document.getElementById("preview");
 const findings = document.getElementById("findings");
 const confirmation = document.getElementById("confirm");
-const FIELDS = JSON.parse(files.dataset.fields);
 const KINDS = JSON.parse(files.dataset.kinds);
 
 let mapping = {};
@@ -96,7 +94,7 @@ function remarks(kind, title, all, total = all.length) {
 
 function sample(kind, rows) {
   if (rows.length === 0) return "";
-  const fields = FIELDS[kind].filter((field) => rows.some((row) => row[field] != null));
+  const fields = KINDS[kind].fields.filter((field) => rows.some((row) => row[field] != null));
   const text = (row, field) =>
     field === "urgency" ? URGENCIES[row.urgency] : [row[field] ?? ""].flat().join(", ");
   const line = (cell, texts) => element("tr", {}, ...texts.map((one) => element(cell, {}, one)));
@@ -106,14 +104,14 @@ function sample(kind, rows) {
     element("thead", {}, line("th", fields.map(label))),
     element("tbody", {}, ...rows.map((row) => line("td", fields.map((f) => text(row, f))))),
   );
-  const name = `The first ${KINDS[kind].toLowerCase()}, as they were understood`;
+  const name = `The first ${KINDS[kind].title.toLowerCase()}, as they were understood`;
   const attributes = { class: "scrolls", tabindex: "0", role: "group", "aria-label": name };
   return element("div", attributes, table);
 }
 
 function columns(kind, table, open) {
   const options = [["", "Not read"], ...table.headings.filter(Boolean).map((h) => [h, h])];
-  const selects = FIELDS[kind].map((field) =>
+  const selects = KINDS[kind].fields.map((field) =>
     select(`column-${kind}-${field}`, label(field), options, table.columns[field], (heading) => {
       (of(kind).columns ??= {})[field] = heading || null;
     }),
@@ -133,7 +131,7 @@ function tableCard(kind, table, errors) {
   return element(
     "section",
     { class: "card" },
-    element("h3", {}, `${KINDS[kind]}: ${count(table.rows, "row")} in ${table.file}`),
+    element("h3", {}, `${KINDS[kind].title}: ${count(table.rows, "row")} in ${table.file}`),
     errors.length ? "" : element("p", {}, element("strong", {}, tally)),
     changes.length ? element("p", {}, `What changes: ${changes.join(", ")}.`) : "",
     columns(kind, table, asked || document.getElementById(`columns-${kind}`)?.open),
@@ -180,7 +178,7 @@ async function store() {
   if (name) await call("PUT", `${api}/mappings/${encodeURIComponent(name)}`, mapping);
   const report = await call("POST", `${api}/imports`, approved);
   const stored = Object.entries(report.tables).map(
-    ([kind, table]) => `${count(table.new, `new ${NOUNS[kind]}`)}, ${table.changed} changed`,
+    ([kind, table]) => `${count(table.new, `new ${KINDS[kind].noun}`)}, ${table.changed} changed`,
   );
   const here = location.pathname.replace(/\/files$/, "");
   const link = (href, text) => element("a", { class: "button", href }, text);
