@@ -70,7 +70,8 @@ def _step(kind: Any, data: Any, step: int) -> Any:
 
 
 def dump_record(record: BaseModel) -> bytes:
-    return b'{"_edition":%d,%b' % (EDITION, record.__pydantic_serializer__.to_json(record)[1:])
+    rest = record.__pydantic_serializer__.to_json(record)[1:]
+    return b'{"_edition":%d%b%b' % (EDITION, b"" if rest == b"}" else b",", rest)
 
 
 def load_record(model: type[M], raw: bytes) -> M:
