@@ -188,13 +188,15 @@ PARTS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
-    parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
+    parser.add_argument("--only", choices=PARTS, nargs="+", help="to finish a recording")
     args = parser.parse_args()
     venv = args.checkout.absolute() / ".venv"
     version = subprocess.check_output([venv / "bin/slotwise", "--version"], text=True)
     out = FIXTURES / version.strip()
+    if out.exists() and not args.only:
+        parser.error(f"{out.name} is recorded already; a new release needs a version of its own")
     out.mkdir(parents=True, exist_ok=True)
-    for part in args.only:
+    for part in args.only or PARTS:
         PARTS[part](venv, out)
 
 

@@ -1,5 +1,6 @@
 """What a release offered to programs only grows, and each way of shrinking it is noticed."""
 
+import copy
 from pathlib import Path
 from typing import Literal
 
@@ -55,6 +56,15 @@ def test_a_dropped_route_is_noticed(noticed, monkeypatch):
     monkeypatch.setattr(schedule.router, "routes", kept)
     with listing.application() as http:
         assert noticed(listing.routes(http.app)) == [gone("route > GET /v1/lists/{}/edits")]
+
+
+def test_a_renamed_field_of_an_answer_is_noticed(noticed, http, monkeypatch):
+    document = copy.deepcopy(http.app.openapi())
+    fields = document["components"]["schemas"]["PatientLink"]["properties"]
+    fields["address"] = fields.pop("url")
+    monkeypatch.setattr(http.app, "openapi", lambda: document)
+    route = "route > GET /v1/lists/{}/cases/{}/link"
+    assert noticed(listing.routes(http.app)) == [gone(f"{route} > 200 application/json > url")]
 
 
 @pytest.mark.parametrize(
