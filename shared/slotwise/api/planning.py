@@ -26,7 +26,7 @@ def make_list(
 ) -> WaitingList:
     """A waiting list from a program's own records, in place of files."""
     made = WaitingList()
-    made.records.update(cases=list(cases), blocks=list(blocks), surgeons=list(surgeon_days))
+    made.records |= {"cases": [*cases], "blocks": [*blocks], "surgeons": [*surgeon_days]}
     ids = [f"case {c.case_id}" for c in made.cases] + [f"block {b.block_id}" for b in made.blocks]
     if repeated := [name for name, count in Counter(ids).items() if count > 1]:
         raise InputError(f"there is more than one {repeated[0]}")

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal, get_args, get_origin
 
@@ -81,7 +81,7 @@ def columns_of(record: type[BaseModel]) -> dict[str, Column]:
         options = {p: sentence_case(str(p)) for p in parts if type(p) in (str, int)}
         choices = {Holds.CHOICE: options, Holds.FLAG: {True: "Yes", False: "No"}}.get(holds, {})
         columns[name] = Column(
-            **vars(told) | {"choices": told.choices or choices},
+            **vars(replace(told, choices=told.choices or choices)),
             name=name,
             help=info.description or "",
             holds=holds,

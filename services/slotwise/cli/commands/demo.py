@@ -11,7 +11,8 @@ from slotwise.domain.errors import InputError
 from slotwise.gateway.access.links import sign_in_link
 from slotwise.gateway.config import GatewayConfig
 from slotwise.gateway.core import Gateway
-from slotwise.gateway.server import DEFAULT_PORT, create_server, listen, url_of
+from slotwise.gateway.server import DEFAULT_PORT, create_server
+from slotwise.gateway.sockets import listen, url_of
 from slotwise.hosting.desk import GatewayDesk
 from slotwise.hosting.embedded import exit_cleanly_on_sigterm, temporary_gateway
 from slotwise.lab.demo import HOURS, Demo, DemoWorld, spoken

@@ -135,7 +135,8 @@ class _Api:
     ) -> None:
         from slotwise.gateway.config import GatewayConfig
         from slotwise.gateway.core import Gateway
-        from slotwise.gateway.server import create_server, listen, url_of
+        from slotwise.gateway.server import create_server
+        from slotwise.gateway.sockets import listen, url_of
 
         config = GatewayConfig.from_environment()
         if config.admin_token is None:

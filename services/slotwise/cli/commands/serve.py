@@ -6,7 +6,8 @@ from pathlib import Path
 
 from slotwise.cli import arguments
 from slotwise.gateway.config import GatewayConfig
-from slotwise.gateway.server import DEFAULT_PORT, create_server, listen, url_of
+from slotwise.gateway.server import DEFAULT_PORT, create_server
+from slotwise.gateway.sockets import listen, url_of
 from slotwise.hosting.embedded import embedded_gateway, exit_cleanly_on_sigterm
 from slotwise.hosting.reaching import TOKEN_FILE
 from slotwise.runtime.logs import configure_logs

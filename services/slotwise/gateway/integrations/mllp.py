@@ -19,7 +19,7 @@ from slotwise.domain.values import ListId
 from slotwise.formats.hl7v2.message import MAX_MESSAGE_BYTES
 from slotwise.formats.translation import Refusal
 from slotwise.gateway.integrations.hl7_intake import answer
-from slotwise.gateway.server import listen
+from slotwise.gateway.sockets import listen
 from slotwise.runtime.config import Config
 
 logger = logging.getLogger(__name__)

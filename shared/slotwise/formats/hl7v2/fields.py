@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from slotwise.domain.values import Holds
 from slotwise.formats.hl7v2.message import NULL, Segments, read_time
+from slotwise.formats.tables.urgency import urgency_of
 from slotwise.formats.translation import Refusal, Translation
-from slotwise.formats.urgency import urgency_of
 from slotwise.messages.profiles import CASE_FIELDS
 
 Paths = Mapping[str, tuple[str, ...]]

@@ -10,7 +10,7 @@ from slotwise.domain.values import FULL_WEEKDAYS, WEEKDAYS, Holds
 from slotwise.formats.tables import dates
 from slotwise.formats.tables.faults import Unreadable, quoted
 from slotwise.formats.tables.headings import counts_hours, key
-from slotwise.formats.urgency import urgency_of
+from slotwise.formats.tables.urgency import urgency_of
 from slotwise.messages.mappings import DateOrder, Mapping, UrgencyScale
 
 # How the sheet readers pass on a formula whose result was never saved.
