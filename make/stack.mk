@@ -1,4 +1,4 @@
-.PHONY: servers stack test-stack chaos failover bench
+.PHONY: servers stack test-stack test-stack-contract test-stack-faults chaos failover bench
 LOCAL := $(BIN)/python -m deploy.local
 
 servers: $(BASE)
@@ -7,9 +7,14 @@ servers: $(BASE)
 stack: $(BASE) ## Run Kafka, Redis and the five services on loopback, until Ctrl-C
 	@exec $(LOCAL) --data .stack
 
-test-stack: $(DEV) ## Run the contract suite, TLS, recovery and a short chaos run on Kafka and Redis
+test-stack: test-stack-contract test-stack-faults ## Run the contract suite, TLS, recovery and a short chaos run on Kafka and Redis
+
+test-stack-contract: $(DEV)
 	$(LOCAL) --manual-clock 2027-01-04T08:00:00Z -- \
 		sh -c 'SLOTWISE_TEST_URL=$$SLOTWISE_URL $(PYTEST) -n 2 -p tests.stack.on_the_stack tests/contract'
+
+# Each worker has a broker and a Redis of its own, as tests kill and empty them.
+test-stack-faults: $(DEV)
 	$(PYTEST) -n 3 --dist loadfile tests/stack
 
 chaos: $(DEV) ## Stream 20,000 events while everything fails in turn, then check the log
