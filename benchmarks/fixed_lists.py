@@ -15,6 +15,8 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
+from benchmarks import cpsat
+from benchmarks.cpsat import Score
 from benchmarks.records import figure, record
 from slotwise.domain.entry import Placement
 from slotwise.domain.errors import InputError
@@ -22,8 +24,6 @@ from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import DAY
 from slotwise.formats.files import read_list
-from slotwise.lab import cpsat
-from slotwise.lab.cpsat import Score
 from slotwise.planning.offline import build_schedule
 from slotwise.planning.sketch import Sketch
 
