@@ -1,19 +1,22 @@
 """Turns templates into responses, and errors into pages."""
 
 import datetime as dt
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import quote, urlencode
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from slotwise.domain.fields import Column, columns_of
-from slotwise.gateway.auth import Caller, Permission
+from slotwise.gateway.auth import Caller, Permission, Reader
 from slotwise.gateway.console import queue, wording
+from slotwise.gateway.core import GatewayDep, ListPath
 from slotwise.gateway.problems import Problem, answering_with
 from slotwise.messages.mappings import TABLES, Kind
 from slotwise.runtime.horizon import Horizon
@@ -62,7 +65,7 @@ def _templates() -> Environment:
 
 
 class Page:
-    """One response in the making. `frame` gives a list's page what its header shows."""
+    """One response in the making."""
 
     def __init__(self, request: Request, caller: Caller | None, list_id: str | None = None) -> None:
         def may(permission: str, on: str | None = list_id) -> bool:
@@ -78,19 +81,6 @@ class Page:
             "this_page": self._this_page,
         }
 
-    def frame(self, horizon: Horizon) -> queue.Work:
-        schedule, work = horizon.schedule, queue.gather(horizon)
-        self._context.update(
-            settings=schedule.settings,
-            now=horizon.clock.value.now,
-            today=schedule.today,
-            last_date=schedule.last_date,
-            day=partial(wording.day, today=schedule.today),
-            moment=partial(wording.moment, timezone=schedule.settings.timezone),
-            work=work,
-        )
-        return work
-
     def render(self, template: str, status: int = 200, /, **context: Any) -> Response:
         """Call it after leaving the horizon's lock."""
         body = _templates().get_template(template).render(self._context | context).encode()
@@ -105,6 +95,39 @@ class Page:
     def _this_page(self, **changes: object) -> str:
         query = {**self._request.query_params, **changes}
         return f"?{urlencode({name: value for name, value in query.items() if value})}"
+
+
+class _ListPage(Page):
+    def __init__(
+        self, list_id: ListPath, request: Request, gateway: GatewayDep, caller: Reader
+    ) -> None:
+        super().__init__(request, caller, list_id)
+        self.gateway, self.list_id = gateway, list_id
+
+    @contextmanager
+    def horizon(self) -> Iterator[Horizon]:
+        """Opening it gives the page what its header shows."""
+        with self.gateway.horizon(self.list_id) as horizon:
+            schedule, self.work = horizon.schedule, queue.gather(horizon)
+            self._context.update(
+                settings=schedule.settings,
+                now=horizon.clock.value.now,
+                today=schedule.today,
+                last_date=schedule.last_date,
+                day=partial(wording.day, today=schedule.today),
+                moment=partial(wording.moment, timezone=schedule.settings.timezone),
+                work=self.work,
+            )
+            yield horizon
+
+    def render(self, template: str, status: int = 200, /, **context: Any) -> Response:
+        if "work" not in self._context:
+            with self.horizon():
+                pass
+        return super().render(template, status, **context)
+
+
+ListPage = Annotated[_ListPage, Depends()]
 
 
 def _problem_page(request: Request, problem: Problem) -> Response:

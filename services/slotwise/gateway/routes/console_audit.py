@@ -6,8 +6,8 @@ from fastapi import Query, Request, Response
 
 from slotwise.gateway.access.searches import AccessSearch, Search
 from slotwise.gateway.auth import Admin, Coordinator
-from slotwise.gateway.console.pages import Page, page_router
-from slotwise.gateway.core import Gateway, GatewayDep, ListPath
+from slotwise.gateway.console.pages import ListPage, Page, page_router
+from slotwise.gateway.core import Gateway, GatewayDep
 
 router = page_router("/console")
 
@@ -18,17 +18,8 @@ def _found(gateway: Gateway, trail: str, search: Search) -> dict[str, Any]:
 
 
 @router.get("/lists/{list_id}/audit")
-def show_list_trail(
-    list_id: ListPath,
-    request: Request,
-    gateway: GatewayDep,
-    caller: Coordinator,
-    search: Annotated[Search, Query()],
-) -> Response:
-    page = Page(request, caller, list_id)
-    with gateway.horizon(list_id) as horizon:
-        page.frame(horizon)
-    return page.render("audit.html", **_found(gateway, list_id, search))
+def show_list_trail(page: ListPage, _: Coordinator, search: Annotated[Search, Query()]) -> Response:
+    return page.render("audit.html", **_found(page.gateway, page.list_id, search))
 
 
 @router.get("/audit")

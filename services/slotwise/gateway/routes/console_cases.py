@@ -6,16 +6,16 @@ from functools import partial
 from typing import Annotated, Any, TypeVar
 from urllib.parse import quote, urlencode
 
-from fastapi import Query, Request, Response
+from fastapi import Query, Response
 from fastapi.responses import RedirectResponse
 
 from slotwise.gateway import explaining
 from slotwise.gateway.advice import best_dates
 from slotwise.gateway.auth import Reader
 from slotwise.gateway.console import board, cases, queue
-from slotwise.gateway.console.pages import Page, page_router
+from slotwise.gateway.console.pages import ListPage, page_router
 from slotwise.gateway.console.paging import PageNumber, slice_of
-from slotwise.gateway.core import Gateway, GatewayDep, ListPath
+from slotwise.gateway.core import GatewayDep, ListPath
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
 from slotwise.messages.mappings import FIELDS, TABLES
@@ -38,17 +38,9 @@ def open_queue(list_id: ListPath, gateway: GatewayDep, _: Reader) -> Response:
 
 
 @router.get("/queue/{tab}")
-def show_queue(
-    list_id: ListPath,
-    tab: queue.Tab,
-    request: Request,
-    gateway: GatewayDep,
-    caller: Reader,
-    number: PageNumber = 1,
-) -> Response:
-    page = Page(request, caller, list_id)
-    with gateway.horizon(list_id) as horizon:
-        work, schedule = page.frame(horizon), horizon.schedule
+def show_queue(page: ListPage, tab: queue.Tab, number: PageNumber = 1) -> Response:
+    with page.horizon() as horizon:
+        work, schedule = page.work, horizon.schedule
         size = queue.ITEMS_PER_PAGE
         shown = (
             slice_of(work.drafts, number, size, partial(queue.move_rows, schedule))
@@ -73,23 +65,15 @@ def find_case(list_id: ListPath, gateway: GatewayDep, _: Reader, q: str = "") ->
 
 
 @router.get("/cases")
-def show_cases(
-    list_id: ListPath,
-    request: Request,
-    gateway: GatewayDep,
-    caller: Reader,
-    search: Annotated[cases.Search, Query()],
-) -> Response:
-    page = Page(request, caller, list_id)
-    with gateway.horizon(list_id) as horizon:
-        page.frame(horizon)
+def show_cases(page: ListPage, search: Annotated[cases.Search, Query()]) -> Response:
+    with page.horizon() as horizon:
         shown, names = cases.find(horizon, search), cases.names(horizon.schedule)
     return page.render("cases.html", shown=shown, names=names, search=search)
 
 
-def _standing(page: Page, gateway: Gateway, list_id: str, case_id: str) -> dict[str, Any]:
-    with gateway.horizon(list_id) as horizon:
-        work, schedule = page.frame(horizon), horizon.schedule
+def _standing(page: ListPage, case_id: str) -> dict[str, Any]:
+    with page.horizon() as horizon:
+        work, schedule = page.work, horizon.schedule
         entry = schedule.entries.get(case_id)
         record = entry or horizon.closed.get(case_id)
         if record is None:
@@ -99,7 +83,7 @@ def _standing(page: Page, gateway: Gateway, list_id: str, case_id: str) -> dict[
             "drafted": queue.drafted_move(schedule, work, case_id),
             "draft_id": horizon.pending_draft_id,
             "names": cases.names(schedule),
-            "options": entry and best_dates(gateway, list_id, case_id),
+            "options": entry and best_dates(page.gateway, page.list_id, case_id),
             "blocks": entry and board.blocks_with_room(schedule, entry),
         }
 
@@ -113,12 +97,9 @@ async def _if_known(answer: Awaitable[T]) -> T | None:
 
 
 @router.get("/cases/{case_id:id}")
-async def show_case(
-    list_id: ListPath, case_id: str, request: Request, gateway: GatewayDep, caller: Reader
-) -> Response:
-    page = Page(request, caller, list_id)
-    standing = await asyncio.to_thread(_standing, page, gateway, list_id, case_id)
-    about = (gateway, list_id, case_id)
+async def show_case(page: ListPage, case_id: str) -> Response:
+    standing = await asyncio.to_thread(_standing, page, case_id)
+    about = (page.gateway, page.list_id, case_id)
     operator, patient, history, trace = await asyncio.gather(
         _if_known(explaining.explain(*about, "operator")),
         _if_known(explaining.explain(*about, "patient")),
@@ -131,31 +112,18 @@ async def show_case(
 
 
 @router.get("/cases/{case_id:id}/game")
-async def show_game(
-    list_id: ListPath,
-    case_id: str,
-    request: Request,
-    gateway: GatewayDep,
-    caller: Reader,
-    draft_id: str | None = None,
-) -> Response:
-    page = Page(request, caller, list_id)
-    standing = await asyncio.to_thread(_standing, page, gateway, list_id, case_id)
+async def show_game(page: ListPage, case_id: str, draft_id: str | None = None) -> Response:
+    standing = await asyncio.to_thread(_standing, page, case_id)
     engineer, trace = await asyncio.gather(
-        _if_known(explaining.explain(gateway, list_id, case_id, "engineer")),
-        _if_known(explaining.trace(gateway, list_id, case_id, draft_id)),
+        _if_known(explaining.explain(page.gateway, page.list_id, case_id, "engineer")),
+        _if_known(explaining.trace(page.gateway, page.list_id, case_id, draft_id)),
     )
     return page.render("game.html", row=standing["row"], engineer=engineer, trace=trace)
 
 
 @router.get("/files")
-def show_files(
-    list_id: ListPath, request: Request, gateway: GatewayDep, caller: Reader
-) -> Response:
-    page = Page(request, caller, list_id)
-    with gateway.horizon(list_id) as horizon:
-        page.frame(horizon)
-    mappings = sorted(states_of(gateway).mappings(list_id))
+def show_files(page: ListPage) -> Response:
+    mappings = sorted(states_of(page.gateway).mappings(page.list_id))
     kinds = {
         kind: {
             "title": table.title,

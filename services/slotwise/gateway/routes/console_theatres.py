@@ -3,18 +3,17 @@
 import datetime as dt
 from typing import Annotated, Any
 
-from fastapi import Query, Request, Response
+from fastapi import Query, Response
 
 from slotwise.domain.metrics import measure
 from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import Date
 from slotwise.gateway.advice import WhatIf, best_cases, what_if
-from slotwise.gateway.auth import Reader, Reporter
+from slotwise.gateway.auth import Reporter
 from slotwise.gateway.console import board, cases
-from slotwise.gateway.console.pages import Page, page_router
+from slotwise.gateway.console.pages import ListPage, page_router
 from slotwise.gateway.console.paging import PageNumber, slice_of
-from slotwise.gateway.core import GatewayDep, ListPath
 from slotwise.gateway.problems import Problem
 
 router = page_router("/console/lists/{list_id}")
@@ -31,19 +30,14 @@ def _block(schedule: Schedule, block_id: str) -> Block:
 
 @router.get("")
 def show_board(
-    list_id: ListPath,
-    request: Request,
-    gateway: GatewayDep,
-    caller: Reader,
+    page: ListPage,
     first: Annotated[Date | None, Query(alias="from")] = None,
     room: str = "",
     surgeon: str = "",
     specialty: str = "",
 ) -> Response:
-    page = Page(request, caller, list_id)
     chosen = {"room": room, "surgeon": surgeon, "specialty": specialty}
-    with gateway.horizon(list_id) as horizon:
-        page.frame(horizon)
+    with page.horizon() as horizon:
         schedule = horizon.schedule
         context: dict[str, Any] = {
             "board": board.lay_out(horizon, board.coming_blocks(schedule, **chosen), first),
@@ -58,19 +52,10 @@ def show_board(
 
 @router.get("/blocks")
 def show_blocks(
-    list_id: ListPath,
-    request: Request,
-    gateway: GatewayDep,
-    caller: Reader,
-    number: PageNumber = 1,
-    room: str = "",
-    surgeon: str = "",
-    specialty: str = "",
+    page: ListPage, number: PageNumber = 1, room: str = "", surgeon: str = "", specialty: str = ""
 ) -> Response:
-    page = Page(request, caller, list_id)
     chosen = {"room": room, "surgeon": surgeon, "specialty": specialty}
-    with gateway.horizon(list_id) as horizon:
-        page.frame(horizon)
+    with page.horizon() as horizon:
         blocks = board.coming_blocks(horizon.schedule, **chosen)
         shown = slice_of(blocks, number, _BLOCKS_PER_PAGE, lambda b: board.loaded(horizon, b))
         names = board.names(horizon.schedule)
@@ -80,17 +65,8 @@ def show_blocks(
 
 
 @router.get("/blocks/{block_id:id}")
-def show_block(
-    list_id: ListPath,
-    block_id: str,
-    request: Request,
-    gateway: GatewayDep,
-    caller: Reader,
-    number: PageNumber = 1,
-) -> Response:
-    page = Page(request, caller, list_id)
-    with gateway.horizon(list_id) as horizon:
-        page.frame(horizon)
+def show_block(page: ListPage, block_id: str, number: PageNumber = 1) -> Response:
+    with page.horizon() as horizon:
         schedule = horizon.schedule
         block = _block(schedule, block_id)
         seats = board.running_order(schedule, block)
@@ -100,20 +76,16 @@ def show_block(
             "names": board.names(schedule),
         }
         has_room = schedule.ledger.has_room(block)
-    candidates = best_cases(gateway, list_id, block_id).cases if has_room else []
+    candidates = best_cases(page.gateway, page.list_id, block_id).cases if has_room else []
     return page.render("block.html", candidates=candidates, **context)
 
 
 @router.get("/blocks/{block_id:id}/cancel")
-def preview_cancelling(
-    list_id: ListPath, block_id: str, request: Request, gateway: GatewayDep, caller: Reporter
-) -> Response:
-    page = Page(request, caller, list_id)
-    with gateway.horizon(list_id) as horizon:
-        page.frame(horizon)
+def preview_cancelling(page: ListPage, block_id: str, _: Reporter) -> Response:
+    with page.horizon() as horizon:
         block = _block(horizon.schedule, block_id)
         item, seats = board.loaded(horizon, block), board.running_order(horizon.schedule, block)
-    consequences = what_if(gateway, list_id, WhatIf(cancel=(block_id,)))
+    consequences = what_if(page.gateway, page.list_id, WhatIf(cancel=(block_id,)))
     others = {change.case_id: change for change in consequences.changes}
     own = [(seat, others.pop(seat.row.case.case_id, None)) for seat in seats]
     return page.render(
@@ -122,17 +94,8 @@ def preview_cancelling(
 
 
 @router.get("/days/{date}")
-def show_day(
-    list_id: ListPath,
-    date: Date,
-    request: Request,
-    gateway: GatewayDep,
-    caller: Reader,
-    room: str = "",
-) -> Response:
-    page = Page(request, caller, list_id)
-    with gateway.horizon(list_id) as horizon:
-        page.frame(horizon)
+def show_day(page: ListPage, date: Date, room: str = "") -> Response:
+    with page.horizon() as horizon:
         schedule = horizon.schedule
         coming = board.coming_blocks(schedule, room=room)
         lists = [
@@ -154,10 +117,5 @@ def show_day(
 
 
 @router.get("/settings")
-def show_settings(
-    list_id: ListPath, request: Request, gateway: GatewayDep, caller: Reader
-) -> Response:
-    page = Page(request, caller, list_id)
-    with gateway.horizon(list_id) as horizon:
-        page.frame(horizon)
+def show_settings(page: ListPage) -> Response:
     return page.render("settings.html")
