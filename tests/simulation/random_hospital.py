@@ -16,6 +16,7 @@ SEEDS = range(int(os.environ.get("SLOTWISE_TEST_SEEDS", "3")))
 # The clocks in London go forward within the first week.
 START = dt.datetime(2027, 3, 23, 8, tzinfo=dt.UTC)
 SURGEONS = ("s1", "s2")
+NEEDS = ([], ["robot"], ["ward:2d"], ["robot", "ward:1d+1"])
 
 
 class RandomHospital:
@@ -84,6 +85,8 @@ class RandomHospital:
             (4, lambda: self._block(block_id, horizon.blocks.get(block_id))),
             (1, lambda: hospital.BlockCancelled(block_id=block_id)),
             (3, self._surgeon_day),
+            (4, self._resource),
+            (1, self._procedure),
             (5, self._tick),
             (1, self.settings),
         ]
@@ -112,6 +115,10 @@ class RandomHospital:
                 {"after": rng.choice([None, self._any_case()])},
                 {"pinned": rng.random() < 0.5},
                 {"booked_block": block_id},
+                {"needs": rng.choice(NEEDS)},
+                {"needs": rng.choice(NEEDS), "patient": rng.choice("pq")},
+                {"procedure": "hip"},
+                {"ready": rng.random() < 0.5},
             ]
         )
 
@@ -145,6 +152,18 @@ class RandomHospital:
     def _surgeon_day(self):
         surgeon, minutes = self.rng.choice(SURGEONS), self.rng.choice([0, 90, 240])
         return hospital.SurgeonSet(surgeon=surgeon, date=self._date(), minutes=minutes)
+
+    def _resource(self):
+        choose = self.rng.choice
+        dates = choose(
+            [{}, {}, {"from": self._date()}, dict.fromkeys(("from", "to"), self._date())]
+        )
+        name, capacity = choose(["robot", "ward"]), choose([0, 1, 1, 2])
+        return hospital.ResourceSet(resource=name, capacity=capacity, **dates)
+
+    def _procedure(self):
+        needs = self.rng.choice(NEEDS)
+        return hospital.ProcedureSet(procedure="hip", minutes=self._minutes(), needs=needs)
 
     def _tick(self):
         self.now += dt.timedelta(hours=self.rng.choice([1, 6, 24]))

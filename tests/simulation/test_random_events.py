@@ -177,6 +177,7 @@ def test_nobody_is_overbooked_booked_without_consent_or_lost(tmp_path, caplog, p
         records = run.runtime.read("patient", LIST).records
         assert {key[5:] for key in records if key.startswith("case/")} == set(horizon.entries)
         assert horizon.replanning.value.settled == horizon.replanning.value.wanted
+        assert bool(horizon.replanning.value.dropped_moves) == (planner == "reckless")
 
 
 def test_the_checker_sees_a_planted_double_booking(tmp_path):

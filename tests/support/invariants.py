@@ -6,21 +6,66 @@ from itertools import combinations
 from zoneinfo import ZoneInfo
 
 
+def own_date(settings, block, place):
+    if place.start_minute is None:
+        return block.date
+    return dt.datetime.fromtimestamp(60 * place.start_minute, ZoneInfo(settings.timezone)).date()
+
+
+def check_needs(schedule, places):
+    """Beds by the day. Equipment and patients by the minute, or else for the whole block."""
+    settings = schedule.settings
+    stays = [(stay.case, stay.date) for stay in schedule.stays.values()]
+    stays += [(schedule.entries[case_id].case, place.date) for case_id, place in places.items()]
+    beds = defaultdict(list)
+    for case, date in stays:
+        for need in case.needs:
+            for day in range(need.offset, need.offset + need.days):
+                beds[need.resource, date + dt.timedelta(days=day)].append(date)
+    for (name, date), admitted in beds.items():
+        # Patients who are in their beds already cannot be sent away.
+        if max(admitted) > schedule.today:
+            assert len(admitted) <= schedule.capacity(name, date), f"no {name} bed"
+
+    uses = defaultdict(list)
+    for case_id, place in places.items():
+        case, block = schedule.entries[case_id].case, schedule.blocks[place.block_id]
+        begin, length = place.start_minute, case.minutes
+        if begin is None:
+            begin = settings.minute(block.date, block.start or dt.time())
+            midnight = settings.minute(block.date + dt.timedelta(days=1), dt.time())
+            length = (block.minutes or 1440) if block.start else midnight - begin
+        for need in case.needs:
+            if not need.days:
+                uses[need.resource].append((begin, begin + length, block.block_id, place.date))
+        if case.patient:
+            uses[case.patient, "patient"].append((begin, begin + length, block.block_id, None))
+    for name, spans in uses.items():
+        for begin, _, _, _ in spans:
+            together = [span for span in spans if span[0] <= begin < span[1]]
+            limit = max(schedule.capacity(name, date) if date else 1 for *_, date in together)
+            is_past = all(date and date <= schedule.today for *_, date in together)
+            assert is_past or len({span[2] for span in together}) <= limit, f"{name} is overused"
+
+
 def check_places(schedule, places):
     """Fail if these places, by case id, could not all be honoured together."""
+    check_needs(schedule, places)
     settings = schedule.settings
     in_block, by_surgeon, timed = defaultdict(list), defaultdict(int), []
     for case_id, place in places.items():
         entry, block = schedule.entries[case_id], schedule.blocks[place.block_id]
         case, minutes = entry.case, entry.case.minutes or 0
         surgeon = case.surgeon or block.surgeon
-        assert place.date == block.date
+        date = own_date(settings, block, place)
+        assert place.date == date, "not the operation's own date"
+        assert case.ready, "not ready"
         assert None in (block.surgeon, case.surgeon) or block.surgeon == case.surgeon
         assert None in (block.specialty, case.specialty) or block.specialty == case.specialty
-        assert case.earliest is None or case.earliest <= block.date
-        assert not any(first <= block.date <= last for first, last in case.unavailable)
+        assert case.earliest is None or case.earliest <= date
+        assert not any(first <= date <= last for first, last in case.unavailable)
         in_block[block].append(minutes)
-        by_surgeon[surgeon, block.date] += minutes
+        by_surgeon[surgeon, date] += minutes
         assert (place.start_minute is not None) == bool(minutes and block.start is not None)
         if place.start_minute is not None:
             opens = dt.datetime.combine(block.date, block.start, ZoneInfo(settings.timezone))

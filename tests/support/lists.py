@@ -6,7 +6,7 @@ from slotwise.domain import rules
 from slotwise.domain.entry import Booking, Entry, Offer
 from slotwise.domain.health import admit
 from slotwise.domain.history import DayHistory
-from slotwise.domain.records import CATEGORIES, Block, Case, SurgeonDay
+from slotwise.domain.records import CATEGORIES, Block, Case, Resource, SurgeonDay
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import WEEKDAYS
 from slotwise.planning.offline import build_schedule
@@ -27,9 +27,16 @@ def daily_blocks(days, **fields):
     return [Block(block_id=f"d{n}", date=day(n), **fields) for n in range(1, days + 1)]
 
 
-def schedule_of(cases, blocks, surgeon_days=(), **settings):
+def resource(name, capacity, first=None, last=None):
+    days = {"from": first and day(first), "to": last and day(last)}
+    return Resource(resource=name, capacity=capacity, **days)
+
+
+def schedule_of(cases, blocks, surgeon_days=(), resources=(), **settings):
     settings.setdefault("horizon_days", max([(b.date - TODAY).days for b in blocks], default=1))
-    return build_schedule(ListSettings(**settings), TODAY, cases, blocks, surgeon_days)[0]
+    return build_schedule(ListSettings(**settings), TODAY, cases, blocks, surgeon_days, resources)[
+        0
+    ]
 
 
 def add_case(schedule, new):
@@ -113,7 +120,19 @@ def random_case(random, case_id, days, *, timed):
     )
 
 
-def random_list(random, cases, blocks, days, *, timed, booked=0.0, linked=0.0, overnight=False):
+def random_needs(random):
+    needs = [[], [], ["robot"], ["ward:2d"], ["icu:1d", "ward:2d+1"], ["robot", "ward:1d"]]
+    return {
+        "needs": random.choice(needs),
+        "patient": random.choice([None, None, "p", "q", "r"]),
+        "ready": random.random() < 0.9,
+        "short_notice": random.random() < 0.3,
+    }
+
+
+def random_list(
+    random, cases, blocks, days, *, timed, booked=0.0, linked=0.0, overnight=False, needs=False
+):
     made = []
     for number in range(blocks):
         fields = {"cases": random.randint(1, 1 + cases // blocks)}
@@ -138,6 +157,8 @@ def random_list(random, cases, blocks, days, *, timed, booked=0.0, linked=0.0, o
         if random.random() < booked:
             update = {"booked_block": random.choice(made).block_id, "pinned": random.random() < 0.2}
             new = new.model_copy(update=update)
+        if needs:
+            new = Case(**dict(new) | random_needs(random))
         listed.append(new)
     surgeon_days = [
         SurgeonDay(surgeon="s", date=day(n), minutes=random.choice([0, 120, 240]))
@@ -145,4 +166,14 @@ def random_list(random, cases, blocks, days, *, timed, booked=0.0, linked=0.0, o
         if random.random() < 0.5
     ]
     turnover = random.choice([0, 15]) if timed else 0
-    return schedule_of(listed, made, surgeon_days, horizon_days=days, turnover_minutes=turnover)
+    resources, settings = [], {"horizon_days": days, "turnover_minutes": turnover}
+    if needs:
+        settings["notice_days"] = {"1": random.randint(0, 2)}
+        resources = [
+            resource("robot", random.randint(1, 2)),
+            resource("ward", random.randint(1, 3)),
+        ]
+        resources += [resource("icu", 1, 1, days), resource("ward", 0, 3, random.randint(3, 4))][
+            : random.randint(0, 2)
+        ]
+    return schedule_of(listed, made, surgeon_days, resources, **settings)

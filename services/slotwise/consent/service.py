@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from slotwise.booking import replanning
+from slotwise.booking import replanning, upgrades
 from slotwise.booking.desk import Desk
 from slotwise.messages import hospital, inputs
 from slotwise.messages.envelope import Message, Payload, Topic
@@ -19,8 +19,8 @@ class ConsentState(Horizon, ListState):
         self._receipts = self.recent("receipt", Receipt, RECEIPTS_KEPT)
 
     def handle(self, message: Message) -> Sequence[Emit]:
-        self.schedule.edition = self.edition
         desk, data = Desk(self, message), message.data
+        upgrades.adopt(desk, self.edition)
         status: EventStatus
         reason: str | None
         if isinstance(data, inputs.EventDropped):

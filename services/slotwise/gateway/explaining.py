@@ -179,7 +179,7 @@ def _with_todays_obstacles(gateway: Gateway, list_id: str, facts: Facts) -> Fact
         if not entry or entry.status != facts.status or horizon.pending:
             return facts
         today = Reasons(Sketch(horizon.schedule), horizon.held.value.by_block)
-        if facts.unplaced and today.unplaced(entry) is not facts.unplaced:
+        if facts.unplaced and today.unplaced(entry) != facts.unplaced:
             return facts
         return facts.model_copy(update={"obstacles_today": today.obstacles(entry, facts.date)})
 

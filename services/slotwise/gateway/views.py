@@ -13,6 +13,7 @@ from slotwise.runtime.horizon import Horizon
 
 class PlaceView(BaseModel):
     date: dt.date = Field(description="The block's date.")
+    operation_date: dt.date = Field(description="The date to tell the patient.")
     block_id: str
     room: str | None
     start: str | None = Field(description="Local time, as HH:MM.")
@@ -72,7 +73,8 @@ def place_view(schedule: Schedule, place: Placement) -> PlaceView:
     block = schedule.blocks.get(place.block_id)
     starts_at = None if place.start_minute is None else schedule.settings.local(place.start_minute)
     return PlaceView(
-        date=place.date,
+        date=block.date if block else place.date,
+        operation_date=starts_at.date() if starts_at else place.date,
         block_id=place.block_id,
         room=block.room if block else None,
         start=starts_at.strftime("%H:%M") if starts_at else None,
@@ -109,7 +111,7 @@ def case_view(schedule: Schedule, entry: Entry) -> CaseView:
         booking=booking_view(schedule, entry.booking) if entry.booking else None,
         offer=offer_view(schedule, entry.offer) if entry.offer else None,
         reason=rule.text if rule else None,
-        rule=rule,
+        rule=rule and rule.code,
         review=entry.review,
         merged=entry.merged,
     )

@@ -44,8 +44,9 @@ def split(draft: Draft) -> list[Draft]:
 
     held = sorted(draft.held.items())
     shares = [dict(held[i : i + _HELD_PER_PART]) for i in range(0, len(held), _HELD_PER_PART)]
-    return [
+    first, *others = [
         Draft(groups=tuple(groups), unplaced=tuple(unplaced), held=share or {})
         for part, share in zip_longest(parts, shares)
         for groups, unplaced in [part or ([], [])]
     ]
+    return [first.model_copy(update={"dropped": draft.dropped}), *others]

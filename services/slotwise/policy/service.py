@@ -8,7 +8,7 @@ from slotwise.domain.settings import PlannerName
 from slotwise.messages.envelope import Message, Topic
 from slotwise.messages.events import ReplanRequested
 from slotwise.messages.inputs import DraftProposed
-from slotwise.planning.drafting import make_draft
+from slotwise.planning.drafting import Drafter, make_draft
 from slotwise.planning.planner import Planner, Problem, create_planner
 from slotwise.policy.parts import split
 from slotwise.runtime.folding import report_fault
@@ -27,7 +27,7 @@ _IDLE_SECONDS = 26 * 3600
 class _Planned(Horizon):
     """A replica with its planner, whose cache is of use for just as long."""
 
-    planner: tuple[PlannerName, Planner] | None = None
+    drafter: tuple[PlannerName, Drafter] | None = None
 
 
 class _Policy:
@@ -72,16 +72,16 @@ class _Policy:
         schedule, changed = horizon.schedule, horizon.take_changed_cases()
         name = schedule.settings.planner
         # Put back only on success, so that a failure cannot leave it half updated.
-        (cached_name, planner), horizon.planner = horizon.planner or (None, None), None
+        (cached_name, drafter), horizon.drafter = horizon.drafter or (None, None), None
         try:
-            if planner is None or cached_name != name:
-                planner, changed = self._create(name), None
-            draft = make_draft(planner, Problem(schedule, changed=changed))
+            if drafter is None or cached_name != name:
+                drafter = Drafter(self._create(name))
+            draft = drafter.draft(schedule, changed)
         except Exception as error:
             # Patients still need dates. The decision record shows that the baseline chose them.
             report_fault(f"planner {name}", error)
             return make_draft(create_planner("fifo"), Problem(schedule))
-        horizon.planner = name, planner
+        horizon.drafter = name, drafter
         return draft
 
 

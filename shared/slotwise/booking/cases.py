@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Any
 
-from slotwise.booking import offers
+from slotwise.booking import offers, resources
 from slotwise.booking.desk import Desk, handles
 from slotwise.booking.repair import release, repair
 from slotwise.domain import rules
@@ -16,8 +16,6 @@ from slotwise.messages import events, hospital
 from slotwise.messages.envelope import Topic
 from slotwise.messages.inputs import CaseAmended, CaseRecorded
 
-_PLACE_FIELDS = ("minutes", "surgeon", "specialty", "earliest", "unavailable", "after")
-
 
 class BookingRefused(Rejected):
     def __init__(self, rule: Rule, preamble: str = "") -> None:
@@ -26,7 +24,7 @@ class BookingRefused(Rejected):
 
 
 @handles(CaseRecorded)
-def record(desk: Desk, recorded: CaseRecorded) -> None:
+def record(desk: Desk, recorded: CaseRecorded) -> str | None:
     case = recorded.case
     was_closed = case.case_id in desk.horizon.closed
     # Only `case.listed` reopens a case: an old file, imported again, must not.
@@ -46,6 +44,7 @@ def record(desk: Desk, recorded: CaseRecorded) -> None:
             _override(desk, entry, case.booked_block, case.booked_start, "imported")
         except BookingRefused as refusal:
             raise BookingRefused(refusal.rule, "the case is listed, but ") from None
+    return resources.remark_on_unknown(desk.schedule, case.needs)
 
 
 @handles(CaseAmended)
@@ -98,7 +97,8 @@ def _revise(desk: Desk, entry: Entry, case: ListedCase, **fields: Any) -> None:
 
     if case.pinned and entry.booking:
         offers.close_offer(desk, case.case_id, Cause.CASE_CHANGED)
-    if any(getattr(case, name) != getattr(old, name) for name in _PLACE_FIELDS):
+    place_key = desk.schedule.ledger.rules.place_key
+    if place_key(case) != place_key(old):
         repair(desk, [case.case_id], Cause.CASE_CHANGED, retell=case.minutes != old.minutes)
 
 
@@ -118,6 +118,8 @@ def close(desk: Desk, case_id: str, outcome: Outcome) -> None:
     )
     desk.announce(events.CaseLeft, entry, outcome=outcome)
     _unlink_follower(desk, case_id)
+    if outcome == "completed":
+        resources.begin_stay(desk, entry)
     desk.needs_replan = True
 
 

@@ -2,8 +2,9 @@
 
 import datetime as dt
 
-from slotwise.booking import cases, offers
+from slotwise.booking import cases, offers, resources
 from slotwise.booking.desk import Desk, handles
+from slotwise.domain.entry import Booking
 from slotwise.domain.history import HISTORY_DAYS
 from slotwise.messages.hospital import ClockTicked
 
@@ -31,7 +32,7 @@ def _shift(desk: Desk) -> None:
     past = sorted((b.date, b.block_id) for b in schedule.blocks.values() if b.date < today)
     for date, block_id in past:
         for case_id in schedule.cases_in(block_id):
-            if (booking := schedule.entries[case_id].booking) and booking.place.date == date:
+            if (booking := schedule.entries[case_id].booking) and _is_over(desk, booking, block_id):
                 cases.complete_by_date(desk, case_id)
         if (today - date).days > PAST_BLOCK_DAYS:
             del horizon.blocks[block_id]
@@ -41,5 +42,10 @@ def _shift(desk: Desk) -> None:
             del horizon.surgeon_days[key], schedule.surgeon_minutes[day.surgeon, day.date]
     for date in [date for date in schedule.history if (today - date).days >= HISTORY_DAYS]:
         del horizon.history[date.isoformat()], schedule.history[date]
+    resources.end_stays(desk)
     desk.record_day(today, open_cases=len(schedule.entries))
     desk.needs_replan = True
+
+
+def _is_over(desk: Desk, booking: Booking, block_id: str) -> bool:
+    return booking.place.block_id == block_id and booking.place.date < desk.schedule.today

@@ -94,7 +94,9 @@ def book(desk: Desk, case_id: str, booking: Booking, **fields: Any) -> None:
     if previous:
         desk.needs_replan = True
         fields["postponements"] = entry.postponements + (booking.place.date > previous.date)
-    entry = desk.update(case_id, booking=booking, offer=None, unplaced=None, silences=0, **fields)
+    entry = desk.update(
+        case_id, booking=booking, offer=None, unplaced=None, follows=None, silences=0, **fields
+    )
     block = desk.schedule.blocks[booking.place.block_id]
     desk.announce(events.BookingMade, entry, booking=booking, block=block, previous=previous)
 
@@ -154,6 +156,7 @@ def _open_offer(desk: Desk, answer: OfferAccepted | OfferDeclined) -> tuple[Entr
 
 
 def _refuse(desk: Desk, entry: Entry, offer: Offer, cause: Cause, **fields: Any) -> None:
+    fields["follows"] = None
     if not entry.booking:
         desk.count("declines")
     elif offer.place.date >= entry.booking.place.date:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from slotwise.domain import health
+from slotwise.domain.catalogue import MAX_PROCEDURES, Catalogue, key_of
 from slotwise.domain.errors import Rejected
-from slotwise.domain.records import MAX_LINKED_CASES, ListedCase
+from slotwise.domain.records import MAX_LINKED_CASES, ListedCase, Procedure
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import EPOCH, MAX_UNAVAILABLE_SPANS, Record, merge_spans
 from slotwise.messages import hospital
@@ -17,6 +18,7 @@ from slotwise.runtime.horizon import Horizon
 from slotwise.runtime.ports import Changes
 
 MAX_OPEN_CASES = 200_000
+_NOTICE_SETTINGS = {"horizon_days", "min_notice_days", "notice_days"}
 
 
 class _Count(Record):
@@ -34,6 +36,8 @@ class Register(ListState):
         self.clock = self.cell("clock", _Clock())
         self._cases = self.table("case", ListedCase)
         self._count = self.cell("count", _Count())
+        self._procedures = self.table("procedure", Procedure)
+        self._catalogue: Catalogue | None = None
         self._followers: dict[str, str] = {}
 
     @classmethod
@@ -43,6 +47,7 @@ class Register(ListState):
         register.settings.update(**dict(horizon.schedule.settings))
         register.clock.update(now=horizon.clock.value.now)
         register._cases.fill(cases)
+        register._procedures.fill(horizon.procedures)
         register._count.update(listed=max([case.serial for case in cases.values()], default=-1) + 1)
         register._reindex()
         return register
@@ -51,7 +56,13 @@ class Register(ListState):
         super().load(records)
         self._reindex()
 
+    @property
+    def catalogue(self) -> Catalogue:
+        self._catalogue = self._catalogue or Catalogue(self._procedures.values())
+        return self._catalogue
+
     def _reindex(self) -> None:
+        self._catalogue = None
         self._followers = {case.after: case.case_id for case in self._cases.values() if case.after}
 
     def apply(self, event: Payload) -> list[Payload]:
@@ -61,7 +72,10 @@ class Register(ListState):
         match event:
             case hospital.ListConfigured():
                 targets = settings.target_days | event.target_days
-                self.settings.update(**event.given() | {"target_days": targets})
+                given = event.given() | {"target_days": targets}
+                if self.edition >= 2 and given.keys() & _NOTICE_SETTINGS:
+                    settings.model_copy(update=given).check_notice()
+                self.settings.update(**given)
                 changed = self.settings.value
                 amended = self._reconfigure(settings, changed)
                 return [*amended, ListRecorded(settings=changed, now=now)]
@@ -70,7 +84,9 @@ class Register(ListState):
             case hospital.CaseListed() | hospital.CaseSet() if event.case_id not in self._cases:
                 if len(self._cases) >= MAX_OPEN_CASES:
                     raise Rejected(f"a list holds at most {MAX_OPEN_CASES:,} open cases")
-                case = health.admit(event, settings, today, self._count.value.listed)
+                case = health.admit(
+                    event, settings, today, self._count.value.listed, self.catalogue
+                )
                 self._store(case)
                 self._count.update(listed=case.serial + 1)
                 books = case.booked_block is not None
@@ -92,6 +108,12 @@ class Register(ListState):
                     return [CaseAmended(case=self._revise(follower, after=None)), event]
             case hospital.PatientMerged():
                 return [*self._merge(event), event]
+            case hospital.ProcedureSet():
+                return [*self._set_procedure(Procedure(**dict(event))), event]
+            case hospital.ProcedureRemoved():
+                if self._procedures.pop(key_of(event.procedure), None) is None:
+                    raise Rejected("there is no such procedure")
+                self._catalogue = None
         return [event]
 
     def close(self, closed: hospital.CaseClosed) -> None:
@@ -106,6 +128,19 @@ class Register(ListState):
             CaseAmended(case=self._revise(case_id, due=due))
             for case_id, case in sorted(self._cases.items())
             if (due := health.with_clock_stops(case, new).due) != case.due
+        ]
+
+    def _set_procedure(self, procedure: Procedure) -> list[Payload]:
+        key = key_of(procedure.procedure)
+        if key not in self._procedures and len(self._procedures) >= MAX_PROCEDURES:
+            raise Rejected(f"a catalogue holds at most {MAX_PROCEDURES:,} procedures")
+        self._procedures[key], self._catalogue = procedure, None
+        names = {key, key_of(procedure.name or key)}
+        named = [c for c in self._cases.values() if c.procedure and key_of(c.procedure) in names]
+        return [
+            CaseAmended(case=self._renew(completed))
+            for case in sorted(named, key=lambda case: case.turn)
+            if (completed := self.catalogue.complete(case)) != case
         ]
 
     def _open(self, case_id: str) -> ListedCase:
@@ -123,7 +158,7 @@ class Register(ListState):
         before = self._open(event.case_id)
         if changes.get("booked_block", before.booked_block) != before.booked_block:
             changes = {"booked_start": None, **changes}
-        case = health.amend(before, changes, settings, today)
+        case = health.amend(before, changes, settings, today, self.catalogue)
         self._store(case)
         # A file imported again repeats a booking that may since have been moved, with consent.
         repeats = isinstance(event, hospital.CaseSet) and (
@@ -140,8 +175,10 @@ class Register(ListState):
         return [CaseAmended(case=self._revise(c, patient=event.into), merged=True) for c in cases]
 
     def _revise(self, case_id: str, **fields: Any) -> ListedCase:
-        case = self._cases[case_id]
-        case = case.model_copy(update={**fields, "revision": case.revision + 1})
+        return self._renew(self._cases[case_id].model_copy(update=fields))
+
+    def _renew(self, case: ListedCase) -> ListedCase:
+        case = case.model_copy(update={"revision": case.revision + 1})
         self._store(case)
         return case
 

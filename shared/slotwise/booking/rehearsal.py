@@ -12,8 +12,8 @@ from slotwise.domain.settings import ListSettings
 from slotwise.messages.envelope import Message, Payload
 from slotwise.messages.hospital import CaseClosed
 from slotwise.messages.inputs import DraftProposed, ListRecorded
-from slotwise.planning.drafting import make_draft
-from slotwise.planning.planner import Planner, Problem, create_planner
+from slotwise.planning.drafting import Drafter
+from slotwise.planning.planner import Planner, create_planner
 from slotwise.runtime.horizon import Horizon
 
 
@@ -31,7 +31,7 @@ class Rehearsal:
         self.schedule = self.horizon.schedule
         self._register = Register.behind(self.horizon)
         self._ids = count()
-        self._planner: Planner | None = None
+        self._drafter: Drafter | None = None
 
     @classmethod
     def start(cls, settings: ListSettings, now: dt.datetime) -> Self:
@@ -55,10 +55,11 @@ class Rehearsal:
 
     def plan(self, planner: Planner | None = None) -> Result:
         """Plan, by default with the list's own planner, and take the draft in."""
-        name, last, changed = self.schedule.settings.planner, self._planner, self._changed_cases()
-        self._planner = planner or (last if last and last.name == name else create_planner(name))
-        problem = Problem(self.schedule, changed=changed if self._planner is last else None)
-        draft = make_draft(self._planner, problem)
+        name, last = self.schedule.settings.planner, self._drafter and self._drafter.planner
+        planner = planner or (last if last and last.name == name else create_planner(name))
+        if self._drafter is None or planner is not last:
+            self._drafter = Drafter(planner)
+        draft = self._drafter.draft(self.schedule, self._changed_cases())
         number = replanning.request(self.horizon, again=not self.needs_plan)
         run = f"rehearsal-{number}"
         return self._decide(

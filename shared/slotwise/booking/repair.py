@@ -7,7 +7,8 @@ from slotwise.booking.desk import Desk
 from slotwise.booking.offers import close_offer
 from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
-from slotwise.domain.ledger import Ledger, hold_of
+from slotwise.domain.ledger import Ledger
+from slotwise.domain.overloads import crowding_the_clock, fewest_to_release
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import HOSPITAL_CAUSES, Cause, Rule
 from slotwise.messages import events
@@ -46,8 +47,7 @@ def repair(
             broken.append(breach.case_id)
         else:
             for member, place in group.items():
-                case, block = schedule.entries[member].case, schedule.blocks[place.block_id]
-                ledger.add(hold_of(case, place, block, is_offer=True))
+                ledger.take(schedule.entries[member].case, place, is_offer=True)
 
     def cause_for(case_id: str) -> Cause:
         return cause if case_id in case_ids else Cause.PARTNER_CHANGED
@@ -68,6 +68,19 @@ def repair(
                 previous=old.place,
                 cause=cause_for(case_id),
             )
+
+
+def relieve(desk: Desk, name: str, cause: Cause) -> None:
+    """A limit of this name has fallen. Bookings outrank offers, and the fewest of each go."""
+    schedule = desk.schedule
+    for case_id in fewest_to_release(schedule, name, offers=False):
+        release(desk, case_id, cause)
+        if follower := schedule.followers.get(case_id):
+            repair(desk, [follower], Cause.PARTNER_CHANGED)
+    for case_id in fewest_to_release(schedule, name, offers=True):
+        close_offer(desk, case_id, cause)
+    # On the clock, another start in the same block may do.
+    repair(desk, crowding_the_clock(schedule, name), cause)
 
 
 def release(desk: Desk, case_id: str, cause: Cause, **fields: Any) -> None:
@@ -104,7 +117,7 @@ def _offer_groups(schedule: Schedule, entries: Sequence[Entry]) -> list[dict[str
         for entry in entries
         for hold in schedule.ledger.holds_of(entry.case_id)
         for rival in schedule.ledger.rivals(hold)
-    }
+    } & schedule.offered
     moving = [
         entry
         for entry in (schedule.entries[case_id] for case_id in sorted(around))
@@ -156,7 +169,7 @@ def _seat(
 ) -> None:
     booked = entry.booked
     block = schedule.blocks.get(booked.block_id) if booked else None
-    if not booked or not block or block.date != booked.date:
+    if not booked or not block:
         return
     if entry.leader:
         ahead = places.get(entry.leader)
@@ -164,6 +177,7 @@ def _seat(
             return
         at_minute = rules.start_behind(schedule, schedule.entries[entry.leader].case, ahead)
     place = rules.seat(ledger, entry.case, block, at_minute)
-    if not isinstance(place, Rule):
+    # Another date takes the patient's consent.
+    if not isinstance(place, Rule) and place.date == booked.date:
         places[entry.case_id] = place
-        ledger.add(hold_of(entry.case, place, block, is_offer=False))
+        ledger.take(entry.case, place, is_offer=False)

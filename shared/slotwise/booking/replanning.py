@@ -5,6 +5,7 @@ import datetime as dt
 from slotwise.booking import approval, offers
 from slotwise.booking.desk import Desk, handles
 from slotwise.domain.decision import Unplaced
+from slotwise.domain.editions import EDITION
 from slotwise.messages import events, hospital
 from slotwise.messages.inputs import DraftProposed
 from slotwise.runtime.horizon import Horizon, draft_id
@@ -46,6 +47,7 @@ def request(horizon: Horizon, *, again: bool) -> int:
         requested=number,
         outstanding_since=horizon.clock.value.now,
         triggers=(),
+        parts_taken=0,
         requested_for=tuple(sorted({*state.triggers, *(state.requested_for if again else ())})),
     )
     return number
@@ -62,11 +64,20 @@ def receive(desk: Desk, proposed: DraftProposed) -> None:
         return
 
     stale = continues and state.stale
+    dropped = draft.dropped
+    # Neither an event nor another draft has changed the list since it was planned.
+    is_fresh = (state.wanted, state.parts_taken) == (proposed.number, proposed.part)
+    is_fresh &= desk.message.edition == EDITION
     for index, moves in enumerate(draft.groups):
         if desk.schedule.settings.approval == "manual":
             stale |= not approval.hold(desk, moves, proposed.number, (proposed.part, index))
-        else:
-            stale |= not offers.make_offers(desk, moves, draft_id(proposed.number))
+        elif not offers.make_offers(desk, moves, draft_id(proposed.number)):
+            stale = True
+            is_fresh &= all(offers.is_current(desk, move) for move in moves)
+            dropped += len(moves) * is_fresh
+    horizon.replanning.update(
+        dropped_moves=state.dropped_moves + dropped, parts_taken=state.parts_taken + 1
+    )
     # A planner of an earlier edition did not know every rule, and no change will ask again.
     desk.needs_replan |= stale and desk.message.edition < desk.schedule.edition
     if proposed.is_last:

@@ -5,6 +5,7 @@ from slotwise.booking.desk import Desk, handles
 from slotwise.booking.repair import repair
 from slotwise.domain.errors import Rejected
 from slotwise.domain.records import Block, SurgeonDay
+from slotwise.domain.rulebook.capacities import SURGEON_DAY
 from slotwise.domain.vocabulary import Cause
 from slotwise.messages.hospital import BlockCancelled, BlockSet, SurgeonSet
 from slotwise.messages.inputs import ListRecorded
@@ -19,7 +20,7 @@ def configure(desk: Desk, recorded: ListRecorded) -> None:
     old, new = schedule.settings, recorded.settings
     if not horizon.exists:
         schedule.today = schedule.created_on = new.date_of(recorded.now)
-        horizon.head.update(settings=new, created_on=schedule.today)
+        horizon.head.update(settings=new, created_on=schedule.today, edition=schedule.edition)
         horizon.clock.update(now=recorded.now, today=schedule.today)
         schedule.configure(new)
         return
@@ -51,8 +52,21 @@ def set_block(desk: Desk, event: BlockSet) -> None:
     schedule.put_block(block)
     if old:
         cases = schedule.cases_in(block.block_id)
+        if block.date != old.date and schedule.edition >= 2:
+            _note_followers(desk, block, cases)
         repair(desk, cases, Cause.BLOCK_CHANGED, retell=block.room != old.room)
     desk.needs_replan = True
+
+
+def _note_followers(desk: Desk, block: Block, case_ids: list[str]) -> None:
+    """The block has moved to another day, which its own patients are to be offered first."""
+    entries = desk.schedule.entries
+    for case_id in sorted({*case_ids, *desk.schedule.following}):
+        entry = entries[case_id]
+        # One who is booked elsewhere has only lost an offer.
+        place = entry.booked or entry.place or entry.follows
+        if place and place.block_id == block.block_id:
+            desk.update(case_id, follows=place.model_copy(update={"date": block.date}))
 
 
 @handles(BlockCancelled)
@@ -69,6 +83,6 @@ def set_surgeon_day(desk: Desk, event: SurgeonSet) -> None:
     day = SurgeonDay(**dict(event))
     desk.horizon.surgeon_days[surgeon_day_key(day)] = day
     desk.schedule.put_surgeon_day(day)
-    holds = desk.schedule.ledger.surgeon_load(day.surgeon, day.date).holds
+    holds = desk.schedule.ledger.load_of(SURGEON_DAY, (day.surgeon, day.date)).holds
     repair(desk, {hold.case_id for hold in holds}, Cause.SURGEON_CHANGED)
     desk.needs_replan = True

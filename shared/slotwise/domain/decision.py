@@ -9,7 +9,8 @@ from slotwise.domain.entry import Placement
 from slotwise.domain.values import Record
 from slotwise.domain.vocabulary import Rule
 
-Decider = Literal["fifo", "agent", "guard", "optimiser", "person"]
+# `block`: the case was booked in it when it moved to this date.
+Decider = Literal["fifo", "agent", "guard", "optimiser", "person", "block"]
 MAX_TRACE_STEPS = 32
 
 
@@ -84,3 +85,5 @@ class Draft(Record):
     unplaced: tuple[Unplaced, ...] = ()
     # Room left free on purpose, by block, in the block's unit.
     held: dict[str, int] = {}
+    # How many of the planner's moves broke a rule and were left out. Any is a fault.
+    dropped: int = 0

@@ -17,6 +17,7 @@ OverrideReason = Literal[
 
 class Placement(Record):
     block_id: str
+    # The operation's own, which is after its block's if it starts past midnight.
     date: dt.date
     # Minutes since 1970 UTC; see `ListSettings.local`. Null without a block start or a duration.
     start_minute: int | None = None
@@ -65,6 +66,8 @@ class Entry(Record):
     guaranteed_by: dt.date | None = None
     # The patient's record was merged with another, and no coordinator has looked yet.
     merged: bool = False
+    # Its booking's block has moved to this date, and is to be offered to it first.
+    follows: Placement | None = None
     # The id of the input behind the latest event about this case.
     last_input: str = ""
     # Of the event that last made the case need a date; its offer and booking carry it on.
@@ -83,6 +86,14 @@ class Entry(Record):
     @property
     def booked(self) -> Placement | None:
         return self.booking.place if self.booking else None
+
+    @property
+    def booked_on(self) -> dt.date | None:
+        return self.booking.place.date if self.booking else None
+
+    @property
+    def follows_to(self) -> dt.date | None:
+        return self.follows.date if self.follows else None
 
     @property
     def cause_of_move(self) -> Cause:

@@ -4,20 +4,33 @@ import datetime as dt
 from collections.abc import Mapping
 from typing import Any
 
+from slotwise.domain.catalogue import Catalogue, own_changes
 from slotwise.domain.records import Case, ListedCase
 from slotwise.domain.settings import ListSettings
 
+_NO_CATALOGUE = Catalogue()
 
-def admit(case: Case, settings: ListSettings, today: dt.date, serial: int) -> ListedCase:
+
+def admit(
+    case: Case,
+    settings: ListSettings,
+    today: dt.date,
+    serial: int,
+    catalogue: Catalogue = _NO_CATALOGUE,
+) -> ListedCase:
     listed = case.listed or today
     target_due = None if case.due else listed + settings.target(case.urgency)
     fields = {name: getattr(case, name) for name in Case.model_fields}
     fields.update(listed=listed, due=case.due or target_due, target_due=target_due, serial=serial)
-    return with_clock_stops(ListedCase(**fields), settings)
+    return catalogue.complete(with_clock_stops(ListedCase(**fields), settings))
 
 
 def amend(
-    case: ListedCase, changes: Mapping[str, Any], settings: ListSettings, today: dt.date
+    case: ListedCase,
+    changes: Mapping[str, Any],
+    settings: ListSettings,
+    today: dt.date,
+    catalogue: Catalogue = _NO_CATALOGUE,
 ) -> ListedCase:
     """Apply changed fields. A null `due` goes back to the target; a null `listed` is ignored."""
     listed = changes.get("listed") or case.listed
@@ -37,8 +50,8 @@ def amend(
             target_due or due
         ):
             target_due = sooner
-    update = {**changes, "listed": listed, "due": due, "target_due": target_due}
-    amended = with_clock_stops(case.model_copy(update=update), settings)
+    update = {**own_changes(case, changes), "listed": listed, "due": due, "target_due": target_due}
+    amended = catalogue.complete(with_clock_stops(case.model_copy(update=update), settings))
     return case if amended == case else amended.model_copy(update={"revision": case.revision + 1})
 
 

@@ -1,98 +1,116 @@
-"""Who takes up which theatre time, and where another case would fit."""
+"""Who takes what of each capacity, and where another case would fit. It knows no rule by name."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from typing import NamedTuple
 
+from slotwise.domain.clockwork import Span, crowded, first_free, window
 from slotwise.domain.entry import Placement
 from slotwise.domain.records import Block, Case
-from slotwise.domain.settings import ListSettings
-from slotwise.domain.values import DAY_MINUTES
+from slotwise.domain.rulebook.capacities import BLOCK_CASES, BLOCK_MINUTES
+from slotwise.domain.rulebook.shapes import Limits, Pool, Quota, Rulebook, Timeline, in_force
+from slotwise.domain.values import DAY, DAY_MINUTES
 from slotwise.domain.vocabulary import Rule
+
+# A quota with its pool, a timeline with a line and a UTC day, or None with a block.
+Key = tuple[Quota | Timeline | None, Pool]
+# Why the case at this position of a chain may not have this date.
+DateCheck = Callable[[int, dt.date], Rule | None]
 
 
 class Hold(NamedTuple):
-    """A booking's or an offer's claim on a block, its room and a surgeon."""
+    """What a booking, an offer or a stay takes."""
 
     case_id: str
     is_offer: bool
     place: Placement
     minutes: int
-    room: str
-    surgeon: str | None
+    amounts: dict[Key, int]
+    spans: dict[Timeline, Span]
 
 
 class Load(NamedTuple):
     holds: tuple[Hold, ...] = ()
-    minutes: int = 0
+    # In the capacity's own unit. For a block, the minutes of its operations.
+    amount: int = 0
 
 
 _NO_LOAD = Load()
-# A block, a surgeon's date, or a room's or surgeon's timeline on one UTC day.
-_Key = tuple[str, str, int]
 
 
-def room_of(block_id: str, block: Block | None) -> str:
-    return f"room {block.room}" if block and block.room else f"block {block_id}"
-
-
-def hold_of(case: Case, place: Placement, block: Block | None, *, is_offer: bool) -> Hold:
-    surgeon = case.surgeon or (block.surgeon if block else None)
-    room = room_of(place.block_id, block)
-    return Hold(case.case_id, is_offer, place, case.minutes or 0, room, surgeon)
-
-
-def _timeline(kind: str, name: str, begin: int, end: int) -> list[_Key]:
-    return [(kind, name, day) for day in range(begin // DAY_MINUTES, end // DAY_MINUTES + 1)]
-
-
-def _keys(hold: Hold, margin: int = 0) -> list[_Key]:
-    keys = [("block", hold.place.block_id, 0)]
-    if hold.surgeon:
-        keys.append(("surgeon_day", hold.surgeon, hold.place.date.toordinal()))
-    if (begin := hold.place.start_minute) is not None:
-        keys += _timeline("room", hold.room, begin - margin, begin + hold.minutes + margin)
-        if hold.surgeon:
-            keys += _timeline("surgeon", hold.surgeon, begin, begin + hold.minutes)
-    return keys
+def _days(timeline: Timeline, line: str, begin: int, end: int) -> list[Key]:
+    days = range(begin // DAY_MINUTES, (end - 1) // DAY_MINUTES + 1)
+    return [(timeline, (line, day)) for day in days]
 
 
 class Ledger:
-    """The limits of blocks, rooms and surgeons. Each query costs what one day holds."""
+    """Each query costs what one day holds."""
 
-    def __init__(
-        self, settings: ListSettings, surgeon_minutes: Mapping[tuple[str, dt.date], int]
-    ) -> None:
-        self.settings = settings
-        self._surgeon_minutes = surgeon_minutes
-        self._loads: dict[_Key, Load] = {}
+    def __init__(self, schedule: Limits) -> None:
+        self.schedule = schedule
+        self.rules: Rulebook = in_force(schedule.edition)
+        # Where it is set, the keys whose loads change are noted in it.
+        self.touched: set[Key] | None = None
+        self._loads: dict[Key, Load] = {}
         self._by_case: dict[str, tuple[Hold, ...]] = {}
 
     def copy(self) -> "Ledger":
         twin = copy(self)
-        twin._loads, twin._by_case = dict(self._loads), dict(self._by_case)
+        twin._loads, twin._by_case, twin.touched = self._loads.copy(), self._by_case.copy(), None
         return twin
 
+    def hold(self, case: Case, place: Placement, *, is_offer: bool) -> Hold:
+        """What the case would take there. Nothing is recorded."""
+        minutes = case.minutes or 0
+        hold = Hold(
+            case.case_id, is_offer, place, minutes, {(None, (place.block_id, None)): minutes}, {}
+        )
+        if block := self.schedule.blocks.get(place.block_id):
+            self._count(hold.amounts, self.rules.quotas.all, case, block, place.date)
+            for timeline in self.rules.timelines.all:
+                if span := self._span(timeline, case, block, place.start_minute):
+                    hold.spans[timeline] = span
+                    for line in span.lines:
+                        for key in _days(timeline, line, span.begin, span.end):
+                            hold.amounts[key] = 0
+        return hold
+
+    def stay(self, key: str, case: Case, block: Block, date: dt.date) -> Hold:
+        """What the case still takes once its operation is done."""
+        hold = Hold(key, False, Placement(block_id=block.block_id, date=date), 0, {}, {})
+        lasting = [quota for quota in self.rules.quotas.all if quota.outlives_case]
+        self._count(hold.amounts, lasting, case, block, date)
+        return hold
+
+    def take(self, case: Case, place: Placement, *, is_offer: bool) -> None:
+        """Record a place, unchecked. Ask `fit` first."""
+        self.add(self.hold(case, place, is_offer=is_offer))
+
     def add(self, hold: Hold) -> None:
-        """Record a hold, unchecked. Ask `fit` first."""
+        loads = self._loads
         self._by_case[hold.case_id] = (*self.holds_of(hold.case_id), hold)
-        for key in _keys(hold):
-            load = self._loads.get(key, _NO_LOAD)
-            self._loads[key] = Load((*load.holds, hold), load.minutes + hold.minutes)
+        for key, amount in hold.amounts.items():
+            holds, total = loads.get(key, _NO_LOAD)
+            loads[key] = Load((*holds, hold), total + amount)
+        if self.touched is not None:
+            self.touched.update(hold.amounts)
 
     def remove(self, hold: Hold) -> None:
+        loads = self._loads
         if others := tuple(other for other in self._by_case[hold.case_id] if other is not hold):
             self._by_case[hold.case_id] = others
         else:
             del self._by_case[hold.case_id]
-        for key in _keys(hold):
-            load = self._loads[key]
-            if others := tuple([other for other in load.holds if other is not hold]):
-                self._loads[key] = Load(others, load.minutes - hold.minutes)
+        for key, amount in hold.amounts.items():
+            holds, total = loads[key]
+            if others := tuple([other for other in holds if other is not hold]):
+                loads[key] = Load(others, total - amount)
             else:
-                del self._loads[key]
+                del loads[key]
+        if self.touched is not None:
+            self.touched.update(hold.amounts)
 
     def release(self, case_ids: Iterable[str]) -> list[Hold]:
         holds = [hold for case_id in case_ids for hold in self.holds_of(case_id)]
@@ -115,83 +133,215 @@ class Ledger:
         return self._by_case.get(case_id, ())
 
     def load(self, block_id: str) -> Load:
-        return self._loads.get(("block", block_id, 0), _NO_LOAD)
+        return self._loads.get((None, (block_id, None)), _NO_LOAD)
 
-    def surgeon_load(self, surgeon: str, date: dt.date) -> Load:
-        return self._loads.get(("surgeon_day", surgeon, date.toordinal()), _NO_LOAD)
+    def amount(self, key: Key) -> int:
+        return self._loads.get(key, _NO_LOAD).amount
+
+    def load_of(self, quota: Quota, pool: Pool) -> Load:
+        return self._loads.get((quota, pool), _NO_LOAD)
+
+    def drawing_on(self, name: str) -> dict[Key, Load]:
+        """The loads of every pool and line of this name, in no order. It reads the whole ledger."""
+        return {key: load for key, load in self._loads.items() if key[0] and key[1][0] == name}
+
+    def on_line(self, timeline: Timeline, line: str, begin: int, end: int) -> list[Hold]:
+        """The holds that are on this line at some time from `begin` until `end`."""
+        found = {
+            id(hold): hold
+            for key in _days(timeline, line, begin, end)
+            for hold in self._loads.get(key, _NO_LOAD).holds
+            if (span := hold.spans[timeline]).begin < end and begin < span.end
+        }
+        return list(found.values())
 
     def rivals(self, hold: Hold) -> list[Hold]:
         """Holds that share a limit with this one: those in its own block first."""
-        keys = _keys(hold, self.settings.turnover_minutes)
-        return [other for key in keys for other in self._loads.get(key, _NO_LOAD).holds]
+        return [other for key in hold.amounts for other in self._loads.get(key, _NO_LOAD).holds]
+
+    def in_the_way(self, hold: Hold) -> list[Hold]:
+        """Those that keep this hold, which is not recorded, from fitting: on the clock first."""
+        found = [
+            other
+            for timeline, span in hold.spans.items()
+            for line in span.lines
+            for others in [self.on_line(timeline, line, span.begin, span.end)]
+            if len(others) + span.lines.count(line)
+            > timeline.limit(self.schedule, line, hold.place.date)
+            for other in others
+        ]
+        for (quota, pool), amount in hold.amounts.items():
+            if isinstance(quota, Quota) and self._exceeds(quota, pool, amount):
+                found += self._loads.get((quota, pool), _NO_LOAD).holds
+        return found
 
     def has_room(self, block: Block, cases: int = 1, minutes: int = 1) -> bool:
-        """Whether the block's own limits allow this much more. Turnover falls between cases."""
-        load = self.load(block.block_id)
-        count = len(load.holds) + cases
-        if block.cases is not None and count > block.cases:
-            return False
-        turnover = self.settings.turnover_minutes * (count - 1)
-        return block.minutes is None or load.minutes + minutes + turnover <= block.minutes
+        """Whether the block's own limits allow this much more."""
+        pool, turnovers = (block.block_id, None), self.schedule.settings.turnover_minutes * cases
+        return not (
+            (block.cases is not None and self._exceeds(BLOCK_CASES, pool, cases))
+            or (
+                block.minutes is not None
+                and self._exceeds(BLOCK_MINUTES, pool, minutes + turnovers)
+            )
+        )
 
     def fit(
-        self, cases: Sequence[Case], block: Block, at_minute: int | None = None
+        self,
+        cases: Sequence[Case],
+        block: Block,
+        at_minute: int | None = None,
+        *,
+        bars: DateCheck | None = None,
+        overriding: bool = False,
     ) -> list[Placement] | Rule:
-        """Places for `cases` back to back, from `at_minute` or the first start that works."""
-        if not self.has_room(block, len(cases), sum([case.minutes or 0 for case in cases])):
-            return Rule.FULL
-        needed: dict[str, int] = {}
-        for case in cases:
-            if surgeon := case.surgeon or block.surgeon:
-                needed[surgeon] = needed.get(surgeon, 0) + (case.minutes or 0)
-                limit = self._surgeon_minutes.get((surgeon, block.date))
-                used = self.surgeon_load(surgeon, block.date).minutes
-                # No minutes at all is a day off, also for a case of unknown length.
-                if limit is not None and (limit == 0 or used + needed[surgeon] > limit):
-                    return Rule.SURGEON_MINUTES
-        starts = self._starts(cases, block, at_minute)
-        if starts is None:
-            return Rule.OVERLAP
-        return [
-            Placement(block_id=block.block_id, date=block.date, start_minute=starts.get(c.case_id))
-            for c in cases
-        ]
+        """Places for `cases` back to back, from `at_minute` or the first start that works.
 
-    def _starts(
-        self, cases: Sequence[Case], block: Block, at_minute: int | None
-    ) -> dict[str, int] | None:
-        if block.start is None or not any(case.minutes for case in cases):
-            return {}
-        turnover = self.settings.turnover_minutes
-        opens = self.settings.minute(block.date, block.start)
-        closes = opens + (block.minutes or DAY_MINUTES)
-        room = _timeline(
-            "room", room_of(block.block_id, block), opens - turnover, closes + turnover
-        )
-        offsets: dict[str, int] = {}
-        barred: list[tuple[int, int]] = []
-        offset = 0
+        Each has its operation's own date, which in a block that crosses midnight may be the next.
+        `bars` can rule such a date out, and a later start is then tried.
+        """
+        found = self.find(cases, block, at_minute, bars=bars, overriding=overriding)
+        if isinstance(found, Rule):
+            return found
+        block_id = block.block_id
+        return [Placement(block_id=block_id, date=date, start_minute=at) for date, at in found]
+
+    def find(
+        self,
+        cases: Sequence[Case],
+        block: Block,
+        at_minute: int | None = None,
+        *,
+        bars: DateCheck | None = None,
+        overriding: bool = False,
+    ) -> list[tuple[dt.date, int | None]] | Rule:
+        """As `fit`, but only each case's date and start."""
+        settings = self.schedule.settings
+        opens, closes, midnights = window(block, settings.timezone)
+        offsets: list[int | None] = []
+        length = 0
         for case in cases:
-            if not case.minutes:
-                continue
-            offsets[case.case_id] = offset
-            busy = self._busy(room, turnover)
-            if surgeon := case.surgeon or block.surgeon:
-                busy += self._busy(_timeline("surgeon", surgeon, opens, closes), 0)
-            barred += [(begin - offset - case.minutes, end - offset) for begin, end in busy]
-            offset += case.minutes + turnover
-        start = opens if at_minute is None else max(opens, at_minute)
-        for after, before in sorted(barred):
-            if after < start < before:
-                start = before
-        if start + offset - turnover > closes or at_minute not in (None, start):
+            is_timed = case.minutes and block.start is not None
+            offsets.append(length if is_timed else None)
+            length += (case.minutes or 0) + settings.turnover_minutes if is_timed else 0
+        first = max(opens, at_minute) if length and at_minute is not None else opens
+        last = closes - length + settings.turnover_minutes if length else opens
+        if length and at_minute is not None:
+            last = min(last, at_minute)
+
+        # The starts at which one of the cases passes midnight cut the block into stretches.
+        cuts: list[int] = []
+        if midnights and self.schedule.edition >= 2:
+            passing = {at - offset for at in midnights for offset in offsets if offset is not None}
+            cuts = sorted(at for at in passing if first < at <= last)
+        else:
+            midnights = ()
+        nearest: Rule | None = None
+        for begin, end in zip((first, *cuts), (*cuts, last + 1), strict=True):
+            dates = [
+                block.date + DAY * sum(at <= begin + offset for at in midnights)
+                if midnights and offset is not None
+                else block.date
+                for offset in offsets
+            ]
+            rule = bars and next(filter(None, map(bars, range(len(cases)), dates)), None)
+            rule = rule or self._over_quota(cases, block, dates, overriding)
+            start = rule or self._start(cases, block, dates, offsets, begin, end - 1, overriding)
+            if not isinstance(start, Rule):
+                starts = [None if offset is None else start + offset for offset in offsets]
+                return list(zip(dates, starts, strict=True))
+            if nearest is None or start.nearness > nearest.nearness:
+                nearest = start
+        return nearest or Rule.OVERLAP
+
+    def _count(
+        self,
+        amounts: dict[Key, int],
+        quotas: Iterable[Quota],
+        case: Case,
+        block: Block,
+        date: dt.date,
+    ) -> None:
+        for quota in quotas:
+            if pools := quota.pools(block, date, *quota.of_case(case)):
+                amount = quota.amount_of(self.schedule.settings, case)
+                for pool in pools:
+                    amounts[quota, pool] = amounts.get((quota, pool), 0) + amount
+
+    def _exceeds(self, quota: Quota, pool: Pool, amount: int) -> bool:
+        limit = quota.limit(self.schedule, pool)
+        return limit is not None and self._loads.get((quota, pool), _NO_LOAD)[1] + amount > limit
+
+    def _over_quota(
+        self, cases: Sequence[Case], block: Block, dates: Sequence[dt.date], overriding: bool
+    ) -> Rule | None:
+        settings = self.schedule.settings
+        for quota in self.rules.quotas[overriding]:
+            wanted: dict[Pool, int] = {}
+            for case, date in zip(cases, dates, strict=True):
+                for pool in quota.pools(block, date, *quota.of_case(case)):
+                    amount = wanted[pool] = wanted.get(pool, 0) + quota.amount_of(settings, case)
+                    if self._exceeds(quota, pool, amount):
+                        name, period = pool
+                        on = period if isinstance(period, dt.date) else date
+                        return quota.rule.naming(name, on)
+        return None
+
+    def _span(self, timeline: Timeline, case: Case, block: Block, start: int | None) -> Span | None:
+        if start is None and not timeline.or_whole_block:
             return None
-        return {case_id: start + offset for case_id, offset in offsets.items()}
+        if not (lines := timeline.lines(block, *timeline.of_case(case))):
+            return None
+        settings = self.schedule.settings
+        if start is None:
+            opens, closes, _ = window(block, settings.timezone)
+            return Span(lines, opens, closes)
+        turnover = settings.turnover_minutes if timeline.with_turnover else 0
+        return Span(lines, start, start + (case.minutes or 0) + turnover)
 
-    def _busy(self, keys: list[_Key], margin: int) -> list[tuple[int, int]]:
-        return [
-            (begin - margin, begin + hold.minutes + margin)
-            for key in keys
-            for hold in self._loads.get(key, _NO_LOAD).holds
-            if (begin := hold.place.start_minute) is not None
-        ]
+    def _start(
+        self,
+        cases: Sequence[Case],
+        block: Block,
+        dates: Sequence[dt.date],
+        offsets: Sequence[int | None],
+        first: int,
+        last: int,
+        overriding: bool,
+    ) -> int | Rule:
+        """The first start from `first` to `last` that no timeline bars, or the one that does."""
+        if first > last:
+            return Rule.OVERLAP
+        start, barred = first, list[tuple[int, int]]()
+        for timeline in self.rules.timelines[overriding]:
+            for case, date, offset in zip(cases, dates, offsets, strict=True):
+                span = self._span(timeline, case, block, None if offset is None else first + offset)
+                if span is None:
+                    continue
+                slack = 0 if offset is None else last - first
+                for line in span.lines:
+                    others = self.on_line(timeline, line, span.begin, span.end + slack)
+                    spare = timeline.limit(self.schedule, line, date) - span.lines.count(line)
+                    if not others and spare >= 0:
+                        continue
+                    busy = crowded(_uses(timeline, line, others, block), spare)
+                    if spare < 0 or (busy and offset is None):
+                        return timeline.rule.naming(line, date)
+                    lead, length = span.begin - first, span.end - span.begin
+                    barred += [(begin - lead - length, end - lead) for begin, end in busy]
+                    if (start := first_free(first, barred)) > last:
+                        return timeline.rule.naming(line, date)
+        return start
+
+
+def _uses(
+    timeline: Timeline, line: str, holds: Sequence[Hold], block: Block
+) -> list[tuple[int, int, int, Hashable]]:
+    """For `crowded`: when each hold is on the line, with how many units, and who shares them."""
+    shared = timeline.or_whole_block
+    return [
+        (span.begin, span.end, span.lines.count(line), hold.place.block_id if shared else id(hold))
+        for hold in holds
+        if not (shared and hold.place.block_id == block.block_id)
+        for span in [hold.spans[timeline]]
+    ]

@@ -1,4 +1,4 @@
-"""What a hospital tells Slotwise: cases, blocks and surgeons' days."""
+"""What a hospital tells Slotwise: cases, blocks, surgeons' days, procedures and resources."""
 
 import datetime as dt
 from typing import Annotated, Literal, Self
@@ -15,7 +15,9 @@ from slotwise.domain.values import (
     Flag,
     Minutes,
     Name,
+    Needs,
     Record,
+    ResourceName,
     Spans,
     Urgency,
     Weekdays,
@@ -104,6 +106,15 @@ class Case(Record):
         None, "Patient", "An opaque key that one patient's cases share.",
         omit=(*_IN_FILES_ONLY, "export"),
         headings="MRN, Hospital number, Patient ID, patient no, patient number, hospital no, urn")
+    procedure: Name | None = about(
+        None, "Procedure", "A code, or a name from the list's catalogue.", row=0)
+    ready: bool = about(
+        True, "Ready for surgery", "Until the patient is, the case gets no date.", form="health")
+    short_notice: bool = about(
+        False, "Takes short notice", "The patient will come at the list's least notice.")
+    needs: Needs = about(
+        (), "Needs", "`robot` while the operation runs, `ward:3d` for three dates from its own, "
+        "`ward:4d+1` from the day after. `none` sets the catalogue's aside.")
     # fmt: on
 
     @property
@@ -115,9 +126,6 @@ class Case(Record):
     def category(self) -> int:
         """Which of the twelve health categories this is, from 0."""
         return (self.urgency - 1) * 4 + self.completeness * 2 + self.complexity
-
-    def is_unavailable(self, date: dt.date) -> bool:
-        return any(first <= date <= last for first, last in self.unavailable)
 
     def prefers(self, date: dt.date) -> bool:
         return not self.preferred or WEEKDAYS[date.weekday()] in self.preferred
@@ -133,6 +141,7 @@ class ListedCase(Case):
     target_due: dt.date | None = Field(
         None, description="The due date before any clock stop. Null if a clinician gave `due`."
     )
+    usual: tuple[str, ...] = Field((), description="The fields that the catalogue filled in.")
 
     @property
     def turn(self) -> tuple[dt.date, int]:
@@ -206,3 +215,31 @@ class SurgeonDay(Record):
         ..., "Minutes of operating", hint="0 is a day off.",
         headings=f"{_MINUTES}, Max minutes, available minutes, limit")
     # fmt: on
+
+
+class Procedure(Record):
+    """An operation in a list's catalogue. A case that names it need not give minutes or needs."""
+
+    # fmt: off
+    procedure: Name = about(..., "Procedure", "Its code, or else its name.", row=1)
+    name: Name | None = about(None, "Name", "Cases may give this in place of the code.", row=1)
+    minutes: CaseMinutes | None = about(None, "Usual minutes", row=2)
+    needs: Needs = about((), "Usual needs", row=2)
+    # fmt: on
+
+
+class Resource(Record):
+    """How many there are of a bed, a piece of equipment or a kind of staff."""
+
+    # fmt: off
+    resource: ResourceName = about(..., "Resource", "One word, as `needs` names it.", row=1)
+    capacity: Annotated[Count, Field(le=100_000)] = about(..., "How many", row=1)
+    first: Date | None = about(None, "From", "By default, always.", alias="from", row=2)
+    last: Date | None = about(None, "To", "Inclusive. By default, for ever.", alias="to", row=2)
+    # fmt: on
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
+        if self.first and self.last and self.last < self.first:
+            raise ValueError("`to` is before `from`")
+        return self

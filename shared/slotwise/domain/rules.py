@@ -1,12 +1,14 @@
-"""The hard rules, written once: planners plan by them, and consent enforces them."""
+"""Checks against the rulebook: planners plan by them, and consent enforces them."""
 
 import datetime as dt
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from slotwise.domain.editions import EDITION
 from slotwise.domain.entry import Entry, Placement
-from slotwise.domain.ledger import Ledger, hold_of
+from slotwise.domain.ledger import Ledger
 from slotwise.domain.records import Block, Case
+from slotwise.domain.rulebook.shapes import Limits, in_force
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Rule
 
@@ -16,60 +18,41 @@ class Breach(NamedTuple):
     rule: Rule
 
 
-def mismatch(case: Case, block: Block) -> Rule | None:
+def mismatch(
+    case: Case, block: Block, edition: int = EDITION, *, overriding: bool = False
+) -> Rule | None:
     """Why this block could never take this case, on any date and even when empty."""
-    if block.specialty and case.specialty and block.specialty != case.specialty:
-        return Rule.SPECIALTY
-    if block.surgeon and case.surgeon and block.surgeon != case.surgeon:
-        return Rule.SURGEON
-    if case.minutes is None:
-        return Rule.NO_DURATION if block.cases is None else None
-    return Rule.TOO_LONG if block.minutes is not None and case.minutes > block.minutes else None
+    for gate in in_force(edition).block_gates[overriding]:
+        if gate.bars(*gate.of_block(block), *gate.of_case(case)):
+            return gate.rule
+    return None
 
 
-def cannot_attend(case: Case, date: dt.date) -> Rule | None:
-    if case.earliest and date < case.earliest:
-        return Rule.EARLIEST
-    return Rule.UNAVAILABLE if case.unavailable and case.is_unavailable(date) else None
+def cannot_attend(case: Case, date: dt.date, schedule: Limits) -> Rule | None:
+    """Why not even a person may book this case on this date."""
+    for gate in in_force(schedule.edition).date_gates.binding:
+        if gate.bars(schedule, date, *gate.of_case(case)):
+            return gate.rule
+    return None
 
 
 def cannot_offer(schedule: Schedule, entry: Entry, date: dt.date) -> Rule | None:
     """Why this date may not be put to this patient, whatever room there is."""
-    days_ahead = (date - schedule.today).days
-    if not 1 <= days_ahead <= schedule.settings.horizon_days:
-        return Rule.HORIZON
-    if days_ahead < schedule.settings.min_notice_days:
-        return Rule.NOTICE
-    if rule := cannot_attend(entry.case, date):
-        return rule
-    if date in entry.declined:
-        return Rule.DECLINED
-    if date in entry.vetoed:
-        return Rule.VETOED
-    if entry.booking and date > entry.booking.place.date and not may_postpone(schedule, entry):
-        return Rule.POSTPONEMENTS
+    for gate in schedule.ledger.rules.date_gates.all:
+        if gate.bars(schedule, date, *gate.of_entry(entry)):
+            return gate.rule
     return None
 
 
 def may_postpone(schedule: Schedule, entry: Entry) -> bool:
-    limit = schedule.settings.max_postponements
-    return not entry.refused_postponement and (limit is None or entry.postponements < limit)
+    return not entry.refused_postponement and schedule.settings.may_postpone(entry.postponements)
 
 
 def cannot_move(schedule: Schedule, entry: Entry) -> Rule | None:
     """Why no planner may give this case a new place now."""
-    if entry.review:
-        return Rule.IN_REVIEW
-    # An offer holds until it is answered, unless the patient has got worse since it was made.
-    if entry.offer and (entry.offer.partners or not entry.wants_earlier):
-        return Rule.OFFER_OPEN
-    if entry.booking:
-        if entry.case.pinned:
-            return Rule.PINNED
-        if (entry.booking.place.date - schedule.today).days <= schedule.settings.frozen_days:
-            return Rule.FROZEN
-    if entry.leader and entry.leader not in schedule.entries:
-        return Rule.PARTNER_MISSING
+    for gate in schedule.ledger.rules.case_gates.all:
+        if gate.bars(schedule, *gate.of_entry(entry)):
+            return gate.rule
     return None
 
 
@@ -103,14 +86,31 @@ def follows(schedule: Schedule, leader: Case, ahead: Placement | None, place: Pl
 
 
 def seat(
-    ledger: Ledger, case: Case, block: Block | None, at_minute: int | None = None
+    ledger: Ledger,
+    case: Case,
+    block: Block | None,
+    at_minute: int | None = None,
+    *,
+    overriding: bool = True,
 ) -> Placement | Rule:
-    """A place under the rules that bind everyone, a coordinator included."""
+    """A place under the rules that bind everyone, a coordinator included.
+
+    Unless it is `overriding`, every block gate and capacity binds.
+    """
     if block is None:
         return Rule.NO_BLOCK
-    if rule := mismatch(case, block) or cannot_attend(case, block.date):
+    for gate in ledger.rules.case_gates.binding:
+        if gate.bars(ledger.schedule, *gate.of_case(case)):
+            return gate.rule
+    if rule := mismatch(case, block, ledger.schedule.edition, overriding=overriding):
         return rule
-    fit = ledger.fit([case], block, at_minute)
+    fit = ledger.fit(
+        [case],
+        block,
+        at_minute,
+        bars=lambda _, date: cannot_attend(case, date, ledger.schedule),
+        overriding=overriding,
+    )
     return fit if isinstance(fit, Rule) else fit[0]
 
 
@@ -136,10 +136,10 @@ def check_places(
     with ledger.without(list(moves)):
         for case_id, place in moves.items():
             case, block = schedule.entries[case_id].case, schedule.blocks.get(place.block_id)
-            seated = seat(ledger, case, block, place.start_minute)
+            seated = seat(ledger, case, block, place.start_minute, overriding=False)
             if seated != place:
                 return Breach(case_id, seated if isinstance(seated, Rule) else Rule.STALE)
-            ledger.add(hold_of(case, place, block, is_offer=True))
+            ledger.take(case, place, is_offer=True)
     return next(
         (Breach(c, Rule.LINKED) for c in moves if not _keeps_links(schedule, ledger, moves, c)),
         None,

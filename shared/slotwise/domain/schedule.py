@@ -7,8 +7,9 @@ from copy import copy
 from slotwise.domain.editions import EDITION
 from slotwise.domain.entry import Entry
 from slotwise.domain.history import DayHistory
-from slotwise.domain.ledger import Ledger, hold_of
+from slotwise.domain.ledger import Ledger
 from slotwise.domain.records import Block, SurgeonDay
+from slotwise.domain.resources import Calendar, Stay
 from slotwise.domain.settings import ListSettings
 
 
@@ -28,22 +29,26 @@ class Schedule:
         self.history: dict[dt.date, DayHistory] = {}
         self.blocks: dict[str, Block] = {}
         self.surgeon_minutes: dict[tuple[str, dt.date], int] = {}
+        self.resources: dict[str, Calendar] = {}
+        self.stays: dict[str, Stay] = {}
         self.entries: dict[str, Entry] = {}
-        self.ledger = Ledger(settings, self.surgeon_minutes)
-        # Case ids: with no booking, offer or review; with an open offer; with `wants_earlier`.
+        self.ledger = Ledger(self)
+        # Case ids: with no booking, offer or review; with an open offer; with `wants_earlier`;
+        # whose block has moved.
         self.waiting: set[str] = set()
         self.offered: set[str] = set()
         self.escalated: set[str] = set()
+        self.following: set[str] = set()
         self.followers: dict[str, str] = {}
         self._blocks_by_date: dict[dt.date, list[Block]] = {}
 
     def copy(self) -> "Schedule":
         """With indexes of its own. What they hold is shared, and so is never changed in place."""
-        own = {id(part): copy(part) for part in vars(self).values() if isinstance(part, dict | set)}
         twin = copy(self)
+        indexes = {name: part for name, part in vars(self).items() if isinstance(part, dict | set)}
+        vars(twin).update({name: copy(part) for name, part in indexes.items()})
         twin.ledger = self.ledger.copy()
-        for parts in (vars(twin), vars(twin.ledger)):
-            parts.update({name: own.get(id(part), part) for name, part in parts.items()})
+        twin.ledger.schedule = twin
         return twin
 
     @property
@@ -57,6 +62,9 @@ class Schedule:
     def horizon_blocks(self) -> list[Block]:
         dates = sorted(date for date in self._blocks_by_date if self.today < date <= self.last_date)
         return [block for date in dates for block in self._blocks_by_date[date]]
+
+    def capacity(self, resource: str, date: dt.date) -> int:
+        return calendar.capacity(date) if (calendar := self.resources.get(resource)) else 0
 
     def cases_in(self, block_id: str) -> list[str]:
         """The cases booked in or offered this block."""
@@ -79,17 +87,30 @@ class Schedule:
             entry = self.entries[follower or ""]
             yield entry
 
-    def configure(self, settings: ListSettings) -> None:
-        self.settings = self.ledger.settings = settings
+    def configure(self, settings: ListSettings, edition: int | None = None) -> None:
+        edition = edition or self.edition
+        if settings is self.settings and edition == self.edition:
+            return
+        self.settings, self.edition = settings, edition
+        # What a place takes follows from both.
+        self.ledger = Ledger(self)
+        for entry in self.entries.values():
+            self._hold(entry)
+        for key, stay in self.stays.items():
+            self.ledger.add(self.ledger.stay(key, stay.case, stay.block, stay.date))
+
+    def _hold(self, entry: Entry) -> None:
+        for held, is_offer in ((entry.booking, False), (entry.offer, True)):
+            if held:
+                self.ledger.take(entry.case, held.place, is_offer=is_offer)
 
     def put_entry(self, entry: Entry) -> None:
         case_id = entry.case_id
         self.drop_entry(case_id)
         self.entries[case_id] = entry
-        for held, is_offer in ((entry.booking, False), (entry.offer, True)):
-            if held:
-                block = self.blocks.get(held.place.block_id)
-                self.ledger.add(hold_of(entry.case, held.place, block, is_offer=is_offer))
+        self._hold(entry)
+        if entry.follows:
+            self.following.add(case_id)
         if entry.status == "waiting":
             self.waiting.add(case_id)
         if entry.offer:
@@ -103,7 +124,7 @@ class Schedule:
         if (entry := self.entries.pop(case_id, None)) is None:
             return
         self.ledger.release([case_id])
-        for index in (self.waiting, self.offered, self.escalated):
+        for index in (self.waiting, self.offered, self.escalated, self.following):
             index.discard(case_id)
         if entry.leader and self.followers.get(entry.leader) == case_id:
             del self.followers[entry.leader]
@@ -113,7 +134,7 @@ class Schedule:
         self.blocks[block.block_id] = block
         same_day = self._blocks_by_date[block.date] = [*self.blocks_on(block.date), block]
         same_day.sort(key=lambda other: (other.start or dt.time(), other.block_id))
-        # Holds name the block's room and surgeon, which may just have changed.
+        # What a hold takes follows from the block.
         for case_id in self.cases_in(block.block_id):
             self.put_entry(self.entries[case_id])
 
@@ -125,3 +146,11 @@ class Schedule:
 
     def put_surgeon_day(self, day: SurgeonDay) -> None:
         self.surgeon_minutes[day.surgeon, day.date] = day.minutes
+
+    def put_stay(self, key: str, stay: Stay | None) -> None:
+        """None ends it. The key must be one that no case can have."""
+        self.ledger.release([key])
+        self.stays.pop(key, None)
+        if stay:
+            self.stays[key] = stay
+            self.ledger.add(self.ledger.stay(key, stay.case, stay.block, stay.date))

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, Field
 
+from slotwise.domain.errors import Rejected
 from slotwise.domain.fields import about
 from slotwise.domain.records import Case
 from slotwise.domain.values import EPOCH, Count, Holds, Record
@@ -15,6 +16,8 @@ PlannerName = Literal["fifo", "mappo", "lookahead"]
 Priority = Literal["urgency", "paper"]
 DEFAULT_PLANNER: PlannerName = "lookahead"
 MAX_HORIZON_DAYS = 730
+
+URGENCIES: tuple[Literal["1", "2", "3"], ...] = ("1", "2", "3")
 
 _TARGET_DAYS = {"1": 365, "2": 90, "3": 30}
 _URGENCY_WEIGHTS = {1: 1, 2: 3, 3: 9}
@@ -32,6 +35,11 @@ def _known_timezone(name: str) -> str:
     return name
 
 
+def minute_of(date: dt.date, time: dt.time, timezone: str) -> int:
+    """A local time as minutes since 1970 UTC, which midnight and clock changes cannot bend."""
+    return (dt.datetime.combine(date, time, ZoneInfo(timezone)) - EPOCH) // _MINUTE
+
+
 class ListSettings(Record):
     # fmt: off
     timezone: Annotated[str, AfterValidator(_known_timezone)] = about(
@@ -41,12 +49,16 @@ class ListSettings(Record):
     min_notice_days: Days = about(
         1, "Least notice, in days", "Today is never offered, even with 0.",
         hint="No sooner date is offered.", form="offers", row=2)
+    notice_days: TargetDays = about(
+        {}, "Notice, in days", "By urgency. A `short_notice` case, and an urgency that is not "
+        "given, need only `min_notice_days`.", hint="Empty for the least notice.",
+        form="offers", row=1)
     turnover_minutes: Annotated[Count, Field(le=480)] = about(
         0, "Minutes between cases", hint="More can unseat booked patients.")
     offer_hours: Annotated[float, Field(strict=True, gt=0, le=8760)] = about(
         48, "Hours to answer", hint="Then the offer expires.", form="offers", row=2)
     target_days: Annotated[TargetDays, AfterValidator(lambda given: _TARGET_DAYS | given)] = about(
-        _TARGET_DAYS, "Cases, in days", "From listing to the due date, by urgency. A change "
+        _TARGET_DAYS, "Longest wait, in days", "From listing to the due date, by urgency. A change "
         "applies to cases listed after it.", form="targets")
     planner: PlannerName = about(DEFAULT_PLANNER, "Planner", choices={
         "lookahead": ("Look ahead", "Optimises the whole list, and holds room for urgent patients "
@@ -96,6 +108,24 @@ class ListSettings(Record):
         days = self.target_days
         return dt.timedelta(days=(days["1"], days["2"], days["3"])[urgency - 1])
 
+    def notice(self, urgency: int, short_notice: bool = False) -> int:
+        """The fewest days ahead at which such a case may be offered a date."""
+        given = 0 if short_notice else self.notice_days.get(URGENCIES[urgency - 1], 0)
+        return max(given, self.min_notice_days)
+
+    def check_notice(self) -> None:
+        """Not a validator, as a list may have been stored with such a notice."""
+        named = {f"notice_days for urgency {u}": days for u, days in self.notice_days.items()}
+        for name, days in {"min_notice_days": self.min_notice_days, **named}.items():
+            if days > self.horizon_days:
+                raise Rejected(
+                    f"{name} is {days}, longer than horizon_days ({self.horizon_days}),"
+                    " so no date could ever be offered"
+                )
+
+    def may_postpone(self, times_before: int) -> bool:
+        return self.max_postponements is None or times_before < self.max_postponements
+
     def date_of(self, instant: dt.datetime) -> dt.date:
         return instant.astimezone(ZoneInfo(self.timezone)).date()
 
@@ -103,8 +133,7 @@ class ListSettings(Record):
         return dt.datetime.combine(date, time, ZoneInfo(self.timezone)).astimezone(dt.UTC)
 
     def minute(self, date: dt.date, time: dt.time) -> int:
-        """A local time as minutes since 1970 UTC, which midnight and clock changes cannot bend."""
-        return (self.instant(date, time) - EPOCH) // _MINUTE
+        return minute_of(date, time, self.timezone)
 
     def local(self, minute: int) -> dt.datetime:
         return (EPOCH + minute * _MINUTE).astimezone(ZoneInfo(self.timezone))

@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from enum import Enum
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import (
     AfterValidator,
@@ -20,19 +20,25 @@ from pydantic import (
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 LIST_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 MAX_UNAVAILABLE_SPANS = 400
+MAX_NEEDS = 20
+MAX_STAY_DAYS = 365
 EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 DAY = dt.timedelta(days=1)
 DAY_MINUTES = 1440
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _CLOCK_TIME = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", re.ASCII)
+_RESOURCE = r"\w[\w.&-]{0,63}"
+_NEED = re.compile(rf"({_RESOURCE})(?::([0-9]{{1,3}})[dD](?:\+([0-9]{{1,3}}))?)?")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
 class Record(BaseModel):
     """An immutable value. Unknown fields are refused, so a typo or a name is never stored."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, serialize_by_alias=True
+    )
 
 
 class Holds(Enum):
@@ -136,6 +142,42 @@ def _weekday(value: object) -> str:
     raise ValueError("must be a weekday's name, such as mon or Monday")
 
 
+class Need(NamedTuple):
+    """One unit of a resource, for `days` dates from `offset` days after the operation's.
+
+    With no days, it is needed while the operation runs.
+    """
+
+    resource: str
+    days: int = 0
+    offset: int = 0
+
+    @property
+    def is_none(self) -> bool:
+        """Says that nothing is needed, where no needs at all would mean the usual ones."""
+        return not self.days and self.resource.casefold() == "none"
+
+    def __str__(self) -> str:
+        stay = f":{self.days}d" if self.days else ""
+        return f"{self.resource}{stay}{f'+{self.offset}' if self.offset else ''}"
+
+
+def parse_need(value: object) -> Need:
+    text = str(value) if isinstance(value, str | Need) else ""
+    if not (match := _NEED.fullmatch(text)):
+        raise ValueError(f"{text[:40]!r} is not a need such as robot, ward:3d or ward:4d+1")
+    need = Need(match[1], int(match[2] or 0), int(match[3] or 0))
+    if match[2] and not (need.days and need.days + need.offset <= MAX_STAY_DAYS):
+        raise ValueError(f"{text!r}: a stay lasts at least a day, and ends within {MAX_STAY_DAYS}")
+    return need
+
+
+def _resource_name(text: str) -> str:
+    if not re.fullmatch(_RESOURCE, text):
+        raise ValueError("must be one word of up to 64 letters, digits, - . _ or &, such as ward-7")
+    return text
+
+
 def _none_as_empty(value: object) -> object:
     return () if value is None else value
 
@@ -169,6 +211,16 @@ Weekdays = Annotated[
     Holds.WEEKDAYS,
     Field(max_length=7),
     BeforeValidator(_none_as_empty),
+]
+ResourceName = Annotated[str, AfterValidator(_resource_name)]
+_WrittenNeed = Annotated[
+    Need,
+    PlainValidator(parse_need),
+    PlainSerializer(str),
+    WithJsonSchema({"type": "string", "examples": ["robot", "ward:3d", "ward:4d+1"]}),
+]
+Needs = Annotated[
+    tuple[_WrittenNeed, ...], Field(max_length=MAX_NEEDS), BeforeValidator(_none_as_empty)
 ]
 Urgency = Annotated[
     int, Holds.URGENCY, Field(strict=True, ge=1, le=3, description="3 is the most urgent.")

@@ -1,84 +1,133 @@
 """The coded reasons that decisions are recorded in."""
 
-from enum import StrEnum
+import datetime as dt
+import re
+from collections.abc import Iterator
+from enum import IntEnum, StrEnum
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic_core import core_schema
+
+# A rule's code, then the resource that ran out and the date on which it did.
+_NAMED = r"^([a-z_]+):([^:]+):(\d{4}-\d\d-\d\d)$"
 
 
-class Rule(StrEnum):
-    """Why a case cannot have a place.
+class Stage(IntEnum):
+    """The order of the checks. A rule of a later stage means a nearer miss."""
 
-    From NO_BLOCK on, the order is that of the checks: a later rule means a nearer miss.
+    CASE = 0
+    BLOCK = 1
+    DATE = 2
+    AMOUNT = 3
+    CLOCK = 4
+    LINK = 5
+    # No hard rule stands in the way: it is the planner's choice.
+    CHOICE = 6
+
+
+class Wording(NamedTuple):
+    """A rule in words. One that names a resource may use `{resource}`, `{bed}` and `{date}`."""
+
+    text: str
+    # What would have to change, to follow "the first thing to change would be".
+    remedy: str
+    # In the past tense, with nothing of other patients. `{a|b}` offers a model both forms.
+    patient: str = "our booking rules did not allow it"
+
+
+_defined: dict[str, "Rule"] = {}
+
+
+class _Codes(type):
+    def __getattr__(cls, name: str) -> "Rule":
+        if name.isupper() and name.lower() in _defined:
+            rule = _defined[name.lower()]
+            # Planners ask in their inner loops.
+            setattr(cls, name, rule)
+            return rule
+        raise AttributeError(name)
+
+    def __iter__(cls) -> Iterator["Rule"]:
+        return iter(sorted(_defined.values(), key=lambda rule: rule.nearness))
+
+
+class Rule(str, metaclass=_Codes):
+    """Why a case cannot have a place. `Rule("full")` and `Rule.FULL` find a declared one.
+
+    It is stored as its code, or as `no_bed:ward:2027-01-12` where it names what ran out.
     """
 
-    IN_REVIEW = "in_review"
-    OFFER_OPEN = "offer_open"
-    PINNED = "pinned"
-    FROZEN = "frozen"
-    STALE = "stale"
-    PARTNER_MISSING = "partner_missing"
-    NO_BLOCK = "no_block"
-    SPECIALTY = "specialty"
-    SURGEON = "surgeon"
-    NO_DURATION = "no_duration"
-    TOO_LONG = "too_long"
-    HORIZON = "horizon"
-    NOTICE = "notice"
-    EARLIEST = "earliest"
-    UNAVAILABLE = "unavailable"
-    DECLINED = "declined"
-    VETOED = "vetoed"
-    POSTPONEMENTS = "postponements"
-    FULL = "full"
-    SURGEON_MINUTES = "surgeon_minutes"
-    OVERLAP = "overlap"
-    LINKED = "linked"
-    # No hard rule stands in the way of these: they are the planner's choice.
-    HELD = "held"
-    TARGET = "target"
-    PREFERENCE = "preference"
-    PLANNER = "planner"
+    code: "Rule"
+    stage: Stage
+    nearness: int
+    wording: Wording
+    resource: str | None = None
+    date: dt.date | None = None
+
+    def __new__(cls, value: str) -> "Rule":
+        if value in _defined:
+            return _defined[value]
+        if (named := re.match(_NAMED, value)) and named[1] in _defined:
+            return _defined[named[1]].naming(named[2], dt.date.fromisoformat(named[3]))
+        raise ValueError("not a known rule")
+
+    def __reduce__(self) -> tuple[type["Rule"], tuple[str]]:
+        return Rule, (str(self),)
+
+    @staticmethod
+    def define(code: str, stage: Stage, wording: Wording) -> "Rule":
+        if code in _defined:
+            raise TypeError(f"two rules are called {code}")
+        rule = _defined[code] = str.__new__(Rule, code)
+        rule.code, rule.stage, rule.wording = rule, stage, wording
+        rule.nearness = stage * 1000 + len(_defined)
+        return rule
+
+    def naming(self, resource: str, date: dt.date) -> "Rule":
+        """The rule with what ran out, if its wording tells that."""
+        return _named(self.code, resource, date) if "{date}" in self.wording.text else self
+
+    @property
+    def value(self) -> str:
+        return str(self)
 
     @property
     def text(self) -> str:
-        return _RULE_TEXT[self]
+        return self._filled(self.wording.text)
 
     @property
-    def nearness(self) -> int:
-        return _NEARNESS[self]
+    def remedy(self) -> str:
+        return self._filled(self.wording.remedy)
 
     @property
     def is_hard(self) -> bool:
-        return self.nearness < Rule.HELD.nearness
+        return self.stage < Stage.CHOICE
+
+    def _filled(self, template: str) -> str:
+        name = self.resource or "suitable"
+        return template.format(
+            resource=self.resource or "equipment",
+            bed=name if name.lower().endswith(("bed", "beds")) else f"{name} bed",
+            date=f"{self.date.day} {self.date:%B}" if self.date else "that date",
+        )
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: Any, __: GetCoreSchemaHandler) -> Any:
+        return core_schema.no_info_after_validator_function(cls, core_schema.str_schema())
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, _: Any, __: GetJsonSchemaHandler) -> dict[str, Any]:
+        codes = {"type": "string", "enum": [str(rule) for rule in cls]}
+        return {"anyOf": [codes, {"type": "string", "pattern": _NAMED}]}
 
 
-_NEARNESS = {rule: index for index, rule in enumerate(Rule)}
-_RULE_TEXT = {
-    Rule.IN_REVIEW: "the case is waiting for review",
-    Rule.OFFER_OPEN: "an offer is waiting for its answer",
-    Rule.PINNED: "the booking is pinned",
-    Rule.FROZEN: "the booking is too close to be moved",
-    Rule.STALE: "the case or the block has changed since this was planned",
-    Rule.PARTNER_MISSING: "the case that it must follow is not on the list",
-    Rule.NO_BLOCK: "there is no theatre block",
-    Rule.SPECIALTY: "the theatre time belongs to another specialty",
-    Rule.SURGEON: "the theatre time belongs to another surgeon",
-    Rule.NO_DURATION: "the case has no minutes, and the theatre time is counted in minutes",
-    Rule.TOO_LONG: "the operation is longer than the theatre time",
-    Rule.HORIZON: "the theatre time is outside the planning horizon",
-    Rule.NOTICE: "the notice would be too short",
-    Rule.EARLIEST: "the theatre time is before the case's earliest date",
-    Rule.UNAVAILABLE: "the patient is unavailable",
-    Rule.DECLINED: "the patient has declined the date",
-    Rule.VETOED: "a coordinator has turned the date down",
-    Rule.POSTPONEMENTS: "the patient may not be postponed again",
-    Rule.FULL: "the theatre time is full",
-    Rule.SURGEON_MINUTES: "the surgeon has too few minutes left",
-    Rule.OVERLAP: "the room and the surgeon are not both free for long enough",
-    Rule.LINKED: "it cannot be placed together with its linked case",
-    Rule.HELD: "the free room is held for more urgent patients",
-    Rule.TARGET: "there is room, but only above the theatre time's target",
-    Rule.PREFERENCE: "there is room, but the patient prefers other weekdays",
-    Rule.PLANNER: "there is room, but the planner did not choose it",
-}
+@lru_cache(maxsize=4096)
+def _named(code: Rule, resource: str, date: dt.date) -> Rule:
+    rule = str.__new__(Rule, f"{code}:{resource}:{date}")
+    vars(rule).update(vars(code), resource=resource, date=date)
+    return rule
 
 
 class Cause(StrEnum):
@@ -92,6 +141,7 @@ class Cause(StrEnum):
     BLOCK_CANCELLED = "block_cancelled"
     BLOCK_CHANGED = "block_changed"
     SURGEON_CHANGED = "surgeon_changed"
+    RESOURCE_CHANGED = "resource_changed"
     SETTINGS_CHANGED = "settings_changed"
     PARTNER_CHANGED = "partner_changed"
     PATIENT_CANCELLED = "patient_cancelled"
@@ -108,6 +158,7 @@ HOSPITAL_CAUSES = frozenset(
         Cause.BLOCK_CANCELLED,
         Cause.BLOCK_CHANGED,
         Cause.SURGEON_CHANGED,
+        Cause.RESOURCE_CHANGED,
         Cause.SETTINGS_CHANGED,
         Cause.HOSPITAL_CANCELLED,
     }

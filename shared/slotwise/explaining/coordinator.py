@@ -22,6 +22,7 @@ CAUSES = {
     Cause.BLOCK_CANCELLED: "its block was cancelled",
     Cause.BLOCK_CHANGED: "its block was changed",
     Cause.SURGEON_CHANGED: "the surgeon's minutes changed",
+    Cause.RESOURCE_CHANGED: "the capacity of a resource that it needs fell",
     Cause.SETTINGS_CHANGED: "the list's settings changed",
     Cause.PARTNER_CHANGED: "a case that it depended on changed",
     Cause.PATIENT_CANCELLED: "the patient cancelled",
@@ -30,35 +31,6 @@ CAUSES = {
     Cause.REPLANNED: "the list was planned again",
     Cause.OVERRIDDEN: "a person booked the case directly",
     Cause.CASE_CLOSED: "the case left the list",
-}
-_MORE_TIME = "a new block that suits the case"
-REMEDIES = {
-    Rule.IN_REVIEW: "a coordinator's review of the case",
-    Rule.OFFER_OPEN: "an answer to the open offer",
-    Rule.PINNED: "unpinning the booking",
-    Rule.FROZEN: "a lower frozen_days",
-    Rule.STALE: "a new plan",
-    Rule.PARTNER_MISSING: "listing the case that it follows",
-    Rule.NO_BLOCK: _MORE_TIME,
-    Rule.SPECIALTY: _MORE_TIME,
-    Rule.SURGEON: _MORE_TIME,
-    Rule.NO_DURATION: "giving the case its minutes",
-    Rule.TOO_LONG: "a longer block",
-    Rule.HORIZON: "a longer horizon",
-    Rule.NOTICE: "a lower min_notice_days",
-    Rule.EARLIEST: "bringing the case's earliest date forward",
-    Rule.UNAVAILABLE: "a change in the patient's availability",
-    Rule.DECLINED: "an override onto a date that the patient declined",
-    Rule.VETOED: "a review that lifts the coordinator's veto",
-    Rule.POSTPONEMENTS: "an override of the limit on postponements",
-    Rule.FULL: "more room in a full block",
-    Rule.SURGEON_MINUTES: "more minutes for the surgeon",
-    Rule.OVERLAP: "a long enough gap for both room and surgeon",
-    Rule.LINKED: "a place that suits its linked case too",
-    Rule.HELD: "an override into the held room",
-    Rule.TARGET: "a higher target for the block",
-    Rule.PREFERENCE: "dropping the patient's preferred weekdays",
-    Rule.PLANNER: "an override into the free room",
 }
 _COSTS = {
     "wait": "waiting",
@@ -73,6 +45,7 @@ _DECIDERS = {
     "guard": "the guard",
     "optimiser": "the optimiser, which weighs the costs of the whole list",
     "person": "a person, who edited the draft",
+    "block": "the move of its own block, whose patients are offered the new day first",
 }
 
 
@@ -100,7 +73,7 @@ def obstacles_text(obstacles: Sequence[Obstacle]) -> str:
     """Each rule with its dates, the nearest miss first."""
     parts = []
     for rule in _nearest_first(obstacles):
-        ranges = [each for each in obstacles if each.rule is rule]
+        ranges = [each for each in obstacles if _kind(each.rule) == _kind(rule)]
         dates = [
             str(each.first) if each.first == each.last else f"{each.first} to {each.last}"
             for each in ranges[:_RANGES_SHOWN]
@@ -112,7 +85,7 @@ def obstacles_text(obstacles: Sequence[Obstacle]) -> str:
 
 
 def remedies_text(rules: Sequence[Rule]) -> str:
-    return "; or ".join(dict.fromkeys(REMEDIES[rule] for rule in rules))
+    return "; or ".join(dict.fromkeys(rule.remedy for rule in rules))
 
 
 def costs_text(costs: dict[str, float]) -> str:
@@ -120,15 +93,18 @@ def costs_text(costs: dict[str, float]) -> str:
 
 
 def _nearest_first(obstacles: Sequence[Obstacle]) -> list[Rule]:
-    return sorted({each.rule for each in obstacles}, key=lambda rule: -rule.nearness)
+    """Each rule once. For a resource that runs out on several dates, the first stands for all."""
+    first = {_kind(each.rule): each.rule for each in reversed(obstacles)}
+    return sorted(first.values(), key=lambda rule: (-rule.nearness, rule))
+
+
+def _kind(rule: Rule) -> tuple[Rule, str | None]:
+    return rule.code, rule.resource
 
 
 def _where(slot: Slot) -> str:
-    start = ""
-    if slot.starts_at:
-        next_day = "" if slot.starts_at.date() == slot.date else f" on {slot.starts_at.date()}"
-        start = f" at {slot.starts_at:%H:%M}{next_day}"
-    return f"{slot.date}{start} in block {slot.block_id}"
+    when = f"{slot.starts_at:%Y-%m-%d at %H:%M}" if slot.starts_at else slot.date
+    return f"{when} in block {slot.block_id}"
 
 
 def say_state(text: Script, facts: Facts) -> None:

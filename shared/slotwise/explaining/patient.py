@@ -6,41 +6,16 @@ It says nothing of other patients, of blocks or staff, or of a move that is not 
 import datetime as dt
 from typing import Any
 
-from slotwise.domain.vocabulary import Cause, Rule
+from slotwise.domain.vocabulary import Cause
 from slotwise.explaining.briefs import Script
 from slotwise.explaining.facts import Facts, Slot
 from slotwise.explaining.words import end_of_day_before, long_day
-
-_NO_THEATRE = "{there was no suitable theatre time|no suitable theatre time was available}"
-_FULL = "{the theatre time was fully booked|there was no room in the theatre}"
-_LINKED = "your operation had to be planned together with a linked operation"
-_OBSTACLES = {
-    Rule.NO_BLOCK: _NO_THEATRE,
-    Rule.SPECIALTY: _NO_THEATRE,
-    Rule.SURGEON: _NO_THEATRE,
-    Rule.TOO_LONG: _NO_THEATRE,
-    Rule.NO_DURATION: "we did not know how long your operation takes",
-    Rule.NOTICE: "{we could not give you enough notice|the notice was too short}",
-    Rule.EARLIEST: "it was too soon for your operation",
-    Rule.UNAVAILABLE: "you were not available",
-    Rule.DECLINED: "you had {turned the date down|declined the date}",
-    Rule.VETOED: "the booking team had ruled the date out",
-    Rule.FULL: _FULL,
-    Rule.SURGEON_MINUTES: "the surgeon did not have enough time",
-    Rule.OVERLAP: "the surgeon and the theatre were not both free for long enough",
-    Rule.LINKED: _LINKED,
-    Rule.PARTNER_MISSING: _LINKED,
-    Rule.HELD: "the free time was kept for urgent care",
-    Rule.TARGET: "the theatre had reached its planned workload",
-    Rule.PREFERENCE: "the weekday was not one that you prefer",
-    Rule.PLANNER: "there was room, but our planning did not choose it",
-}
-_OTHER_OBSTACLE = "our booking rules did not allow it"
 
 _WHY_ENDED = {
     Cause.BLOCK_CANCELLED: "the theatre session was cancelled",
     Cause.BLOCK_CHANGED: "the theatre session was changed",
     Cause.SURGEON_CHANGED: "the surgeon's hours changed",
+    Cause.RESOURCE_CHANGED: "a bed, equipment or staff that you need were no longer available",
     Cause.SETTINGS_CHANGED: "our booking rules changed",
     Cause.CASE_CHANGED: "the details of your operation changed",
     Cause.HEALTH_CHANGED: "your medical details changed",
@@ -165,7 +140,7 @@ def _why_no_date(text: Script, facts: Facts) -> None:
         why = _WHY_REVIEW[facts.review]
         text.say("earlier", f"The booking team will review your case because {why}.")
     elif facts.unplaced:
-        why = _OBSTACLES.get(facts.unplaced, _OTHER_OBSTACLE)
+        why = facts.unplaced.wording.patient
         text.say("earlier", f"When we last looked for a date, {why}.")
     else:
         text.say("earlier", "We are looking for a date.")
@@ -179,7 +154,7 @@ def _why_not_earlier(text: Script, facts: Facts, date: dt.date) -> None:
         text.say("earlier", f"The booking team chose {_the_date(facts)}.")
     elif reasoning and (obstacles := reasoning.why_not_earlier):
         nearest = sorted({each.rule for each in obstacles}, key=lambda rule: -rule.nearness)
-        first, *others = dict.fromkeys(_OBSTACLES.get(rule, _OTHER_OBSTACLE) for rule in nearest)
+        first, *others = dict.fromkeys(rule.wording.patient for rule in nearest)
         # A booking may be months old, and earlier dates may have come free since.
         opening = "On" if facts.offer else "When we chose your date, on"
         text.say("earlier", f"{opening} {'some' if others else 'all'} earlier dates, {first}.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from slotwise.domain import rules
 from slotwise.domain.records import Block
+from slotwise.domain.schedule import Schedule
 from slotwise.lab.measures import Operation, days_past_due, weighted_wait
 from slotwise.lab.world import Patient, World
 from slotwise.planning.lookahead.transport import Transport
@@ -99,7 +100,7 @@ def _may_use(world: World, patient: Patient, block: Block) -> bool:
     return not (
         (block.date - patient.arrives).days < max(1, world.settings.min_notice_days)
         or rules.mismatch(patient.case, block)
-        or rules.cannot_attend(patient.case, block.date)
+        or rules.cannot_attend(patient.case, block.date, Schedule(world.settings, patient.arrives))
         or world.would_decline(patient.case.case_id, block.date)
     )
 

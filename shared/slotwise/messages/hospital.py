@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from slotwise.domain.entry import OverrideReason
-from slotwise.domain.records import Block, Case, SurgeonDay
+from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.settings import ListSettings, TargetDays
 from slotwise.domain.values import ClockTime, Instant, Name, Spans, Urgency
 from slotwise.messages.access import Permission
@@ -142,6 +142,33 @@ class SurgeonSet(SurgeonDay, HospitalEvent):
     TYPE = "surgeon.set"
     WORDING = "a change to a surgeon's minutes"
     PERMISSION = Permission.REPORT
+
+
+class ResourceSet(Resource, HospitalEvent):
+    """Sets a resource's capacity on these dates, whatever earlier records said of them."""
+
+    TYPE = "resource.set"
+    WORDING = "a change to a resource"
+    PERMISSION = Permission.REPORT
+    DETAIL = "{resource}, capacity {capacity}"
+
+
+class ProcedureSet(Procedure, HospitalEvent):
+    """Adds a procedure to the catalogue, or replaces it. Cases that rely on it follow."""
+
+    TYPE = "procedure.set"
+    WORDING = "a change to the catalogue"
+    PERMISSION = Permission.REPORT
+
+
+class ProcedureRemoved(HospitalEvent):
+    """Cases keep the minutes and needs that it gave them."""
+
+    TYPE = "procedure.removed"
+    WORDING = "a change to the catalogue"
+    PERMISSION = Permission.REPORT
+
+    procedure: Name
 
 
 class OfferAccepted(AboutCase):

@@ -1,32 +1,106 @@
 """Turns any planner's plan into a draft: checked, grouped, and with its reasons."""
 
-from slotwise.domain.decision import Decision, Draft, Move, Obstacle, Unplaced
+from collections.abc import Mapping
+
+from slotwise.domain.decision import Choice, Decision, Draft, Move, Obstacle, Unplaced
+from slotwise.domain.entry import Offer, Placement
+from slotwise.domain.schedule import Schedule
+from slotwise.domain.values import EPOCH
 from slotwise.planning.grouping import group_moves
-from slotwise.planning.planner import Planner, Problem
+from slotwise.planning.planner import Plan, Planner, Problem
+from slotwise.planning.reach import Reach
 from slotwise.planning.reasons import Reasons
-from slotwise.planning.sketch import Sketch
+from slotwise.planning.room import Room
+from slotwise.planning.sketch import Sketch, chains_of
 
 
 def make_draft(planner: Planner, problem: Problem) -> Draft:
-    schedule = problem.schedule
-    plan = planner.plan(problem)
-    groups = group_moves(schedule, plan.places)
+    """A draft from scratch, with a reason for every case that is left waiting."""
+    plan = _plan(planner, problem)
+    return _draft(planner.name, problem, plan, problem.schedule.waiting)
 
-    sketch = Sketch(schedule)
-    for group in groups:
-        sketch.place(tuple(schedule.entries[case_id] for case_id in group), list(group.values()))
-    reasons = Reasons(sketch, plan.held)
+
+class Drafter:
+    """Drafts for one list, time after time, and works only on what has changed since the last."""
+
+    def __init__(self, planner: Planner) -> None:
+        self.planner = planner
+        self._kept: tuple[Room, Reach, Draft] | None = None
+
+    def draft(self, schedule: Schedule, changed: frozenset[str] | None) -> Draft:
+        # Put back only on success, so that a failure cannot leave it half updated.
+        kept, self._kept = self._kept, None
+        if kept is None or changed is None or kept[0].schedule is not schedule:
+            problem = Problem(schedule)
+            draft = make_draft(self.planner, problem)
+            self._kept = problem.room, Reach(problem.room), draft
+            return draft
+
+        room, reach, last = kept
+        # The last draft may be waiting for approval, or never have arrived.
+        again = [move.case_id for group in last.groups for move in group]
+        again += [
+            each.case_id
+            for each in last.unplaced
+            if (entry := schedule.entries.get(each.case_id)) and entry.unplaced != each.reason
+        ]
+        reached = reach.after(changed, again)
+        problem = Problem(schedule, changed=changed, reach=reached, kept_room=room)
+        plan = _plan(self.planner, problem)
+        altered = {block_id for block_id, _ in plan.held.items() ^ last.held.items()}
+        altered.update(place.block_id for place in plan.places.values())
+        reached |= reach.around(room.column[b] for b in altered if b in room.column)
+        draft = _draft(self.planner.name, problem, plan, schedule.waiting & reached)
+        self._kept = room, reach, draft
+        return draft
+
+
+def _plan(planner: Planner, problem: Problem) -> Plan:
+    """Whatever the planner, a block that has moved is offered to its own patients first."""
+    schedule = problem.schedule
+    if not (own := _with_their_blocks(problem)):
+        return planner.plan(problem)
+    offered = schedule.copy()
+    for case_id, place in own.items():
+        entry = schedule.entries[case_id]
+        offer = Offer(
+            place=place, revision=entry.case.revision, offer_id="", made_at=EPOCH, expires_at=EPOCH
+        )
+        offered.put_entry(entry.model_copy(update={"offer": offer}))
+    plan = planner.plan(Problem(offered, problem.seed))
+    plan.places = own | plan.places
+    plan.choices |= dict.fromkeys(own, Choice(decided_by="block"))
+    return plan
+
+
+def _with_their_blocks(problem: Problem) -> dict[str, Placement]:
+    schedule = problem.schedule
+    if not (case_ids := schedule.following & schedule.waiting):
+        return {}
+    sketch = Sketch(schedule, problem.room)
+
+    def start(case_id: str) -> int:
+        follows = schedule.entries[case_id].follows
+        return (follows and follows.start_minute) or 0
+
+    for chain in sorted(chains_of(schedule, case_ids), key=lambda chain: start(chain[0].case_id)):
+        if (follows := chain[0].follows) and (block := schedule.blocks.get(follows.block_id)):
+            sketch.place_first(chain, [block])
+    return sketch.places
+
+
+def _draft(planner: str, problem: Problem, plan: Plan, to_explain: set[str]) -> Draft:
+    schedule = problem.schedule
+    groups = group_moves(schedule, plan.places)
+    places: Mapping[str, Placement] = {c: to for group in groups for c, to in group.items()}
+    reasons = Reasons(Sketch.of(schedule, places, problem.room), plan.held)
 
     def decision(case_id: str, obstacles: tuple[Obstacle, ...]) -> Decision:
-        return Decision(
-            planner=planner.name,
-            weights=plan.weights,
-            choice=plan.choices.get(case_id),
-            obstacles=obstacles,
-        )
+        choice = plan.choices.get(case_id)
+        return Decision(planner=planner, weights=plan.weights, choice=choice, obstacles=obstacles)
 
     def move(case_id: str) -> Move:
-        entry, place = schedule.entries[case_id], plan.places[case_id]
+        entry, place = schedule.entries[case_id], places[case_id]
         return Move(
             case_id=case_id,
             revision=entry.case.revision,
@@ -35,7 +109,7 @@ def make_draft(planner: Planner, problem: Problem) -> Draft:
             decision=decision(case_id, reasons.obstacles(entry, before=place.date)),
         )
 
-    left_out = (schedule.entries[c] for c in sorted(schedule.waiting - sketch.places.keys()))
+    left_out = (schedule.entries[c] for c in sorted(to_explain - places.keys()))
     return Draft(
         groups=tuple(tuple(move(case_id) for case_id in group) for group in groups),
         unplaced=tuple(
@@ -49,4 +123,5 @@ def make_draft(planner: Planner, problem: Problem) -> Draft:
             if (reason := reasons.unplaced(entry)) != entry.unplaced
         ),
         held=plan.held,
+        dropped=len(plan.places) - len(places),
     )

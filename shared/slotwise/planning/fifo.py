@@ -1,5 +1,6 @@
 """First listed, first free place: the paper's baseline. It never moves a booking to gain a day."""
 
+from slotwise.domain import rules
 from slotwise.domain.decision import Choice
 from slotwise.planning.planner import Plan, Problem
 from slotwise.planning.sketch import Sketch, chains_of
@@ -12,17 +13,15 @@ class Fifo:
 
     def plan(self, problem: Problem) -> Plan:
         schedule = problem.schedule
-        sketch = Sketch(schedule)
-        blocks = sketch.open_blocks()
-        for chain in chains_of(schedule, schedule.waiting if blocks else ()):
+        sketch = Sketch(schedule, problem.room)
+        for chain in chains_of(schedule, problem.reached(schedule.waiting)):
             # A follower joins its booked leader where it can, before both are moved.
             if (booking := chain[0].booking) and sketch.place_first(
                 chain, [schedule.blocks[booking.place.block_id]]
             ):
                 continue
-            block = sketch.place_first(chain, blocks)
-            if block and not sketch.ledger.has_room(block, minutes=0):
-                blocks = [other for other in blocks if other is not block]
+            if not any(rules.cannot_move(schedule, entry) for entry in chain):
+                sketch.place_first(chain, sketch.blocks_for(chain))
         return Plan(sketch.places, dict.fromkeys(sketch.places, _CHOICE))
 
 

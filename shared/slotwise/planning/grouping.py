@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from slotwise.domain import rules
 from slotwise.domain.entry import Placement
-from slotwise.domain.ledger import Hold, Ledger, hold_of
+from slotwise.domain.ledger import Hold, Ledger
 from slotwise.domain.schedule import Schedule
 
 Group = dict[str, Placement]
@@ -31,7 +31,9 @@ def group_moves(schedule: Schedule, places: Mapping[str, Placement]) -> list[Gro
         parts = [group_of[case_id]]
         group = dict(parts[0])
         while breach := rules.check_offers(schedule, ledger, group):
-            hold = _offer_hold(schedule, breach.case_id, group[breach.case_id])
+            hold = ledger.hold(
+                schedule.entries[breach.case_id].case, group[breach.case_id], is_offer=True
+            )
             leaver = _leaver(ledger, hold, group, places)
             if leaver is None:
                 break
@@ -46,30 +48,18 @@ def group_moves(schedule: Schedule, places: Mapping[str, Placement]) -> list[Gro
                 for old in ledger.holds_of(member):
                     if old.is_offer:
                         ledger.remove(old)
-                ledger.add(_offer_hold(schedule, member, place))
+                ledger.take(schedule.entries[member].case, place, is_offer=True)
     return list(admitted.values())
-
-
-def _offer_hold(schedule: Schedule, case_id: str, place: Placement) -> Hold:
-    block = schedule.blocks.get(place.block_id)
-    return hold_of(schedule.entries[case_id].case, place, block, is_offer=True)
 
 
 def _leaver(
     ledger: Ledger, hold: Hold, group: Group, places: Mapping[str, Placement]
 ) -> str | None:
     """A case outside the group that is giving up something which `hold` needs."""
-    leaving = [
-        rival
-        for rival in ledger.rivals(hold)
+    # The group's own moves may be what fills a limit that has room as the ledger stands.
+    leaving = (
+        rival.case_id
+        for rival in (*ledger.in_the_way(hold), *ledger.rivals(hold))
         if rival.case_id not in group and places.get(rival.case_id, rival.place) != rival.place
-    ]
-    first = min(leaving, key=lambda rival: not _overlap(hold, rival), default=None)
-    return first.case_id if first else None
-
-
-def _overlap(one: Hold, other: Hold) -> bool:
-    begin, other_begin = one.place.start_minute, other.place.start_minute
-    if begin is None or other_begin is None:
-        return False
-    return begin < other_begin + other.minutes and other_begin < begin + one.minutes
+    )
+    return next(leaving, None)

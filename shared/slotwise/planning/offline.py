@@ -4,8 +4,10 @@ import datetime as dt
 from collections.abc import Iterable, Sequence
 
 from slotwise.domain import health, rules
+from slotwise.domain.catalogue import Catalogue
 from slotwise.domain.entry import Booking, Entry
-from slotwise.domain.records import Block, Case, SurgeonDay
+from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
+from slotwise.domain.resources import Calendar
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.vocabulary import Rule
@@ -18,6 +20,8 @@ def build_schedule(
     cases: Sequence[Case],
     blocks: Iterable[Block],
     surgeon_days: Iterable[SurgeonDay] = (),
+    resources: Iterable[Resource] = (),
+    procedures: Iterable[Procedure] = (),
 ) -> tuple[Schedule, dict[str, Rule]]:
     """The schedule, and by case the existing bookings that break a rule and were not kept."""
     schedule = Schedule(settings, today)
@@ -25,8 +29,12 @@ def build_schedule(
         schedule.put_block(block)
     for day in surgeon_days:
         schedule.put_surgeon_day(day)
+    for record in resources:
+        calendar = schedule.resources.get(record.resource) or Calendar(resource=record.resource)
+        schedule.resources[record.resource] = calendar.with_record(record)
+    catalogue = Catalogue(procedures)
     for serial, case in enumerate(cases):
-        listed = health.admit(case, settings, today, serial)
+        listed = health.admit(case, settings, today, serial, catalogue)
         schedule.put_entry(Entry(case=listed, leader=case.after))
 
     refused = {}

@@ -1,6 +1,7 @@
 """The interface that every planner has."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from typing import Protocol
 
@@ -8,6 +9,7 @@ from slotwise.domain.decision import Choice
 from slotwise.domain.entry import Placement
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import PlannerName
+from slotwise.planning.room import Room
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,19 @@ class Problem:
     # The cases that changed, came or went since this planner's last problem. None if anything
     # else did (blocks, surgeons, settings, the date), or if this is its first.
     changed: frozenset[str] | None = None
+    # The cases, waiting or placed, that compete with those for a block or could use what they
+    # gave up, and any that the last plan moved in vain. No other case can gain by a new plan,
+    # so a planner may leave the others alone. None for all.
+    reach: frozenset[str] | None = None
+    # Compiled for an earlier problem of the same list, and still true.
+    kept_room: Room | None = None
+
+    @cached_property
+    def room(self) -> Room:
+        return self.kept_room or Room(self.schedule)
+
+    def reached(self, case_ids: set[str]) -> set[str]:
+        return case_ids if self.reach is None else case_ids & self.reach
 
 
 @dataclass
@@ -28,6 +43,7 @@ class Plan:
     # For every case in `places`, and for any other that the planner has something to say of.
     choices: dict[str, Choice] = field(default_factory=dict)
     weights: str | None = None
+    # Room left free on purpose in all the horizon's blocks, reached or not, in each block's unit.
     held: dict[str, int] = field(default_factory=dict)
 
 

@@ -1,25 +1,23 @@
 """Why a case has no earlier date, or none at all. Found by trying each date against the rules."""
 
 import datetime as dt
-from collections.abc import Hashable, Iterable, Mapping
-from copy import copy
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import groupby
+from operator import attrgetter
 
 from slotwise.domain import rules
 from slotwise.domain.decision import Obstacle
 from slotwise.domain.entry import Entry
 from slotwise.domain.records import Block, Case
-from slotwise.domain.values import DAY_MINUTES
 from slotwise.domain.vocabulary import Rule
-from slotwise.planning.sketch import Sketch, used
+from slotwise.planning.sketch import Sketch, is_held, used
 
-_NEARNESS = {rule: rule.nearness for rule in Rule}
-# Where these are the nearest miss, no block of the day suits the case, whoever the patient is.
-_UNSUITABLE = {Rule.NO_BLOCK, Rule.SPECIALTY, Rule.SURGEON, Rule.NO_DURATION, Rule.TOO_LONG}
+_NEARNESS = attrgetter("nearness")
 
 
 def _nearest(found: Iterable[Rule]) -> Rule:
-    return max(found, key=_NEARNESS.__getitem__, default=Rule.NO_BLOCK)
+    """Of equally near misses, the first."""
+    return max(found, key=_NEARNESS, default=Rule.NO_BLOCK)
 
 
 class Reasons:
@@ -30,22 +28,20 @@ class Reasons:
     """
 
     def __init__(self, sketch: Sketch, held: Mapping[str, int]) -> None:
-        schedule = self._schedule = sketch.schedule
+        self._schedule, self._room = sketch.schedule, sketch.room
         self._sketch = _with_bookings_kept(sketch)
         self._held = held
-        days = range(1, schedule.settings.horizon_days + 1)
-        self._dates = [schedule.today + dt.timedelta(days=day) for day in days]
-        self._room: dict[Hashable, list[Rule]] = {}
-        self._suitable: dict[Hashable, tuple[list[Block], Rule]] = {}
+        self._dates = self._room.dates[1:]
+        # By what a case needs and then by column, what a newcomer would meet.
+        self._met: dict[Hashable, dict[int, Rule]] = {}
         self._unplaced: dict[Hashable, Rule] = {}
         self._obstacles: dict[tuple[int, int, Rule], Obstacle] = {}
-        self._reach: int | None = None
 
     def obstacles(self, entry: Entry, before: dt.date | None = None) -> tuple[Obstacle, ...]:
         """What stands against each date from tomorrow until `before`, or the horizon's end."""
         count = (before - self._schedule.today).days - 1 if before else len(self._dates)
         found, first = [], 0
-        for rule, run in groupby(self._days(entry, count)):
+        for rule, run in groupby(self._days(entry, max(0, min(count, len(self._dates))))):
             last = first + len(list(run)) - 1
             if (obstacle := self._obstacles.get((first, last, rule))) is None:
                 obstacle = Obstacle(first=self._dates[first], last=self._dates[last], rule=rule)
@@ -58,104 +54,86 @@ class Reasons:
         """The nearest miss over the whole horizon."""
         if rule := rules.cannot_move(self._schedule, entry):
             return rule
-        case = entry.case
-        likeness: Hashable = case.case_id
-        if not (entry.place or self._schedule.is_linked(entry)):
-            personal = case.earliest, case.unavailable, case.preferred, entry.declined, entry.vetoed
-            likeness = case.surgeon, case.specialty, case.minutes, personal
+        room, case = self._room, entry.case
+        if entry.place or self._schedule.is_linked(entry):
+            return _nearest(self._days(entry, len(self._dates)))
+        keys = room.match(case), room.rules.capacity_key(case), room.rules.date_key(entry)
+        likeness = *keys, case.preferred
         if (rule := self._unplaced.get(likeness)) is None:
-            rule = self._unplaced[likeness] = _nearest(set(self._days(entry, len(self._dates))))
+            rule = self._best_choice(entry) or _nearest(self._days(entry, len(self._dates)))
+            self._unplaced[likeness] = rule
         return rule
+
+    def _best_choice(self, entry: Entry) -> Rule | None:
+        """The nearest miss among the blocks in which it fits, found by trying few of them."""
+        room, case = self._room, entry.case
+        blocks = (room.blocks[at] for at in self._sketch.columns_for((entry,)).tolist())
+        costs = [(self._cost_against([case], block), block) for block in blocks]
+        costs = [(self._unless_disliked(case, block.date, rule), block) for rule, block in costs]
+        for rule, block in sorted(costs, key=lambda pair: -pair[0].nearness):
+            if not isinstance(self._sketch.fit((entry,), block), Rule):
+                return rule
+        return None
 
     def _days(self, entry: Entry, count: int) -> list[Rule]:
         schedule, case = self._schedule, entry.case
-        count = max(0, min(count, len(self._dates)))
-        if self._schedule.is_linked(entry) or rules.cannot_move(schedule, entry):
-            days = [self._try_day(entry, day) for day in range(count)]
-        else:
-            days = self._room_for(case, count)
-            personal = case.earliest or case.unavailable or entry.declined or entry.vetoed
-            too_soon = min(count, schedule.settings.min_notice_days)
-            for day in range(count if personal or entry.booking else too_soon):
-                if days[day] not in _UNSUITABLE:
-                    days[day] = rules.cannot_offer(schedule, entry, self._dates[day]) or days[day]
-            for day in self._near_own_places(entry, days):
-                days[day] = self._try_day(entry, day)
-        # Only the optimiser puts a price on a weekday.
-        if case.preferred and schedule.settings.planner == "lookahead":
-            for day, rule in enumerate(days):
-                if rule is Rule.PLANNER and not case.prefers(self._dates[day]):
-                    days[day] = Rule.PREFERENCE
+        if rule := rules.cannot_move(schedule, entry):
+            return [rule if schedule.blocks_on(d) else Rule.NO_BLOCK for d in self._dates[:count]]
+        days = self._nearest_by_day(entry, count)
+        if case.preferred:
+            days = [self._unless_disliked(case, self._dates[n], r) for n, r in enumerate(days)]
         return days
 
-    def _room_for(self, case: Case, count: int) -> list[Rule]:
-        """By day, what a newcomer with this case's needs would meet."""
-        known = self._room.setdefault((case.surgeon, case.specialty, case.minutes), [])
-        ledger = self._sketch.ledger
-        for day in range(len(known), count):
-            blocks, nearest = self._blocks_for(case, day)
-            for block in blocks:
-                fit = rules.mismatch(case, block) or ledger.fit([case], block)
-                rule = fit if isinstance(fit, Rule) else self._cost_against([case], block)
-                if _NEARNESS[rule] > _NEARNESS[nearest]:
-                    nearest = rule
-            known.append(nearest)
-        return known[:count]
+    def _nearest_by_day(self, entry: Entry, count: int) -> list[Rule]:
+        room, case, ledger = self._room, entry.case, self._sketch.ledger
+        match, closed = room.match(case), room.dates_for(entry).rules
+        met = self._met.setdefault(room.rules.capacity_key(case), {})
+        holds = ledger.holds_of(case.case_id)
+        own = {hold.place.block_id for hold in holds}
+        is_linked = self._schedule.is_linked(entry)
+        days = match.misses[:count]
+        for day, columns in enumerate(match.on_day[:count]):
+            for column in columns:
+                block = room.blocks[column]
+                rule = closed[day + 1] or met.get(column) or self._meet(case, column, met)
+                # What the case would give up may be all that stands in its way.
+                may_be_own = holds and Rule.FULL.nearness < rule.nearness < Rule.LINKED.nearness
+                if is_linked or may_be_own or block.block_id in own or room.overnight[column]:
+                    rule = self._try(entry, block, self._dates[day])
+                if rule.nearness > days[day].nearness:
+                    days[day] = rule
+        return days
 
-    def _blocks_for(self, case: Case, day: int) -> tuple[list[Block], Rule]:
-        """The day's blocks that are open to this surgeon and specialty, and why others are not."""
-        key = case.surgeon, case.specialty, day
-        if key not in self._suitable:
-            blocks, closed = [], {Rule.NO_BLOCK}
-            for block in self._schedule.blocks_on(self._dates[day]):
-                rule = rules.mismatch(case, block)
-                if rule is Rule.SPECIALTY or rule is Rule.SURGEON:
-                    closed.add(rule)
-                else:
-                    blocks.append(block)
-            self._suitable[key] = blocks, _nearest(closed)
-        return self._suitable[key]
+    def _meet(self, case: Case, column: int, met: dict[int, Rule]) -> Rule:
+        block = self._room.blocks[column]
+        fit = self._sketch.ledger.find([case], block)
+        met[column] = fit if isinstance(fit, Rule) else self._cost_against([case], block)
+        return met[column]
 
-    def _near_own_places(self, entry: Entry, days: list[Rule]) -> set[int]:
-        """Days on which a place that the case would give up may be what stands in the way."""
-        near = set()
-        for hold in self._sketch.ledger.holds_of(entry.case_id):
-            own = (hold.place.date - self._schedule.today).days - 1
-            reach = 0 if hold.place.start_minute is None else self._days_of_longest_block()
-            for day in range(max(0, own - reach), min(len(days), own + reach + 1)):
-                if day == own or _NEARNESS[days[day]] >= _NEARNESS[Rule.OVERLAP]:
-                    near.add(day)
-        return near
-
-    def _days_of_longest_block(self) -> int:
-        if self._reach is None:
-            blocks = self._schedule.horizon_blocks()
-            longest = max((block.minutes or DAY_MINUTES for block in blocks), default=0)
-            self._reach = (longest + self._schedule.settings.turnover_minutes) // DAY_MINUTES + 1
-        return self._reach
-
-    def _try_day(self, entry: Entry, day: int) -> Rule:
-        blocks = self._schedule.blocks_on(self._dates[day])
-        return _nearest(self._try(entry, block) for block in blocks)
-
-    def _try(self, entry: Entry, block: Block) -> Rule:
+    def _try(self, entry: Entry, block: Block, on: dt.date) -> Rule:
         chain = self._schedule.chain(entry.case_id)
-        fit, culprit = self._sketch.blame(chain, block)
+        fit, culprit = self._sketch.blame(chain, block, on)
         if not isinstance(fit, Rule):
             with self._sketch.ledger.without([member.case_id for member in chain]):
                 return self._cost_against([member.case for member in chain], block)
         if len(chain) == 1 or culprit == entry.case_id:
             return fit
-        alone = self._sketch.fit((entry,), block)
+        alone, _ = self._sketch.blame((entry,), block, on)
         return alone if isinstance(alone, Rule) else Rule.LINKED
 
-    def _cost_against(self, cases: list[Case], block: Block) -> Rule:
+    def _cost_against(self, cases: Sequence[Case], block: Block) -> Rule:
         """For a block in which the cases fit."""
-        load = used(self._sketch.ledger, block) + sum(map(block.size_of, cases))
+        ledger = self._sketch.ledger
+        load = used(ledger, block) + sum(map(block.size_of, cases))
         held = self._held.get(block.block_id, 0)
-        if held and (load + held > block.limit or load <= block.aim < load + held):
+        if held and (is_held(ledger, block, cases, held) or load <= block.aim < load + held):
             return Rule.HELD
         return Rule.TARGET if load > block.aim else Rule.PLANNER
+
+    def _unless_disliked(self, case: Case, date: dt.date, rule: Rule) -> Rule:
+        """Only the optimiser puts a price on a weekday."""
+        is_priced = rule is Rule.PLANNER and self._schedule.settings.planner == "lookahead"
+        return Rule.PREFERENCE if is_priced and not case.prefers(date) else rule
 
 
 def _with_bookings_kept(sketch: Sketch) -> Sketch:
@@ -169,8 +147,8 @@ def _with_bookings_kept(sketch: Sketch) -> Sketch:
     ]
     if not kept:
         return sketch
-    twin = copy(sketch)
-    twin.ledger = sketch.ledger.copy()
+    twin = Sketch(schedule, sketch.room)
+    twin.ledger, twin.places = sketch.ledger.copy(), sketch.places
     for hold in kept:
         twin.ledger.add(hold)
     return twin

@@ -1,15 +1,18 @@
 """A planner's scratch copy of the schedule, on which only valid placements can be made."""
 
+import datetime as dt
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Self
 
 from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
-from slotwise.domain.ledger import Ledger, hold_of
-from slotwise.domain.records import Block
+from slotwise.domain.ledger import Ledger
+from slotwise.domain.records import Block, Case
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Rule
+from slotwise.planning.room import Free, Indexes, Room
 
 # Cases that are placed as one, back to back. Usually there is just one.
 Chain = tuple[Entry, ...]
@@ -24,21 +27,51 @@ def chains_of(schedule: Schedule, case_ids: Iterable[str]) -> list[Chain]:
 def used(ledger: Ledger, block: Block) -> int:
     """The block's load, in the unit of its target."""
     load = ledger.load(block.block_id)
-    return len(load.holds) if block.unit == "cases" else load.minutes
+    return len(load.holds) if block.unit == "cases" else load.amount
+
+
+def is_held(ledger: Ledger, block: Block, cases: Sequence[Case], held: int) -> bool:
+    """Whether these cases would take any of the block's held room. Turnover is not free room."""
+    if block.unit == "cases":
+        return used(ledger, block) + len(cases) + held > block.limit
+    return not ledger.has_room(block, len(cases), sum(map(block.size_of, cases)) + held)
 
 
 class Sketch:
-    def __init__(self, schedule: Schedule) -> None:
+    def __init__(self, schedule: Schedule, room: Room | None = None) -> None:
+        """Pass the problem's `room`, so that it is not compiled again."""
         self.schedule = schedule
+        self._room = room
         self.ledger = schedule.ledger.copy()
         self.places: dict[str, Placement] = {}
 
     @classmethod
-    def of(cls, schedule: Schedule, places: Mapping[str, Placement]) -> Self:
+    def of(
+        cls, schedule: Schedule, places: Mapping[str, Placement], room: Room | None = None
+    ) -> Self:
         """With these places taken, unchecked."""
-        sketch = cls(schedule)
+        sketch = cls(schedule, room)
         sketch.place(tuple(schedule.entries[case_id] for case_id in places), list(places.values()))
         return sketch
+
+    @cached_property
+    def room(self) -> Room:
+        return self._room or Room(self.schedule)
+
+    @cached_property
+    def free(self) -> Free:
+        return Free(self.room, self.ledger)
+
+    def columns_for(self, chain: Chain) -> Indexes:
+        """The room's columns that may take the chain, in order of date. No other can."""
+        case_ids = [entry.case_id for entry in chain]
+        if not any(map(self.ledger.holds_of, case_ids)):
+            return self.free.columns_for(chain)
+        with self.ledger.without(case_ids):
+            return self.free.columns_for(chain)
+
+    def blocks_for(self, chain: Chain) -> Iterator[Block]:
+        return map(self.room.blocks.__getitem__, self.columns_for(chain).tolist())
 
     @contextmanager
     def trial(self, chains: Iterable[Chain]) -> Iterator[None]:
@@ -62,30 +95,45 @@ class Sketch:
         """Where the chain would go in this block, leaving its own present place, or why not."""
         return self.blame(chain, block)[0]
 
-    def blame(self, chain: Chain, block: Block) -> tuple[list[Placement] | Rule, str | None]:
-        """As `fit`, with the member that a rule applies to where it is only one."""
-        staying = self._booked_in(chain, block)
+    def blame(
+        self, chain: Chain, block: Block, on: dt.date | None = None
+    ) -> tuple[list[Placement] | Rule, str | None]:
+        """As `fit`, with the member that a rule applies to where it is only one.
+
+        `on` is the only date that will do, of a block that has two.
+        """
+        schedule, staying = self.schedule, self._booked_in(chain, block)
         for entry in chain[len(staying) :]:
             if rule := (
-                rules.cannot_move(self.schedule, entry)
-                or rules.mismatch(entry.case, block)
-                or rules.cannot_offer(self.schedule, entry, block.date)
+                rules.cannot_move(schedule, entry)
+                or rules.mismatch(entry.case, block, schedule.edition)
             ):
                 return rule, entry.case_id
+        culprits: dict[Rule, str] = {}
+
+        def bars(index: int, date: dt.date) -> Rule | None:
+            if on and index == 0 and date != on:
+                return Rule.NO_BLOCK
+            if index >= len(staying) and (rule := rules.cannot_offer(schedule, chain[index], date)):
+                culprits.setdefault(rule, chain[index].case_id)
+                return rule
+            return None
+
         cases = [entry.case for entry in chain]
         at_minute = next((p.start_minute for p in staying if p.start_minute is not None), None)
         if not any(self.ledger.holds_of(case.case_id) for case in cases):
-            return self.ledger.fit(cases, block, at_minute), None
-        with self.ledger.without([case.case_id for case in cases]):
-            return self.ledger.fit(cases, block, at_minute), None
+            fit = self.ledger.fit(cases, block, at_minute, bars=bars)
+        else:
+            with self.ledger.without([case.case_id for case in cases]):
+                fit = self.ledger.fit(cases, block, at_minute, bars=bars)
+        return fit, culprits.get(fit) if isinstance(fit, Rule) else None
 
     def place(self, chain: Chain, places: Sequence[Placement]) -> None:
         """Put the chain where `fit` said that it would go."""
         self.lift(chain)
         for entry, place in zip(chain, places, strict=True):
-            block = self.schedule.blocks[place.block_id]
-            self.ledger.add(hold_of(entry.case, place, block, is_offer=False))
-            if place != entry.place and not (entry.booking and place == entry.booking.place):
+            if place != entry.place and place != entry.booked:
+                self.ledger.take(entry.case, place, is_offer=False)
                 self.places[entry.case_id] = place
             else:
                 self._hold_as_before(entry)

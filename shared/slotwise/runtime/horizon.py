@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from slotwise.domain.decision import Move
 from slotwise.domain.entry import ClosedCase, Entry
 from slotwise.domain.history import DayHistory, Edit
-from slotwise.domain.records import Block, SurgeonDay
+from slotwise.domain.records import Block, Procedure, SurgeonDay
+from slotwise.domain.resources import Calendar, Stay
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import EPOCH, Record
@@ -21,11 +22,14 @@ CLOSED_CASES_KEPT = 20_000
 REJECTIONS_KEPT = 10_000
 EDITS_KEPT = 5000
 _IDLE_SECONDS = 3600
+_WHAT_RULES_READ = ("head", "block", "surgeon", "resource")
 
 
 class Head(Record):
     settings: ListSettings = ListSettings()
     created_on: dt.date = EPOCH.date()
+    # The edition of the rules that the records have been brought up to.
+    edition: int = 1
 
 
 class Clock(Record):
@@ -52,6 +56,10 @@ class Replanning(Record):
     next_part: int = 0
     stale: bool = False
     stale_drafts: int = 0
+    # Of any draft, since the latest request.
+    parts_taken: int = 0
+    # Moves that broke a rule although nothing had changed since they were planned.
+    dropped_moves: int = 0
 
 
 class HeldRoom(Record):
@@ -97,6 +105,9 @@ class Horizon(Tables):
         self.held = self.cell("held", HeldRoom())
         self.blocks = self.table("block", Block)
         self.surgeon_days = self.table("surgeon", SurgeonDay)
+        self.resources = self.table("resource", Calendar)
+        self.stays = self.table("stay", Stay)
+        self.procedures = self.table("procedure", Procedure)
         self.entries = self.table("case", Entry)
         self.history = self.table("history", DayHistory)
         self.pending = self.table("pending", PendingGroup)
@@ -137,7 +148,7 @@ class Horizon(Tables):
             table, _, row = key.partition("/")
             rows[table].append(row)
         yesterday, self._noted_on = self._noted_on, self.clock.value.today
-        if rows["block"] or rows["surgeon"] or rows["head"] or yesterday != self._noted_on:
+        if any(rows[table] for table in _WHAT_RULES_READ) or yesterday != self._noted_on:
             self._changed_cases = None
         elif self._changed_cases is not None:
             self._changed_cases.update(rows["case"])
@@ -162,6 +173,13 @@ class Horizon(Tables):
             else:
                 date, _, surgeon = row.partition("/")
                 schedule.surgeon_minutes.pop((surgeon, dt.date.fromisoformat(date)), None)
+        for name in rows["resource"]:
+            if calendar := self.resources.get(name):
+                schedule.resources[name] = calendar
+            else:
+                schedule.resources.pop(name, None)
+        for row in rows["stay"]:
+            schedule.put_stay(row, self.stays.get(row))
         if rows["history"]:
             schedule.history = {day.date: day for day in self.history.values()}
         for case_id in rows["case"]:

@@ -124,7 +124,6 @@ def test_one_stale_move_does_not_spoil_the_rest_of_a_draft(ward):
         ({"frozen_days": 2}, {}),
         ({"max_postponements": 0}, {}),
         ({"min_notice_days": 5}, {}),
-        ({"horizon_days": 3}, {}),
         ({}, {"unavailable": ["2027-01-08"]}),
     ],
 )
@@ -133,6 +132,13 @@ def test_a_planner_cannot_talk_consent_past_a_rule(settings, change):
     ward.send(hospital.CaseChanged(case_id="a", **change))
     ward.propose([ward.move("a", 8)])
     assert ward.days("offer") == {}
+
+
+def test_only_a_patient_who_gives_way_is_offered_a_date_beyond_the_horizon():
+    ward = Ward(horizon_days=3)
+    ward.send(hospital.CaseListed(case_id="new", urgency=1))
+    ward.propose([ward.move("new", 8)], [ward.move("a", 8)])
+    assert ward.days("offer") == {"a": 8}
 
 
 def test_an_open_offer_is_replaced_only_for_a_patient_who_has_got_worse(ward):

@@ -9,7 +9,7 @@ from slotwise.domain.records import Block, Case, SurgeonDay
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.vocabulary import Rule
 from slotwise.planning.offline import build_schedule
-from tests.support.invariants import check_places
+from tests.support.invariants import check_places, own_date
 
 TODAY = dt.date(2027, 3, 10)
 
@@ -79,6 +79,7 @@ def test_the_first_start_is_the_one_that_trying_every_start_finds(seed):
             Placement(block_id=block.block_id, date=block.date, start_minute=opens + minute)
             for minute in range(0, block.minutes, 30)
         )
+        tried = (p.model_copy(update={"date": own_date(settings, block, p)}) for p in tried)
         first = next((p for p in tried if is_valid(schedule, places | {entry.case_id: p})), None)
         found = rules.seat(schedule.ledger, entry.case, block)
         assert first == (None if isinstance(found, Rule) else found)

@@ -41,7 +41,7 @@ def test_an_operation_after_midnight_is_given_under_its_own_date(ward):
     night = block(2, minutes=300, start="23:00")
     ward.open(night, case("first", minutes=90), case("a", minutes=60))
     assert "Thursday 7 January 2027 at 00:30" in ward.explain("a", "patient").text
-    assert "2027-01-06 at 00:30 on 2027-01-07" in ward.explain("a").text
+    assert "2027-01-07 at 00:30" in ward.explain("a").text
 
 
 def test_a_swap_is_told_in_the_right_direction_and_without_the_other_patient(ward):
@@ -124,7 +124,7 @@ def test_a_case_in_review_says_who_must_act(ward):
 
 def test_every_cause_and_rule_has_words():
     assert set(coordinator.CAUSES) == set(Cause)
-    assert set(coordinator.REMEDIES) == set(Rule)
+    assert all(rule.text and rule.remedy and rule.wording.patient for rule in Rule)
 
 
 def test_an_id_that_looks_like_a_placeholder_stays_text(ward):

@@ -86,10 +86,17 @@ def try_date(schedule, ledger, entry, date):
     """What each block of the date answers, by the rules that consent enforces. None is a yes."""
     answers = []
     with ledger.without([entry.case_id]):
-        for block in schedule.blocks_on(date):
-            rule = rules.mismatch(entry.case, block) or rules.cannot_offer(schedule, entry, date)
-            seat = rule or rules.seat(ledger, entry.case, block)
-            answers.append(seat if isinstance(seat, Rule) else None)
+        last_night = schedule.blocks_on(date - dt.timedelta(days=1))
+        for block in [*schedule.blocks_on(date), *last_night]:
+            if rule := rules.mismatch(entry.case, block):
+                answers += [rule] * (block.date == date)
+                continue
+
+            def bars(_, own):
+                return rules.cannot_offer(schedule, entry, own) if own == date else Rule.NO_BLOCK
+
+            fit = ledger.fit([entry.case], block, bars=bars)
+            answers.append(fit if isinstance(fit, Rule) else None)
     return answers or [Rule.NO_BLOCK]
 
 

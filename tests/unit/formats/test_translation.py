@@ -75,6 +75,7 @@ def from_fhir(resource, **profile):
 def test_an_order_is_read_as_real_systems_write_it(spoil):
     patient = number_key(hidden, "MRN7001")
     expected = {"case_id": "a", "urgency": 3, "minutes": 60, "patient": patient}
+    expected["procedure"] = "47562"
     assert from_hl7(spoil(order("a", priority="S"))) == [("case.set", expected)]
 
 

@@ -8,13 +8,22 @@ import pytest
 from slotwise.planning.drafting import make_draft
 from slotwise.planning.planner import Problem, create_planner
 from tests.support import lists
+from tests.support.invariants import check_schedule
 
 
 def awkward_list(seed):
     random = Random(seed)
     timed = seed % 3 > 0
     schedule = lists.random_list(
-        random, 16, 9, 5, timed=timed, booked=0.4, linked=0.2 * (seed % 2), overnight=True
+        random,
+        16,
+        9,
+        5,
+        timed=timed,
+        booked=0.4,
+        linked=0.2 * (seed % 2),
+        overnight=True,
+        needs=seed % 5 > 1,
     )
     if seed % 4 == 0:
         lists.give_history(schedule, {3: 1, 2: 1}, minutes=60 * timed)
@@ -39,10 +48,12 @@ def test_consent_would_accept_every_move_of_every_plan(name):
             assert schedule.entries == before
             assert lists.breach(schedule, places) is None, seed
             assert {m.case_id: m.to for group in draft.groups for m in group} == places, seed
+            assert not draft.dropped, seed
             for group in draft.groups:
                 moves = {move.case_id: move.to for move in group}
                 assert lists.breach(schedule, moves) is None, seed
                 lists.offer(schedule, group)
+            check_schedule(schedule, Random(seed))
             for case_id in sorted(schedule.offered)[:2]:
                 lists.escalate(schedule, case_id)
 

@@ -47,6 +47,7 @@ CAUSES = {
     Cause.EXPIRED: "The last offer expired",
     Cause.BLOCK_CANCELLED: "The block was cancelled",
     Cause.BLOCK_CHANGED: "The block changed",
+    Cause.RESOURCE_CHANGED: "A bed, equipment or staff ran short",
     Cause.SURGEON_CHANGED: "The surgeon’s time changed",
     Cause.SETTINGS_CHANGED: "The list’s settings changed",
     Cause.PARTNER_CHANGED: "A move that it depended on changed",

@@ -85,5 +85,5 @@ async def _configure(
 ) -> ListView:
     (receipt,) = await gateway.apply(list_id, [Event.new(change)], caller.name)
     if receipt.status == "rejected":
-        raise Problem(409, receipt.reason or "the settings were refused")
+        raise Problem(422, receipt.reason or "the settings were refused")
     return await asyncio.to_thread(read_list, list_id, gateway, caller)

@@ -1,7 +1,7 @@
 """Planning where nothing binds but the number of cases in each block: exact, and incremental."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,6 @@ from slotwise.planning.lookahead.transport import ABSENT, Indexes, Transport
 from slotwise.planning.lookahead.turns import precedence
 from slotwise.planning.objective import Costs
 
-# The cost table's cells, at 8 bytes each. A larger list is left to the search.
-_MOST_CELLS = 20_000_000
 _ALWAYS_REPAIRED = 60
 
 
@@ -28,39 +26,6 @@ class _Claims(NamedTuple):
 def _common_tail(one: Sequence[Placeholder], other: Sequence[Placeholder]) -> int:
     pairs = enumerate(zip(reversed(one), reversed(other), strict=False))
     return next((count for count, (a, b) in pairs if a != b), min(len(one), len(other)))
-
-
-class Countable:
-    """Says whether a list's only shared limits are its blocks' case counts."""
-
-    def __init__(self, prices: Prices) -> None:
-        self._schedule = schedule = prices.schedule
-        self._columns = prices.nowhere + 1
-        dates = {block.date for block in prices.blocks}
-        self._counted = all(b.unit == "cases" and b.cases is not None for b in prices.blocks)
-        self._minutes_bind = any(
-            block.minutes is not None or block.start is not None for block in prices.blocks
-        ) or any(limit and date in dates for (_, date), limit in schedule.surgeon_minutes.items())
-        # With turnover, even cases of unknown length use up a block's minutes.
-        turnover = schedule.settings.turnover_minutes
-        self._counted &= all(
-            block.minutes is None or turnover * ((block.cases or 0) - 1) <= block.minutes
-            for block in prices.blocks
-        )
-        self._misfits: set[str] = set()
-        self.update(schedule.entries)
-
-    def update(self, case_ids: Iterable[str]) -> None:
-        for case_id in case_ids:
-            entry = self._schedule.entries.get(case_id)
-            if entry and (entry.leader or (self._minutes_bind and entry.case.minutes)):
-                self._misfits.add(case_id)
-            else:
-                self._misfits.discard(case_id)
-
-    def holds(self, expected: int) -> bool:
-        rows = len(self._schedule.entries) + expected + self._columns
-        return self._counted and not self._misfits and rows * self._columns <= _MOST_CELLS
 
 
 class CountedPlan:

@@ -81,12 +81,12 @@ class _Step:
         return sum(self._objective.cost(e, self.places.get(e.case_id, e.place)) for e in chain)
 
     def _in_the_way(self, chain: Chain, block: Block) -> Iterator[Chain]:
-        """The surgeon's own bookings that day, whose minutes may be the limit, then the block's."""
-        weight, surgeon = self.weight(chain), chain[0].case.surgeon
-        own = []
-        if surgeon:
-            holds = self._schedule.ledger.surgeon_load(surgeon, block.date).holds
-            own = self._postponable([hold.case_id for hold in holds])
+        """Bookings elsewhere that fill a limit which the case shares, then the block's own."""
+        weight, ledger = self.weight(chain), self._schedule.ledger
+        place = Placement(block_id=block.block_id, date=block.date)
+        rivals = ledger.in_the_way(ledger.hold(chain[0].case, place, is_offer=True))
+        elsewhere = {h.case_id for h in rivals if h.place.block_id != block.block_id}
+        own = self._postponable([c for c in sorted(elsewhere) if c in self._schedule.entries])
         if block.block_id not in self._booked:
             self._booked[block.block_id] = self._postponable(
                 self._schedule.cases_in(block.block_id)

@@ -2,7 +2,8 @@
 
 from slotwise.domain.decision import Choice
 from slotwise.planning.lookahead import forecast, restraint
-from slotwise.planning.lookahead.counted import Countable, CountedPlan
+from slotwise.planning.lookahead.countable import Countable
+from slotwise.planning.lookahead.counted import CountedPlan
 from slotwise.planning.lookahead.forecast import Caution, Placeholder
 from slotwise.planning.lookahead.making_way import make_way
 from slotwise.planning.lookahead.prices import Prices
@@ -16,7 +17,7 @@ class _Cache:
 
     def __init__(self, problem: Problem, penalties: Penalties, caution: Caution) -> None:
         self.schedule = problem.schedule
-        self.prices = Prices(self.schedule, penalties)
+        self.prices = Prices(self.schedule, penalties, problem.room)
         self.countable = Countable(self.prices)
         self.counted: CountedPlan | None = None
         self._caution = caution

@@ -1,6 +1,5 @@
 """What each block would cost each case, with the rules that do not depend on other cases."""
 
-import datetime as dt
 from collections import Counter
 from collections.abc import Hashable
 from functools import lru_cache
@@ -8,12 +7,12 @@ from itertools import accumulate
 
 import numpy as np
 
-from slotwise.domain import rules
 from slotwise.domain.entry import Entry
 from slotwise.domain.records import Block, Case
 from slotwise.domain.schedule import Schedule
 from slotwise.planning.lookahead.forecast import Placeholder
 from slotwise.planning.objective import GRAIN, Costs, Objective, Penalties
+from slotwise.planning.room import Room
 
 _MOST_CACHED = 20_000
 
@@ -31,15 +30,14 @@ class Prices:
     A barred column is infinite. They hold while the date, settings, blocks and surgeons' days do.
     """
 
-    def __init__(self, schedule: Schedule, penalties: Penalties) -> None:
+    def __init__(self, schedule: Schedule, penalties: Penalties, room: Room | None = None) -> None:
         self.schedule = schedule
+        self.room = room or Room(schedule)
         self.objective = Objective(schedule, penalties)
-        self.blocks = schedule.horizon_blocks()
-        self.column = {block.block_id: index for index, block in enumerate(self.blocks)}
+        self.blocks, self.column = self.room.blocks, self.room.column
         self.nowhere = len(self.blocks)
         days = [self.objective.day(block.date) for block in self.blocks]
         self.days = np.array([*days, self.objective.unplaced_day], dtype=np.intp)
-        self._dates = sorted({block.date for block in self.blocks})
         self._bars: dict[Hashable, Costs] = {}
         self._known: dict[str, tuple[Entry, Costs, float]] = {}
         self._lanes = self._share_out()
@@ -47,8 +45,8 @@ class Prices:
     def row(self, entry: Entry) -> Costs:
         """The cost of a new place in each block. A case that has a place can only move earlier."""
         wait, overdue, preference, move = self.objective.terms(entry)
-        by_day = wait + overdue + preference + move + self._barred_days(entry)
-        row = by_day[self.days] + self._barred_blocks(entry.case)
+        by_day = wait + overdue + preference + move
+        row = by_day[self.days] + self._barred_blocks(entry.case) + self._barred_dates(entry)
         row[self.nowhere] += np.inf if entry.place else self.objective.left_out(entry.case)
         return row
 
@@ -82,32 +80,23 @@ class Prices:
         by_day[: placeholder.first_day] = np.inf
         return by_day[self.days] + self._barred_blocks(case)
 
-    def _barred_days(self, entry: Entry) -> Costs:
-        latest = entry.place.date - dt.timedelta(days=1) if entry.place else None
-        if latest and entry.booking:
-            # Under an open offer of a postponement, the booking itself is the way back.
-            latest = min(latest, entry.booking.place.date - dt.timedelta(days=1))
-        case = entry.case
-        key = "days", case.earliest, case.unavailable, entry.declined, entry.vetoed, latest
-        if (bars := self._bars.get(key)) is None:
-            bars = np.zeros(self.objective.unplaced_day + 1)
-            for date in self._dates:
-                if (latest and date > latest) or rules.cannot_offer(self.schedule, entry, date):
-                    bars[self.objective.day(date)] = np.inf
-            self._remember(key, bars)
-        return bars
+    def _barred_dates(self, entry: Entry) -> Costs:
+        room = self.room
+        is_open = room.dates_for(entry).is_open[room.days] | room.overnight
+        # Under an open offer of a postponement, the booking itself is the way back.
+        for place in filter(None, (entry.place, entry.booked)):
+            is_open &= room.days < room.day(self.schedule.blocks[place.block_id].date)
+        return np.where(np.append(is_open, True), 0.0, np.inf)
 
     def _barred_blocks(self, case: Case) -> Costs:
-        key = "blocks", case.surgeon, case.specialty, case.minutes
+        """Those that a gate closes, and those where the case alone would be over a quota."""
+        room = self.room
+        match = room.match(case)
+        key = match, room.rules.capacity_key(case)
         if (bars := self._bars.get(key)) is None:
-            bars = np.zeros(self.nowhere + 1)
-            limits = self.schedule.surgeon_minutes
-            for column, block in enumerate(self.blocks):
-                limit = limits.get((case.surgeon or block.surgeon or "", block.date))
-                if rules.mismatch(case, block) or (
-                    limit is not None and limit < (case.minutes or 1)
-                ):
-                    bars[column] = np.inf
+            bars = np.where(np.append(match.takes, True), 0.0, np.inf)
+            for _, amount, pools in room.claims(case):
+                bars[match.columns[(room.limits_of(pools) < amount).any(axis=1)]] = np.inf
             self._remember(key, bars)
         return bars
 
@@ -122,7 +111,7 @@ class Prices:
         for block in self.blocks:
             shares[block.surgeon, block.specialty] += block.minutes or 60 * (block.cases or 0)
         if set(shares) <= {(None, None)}:
-            dates = set(self._dates)
+            dates = {block.date for block in self.blocks}
             limits = sorted(self.schedule.surgeon_minutes.items())
             by_surgeon: Counter[tuple[str | None, str | None]] = Counter()
             for (surgeon, date), minutes in limits:

@@ -29,18 +29,22 @@ def wait_for_vacancies(schedule: Schedule, plan: Plan) -> None:
         return
     if not any(day.declines for day in schedule.history.values()):
         return
-    for group in group_moves(schedule, plan.places):
+    groups = group_moves(schedule, plan.places)
+    alone = {c: to for group in groups if len(group) == 1 for c, to in group.items()}
+    ledger = schedule.ledger.copy()
+    for case_id, to in alone.items():
+        ledger.take(entries[case_id].case, to, is_offer=True)
+    for group in groups:
         if len(group) == 1 or any(
             _must_stay_grouped(schedule, entries[c], to) for c, to in group.items()
         ):
             continue
-        free = [
-            c for c in group if not rules.check_offers(schedule, schedule.ledger, {c: group[c]})
-        ]
+        free = [c for c in group if not rules.check_offers(schedule, ledger, {c: group[c]})]
         later = group.keys() - free[:1]
         if free and not any(schedule.settings.is_severe(entries[c].case) for c in later):
             for case_id in later:
                 del plan.places[case_id]
+            ledger.take(entries[free[0]].case, group[free[0]], is_offer=True)
 
 
 def wait_for_distant_deadlines(schedule: Schedule, plan: Plan, promise_days: int) -> None:

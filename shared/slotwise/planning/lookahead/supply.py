@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from slotwise.domain.entry import Placement
-from slotwise.domain.ledger import Ledger, room_of
+from slotwise.domain.ledger import Ledger
 from slotwise.domain.records import Block, Case
+from slotwise.domain.rulebook.capacities import SURGEON_DAY
 from slotwise.domain.values import DAY_MINUTES
 from slotwise.planning import sketch
 from slotwise.planning.lookahead.prices import Prices
@@ -37,6 +38,10 @@ class Pool:
     target: int | None = None
     longest: int = 0
     widest: int = 0
+
+
+def _room_of(block: Block) -> str:
+    return f"room {block.room}" if block.room else f"block {block.block_id}"
 
 
 def shape_of(cases: Sequence[Case], turnover: int) -> Shape:
@@ -134,7 +139,7 @@ class Supply:
         date = pool.block.date
         given = self._prices.schedule.surgeon_minutes.get((surgeon, date))
         limits = [limit for limit in (given, self._lengths[pool.date]) if limit is not None]
-        used = self._ledger.surgeon_load(surgeon, date).minutes
+        used = self._ledger.load_of(SURGEON_DAY, (surgeon, date)).amount
         self._surgeons[surgeon, pool.date] = self._limit(min(limits) - used) if limits else None
 
     def _add_date(self, date: dt.date) -> None:
@@ -156,7 +161,7 @@ class Supply:
         pools: dict[Hashable, Pool] = {}
         for block in blocks:
             load = self._ledger.load(block.block_id)
-            used = load.minutes + turnover * len(load.holds)
+            used = load.amount + turnover * len(load.holds)
             window = 0
             if block.block_id in opens:
                 length = (block.minutes or DAY_MINUTES) + turnover
@@ -166,7 +171,7 @@ class Supply:
                 cases=UNLIMITED if block.cases is None else block.cases - len(load.holds),
                 minutes=UNLIMITED if block.minutes is None else block.minutes + turnover - used,
                 longest=UNLIMITED if block.minutes is None else block.minutes,
-                room=room_of(block.block_id, block),
+                room=_room_of(block),
                 surgeon=block.surgeon,
                 window=window,
             )
@@ -194,6 +199,7 @@ class Supply:
     def _timetable(self, date: dt.date, origin: int) -> Timetable:
         """With the cases of the dates on either side, as blocks may cross midnight."""
         table, turnover = Timetable(), self._settings.turnover_minutes
+        entries = self._prices.schedule.entries
         for offset in (-1, 0, 1):
             for block in self._prices.schedule.blocks_on(date + dt.timedelta(days=offset)):
                 for hold in self._ledger.load(block.block_id).holds:
@@ -201,8 +207,8 @@ class Supply:
                         continue
                     start = hold.place.start_minute - origin
                     if busy := bits(start, hold.minutes + turnover):
-                        table.rooms[hold.room] = table.rooms.get(hold.room, 0) | busy
-                        if surgeon := hold.surgeon:
+                        table.rooms[_room_of(block)] = table.rooms.get(_room_of(block), 0) | busy
+                        if surgeon := entries[hold.case_id].case.surgeon or block.surgeon:
                             busy = bits(start, hold.minutes)
                             table.surgeons[surgeon] = table.surgeons.get(surgeon, 0) | busy
         return table

@@ -6,6 +6,7 @@ from heapq import nsmallest
 
 import numpy as np
 
+from slotwise.domain import rules
 from slotwise.domain.records import NOMINAL_MINUTES, Case
 from slotwise.domain.vocabulary import Rule
 from slotwise.planning.lookahead import candidates
@@ -31,7 +32,7 @@ _MOST_SWAPS_TRIED = 20
 class TimedPlan:
     def __init__(self, prices: Prices, expected: Sequence[Placeholder], seed: int) -> None:
         self._prices, self._schedule = prices, prices.schedule
-        self.sketch = Sketch(self._schedule)
+        self.sketch = Sketch(self._schedule, prices.room)
         candidates.join_linked(prices, self.sketch)
         self._candidates = sorted(
             candidates.choose(prices, self.sketch),
@@ -56,6 +57,7 @@ class TimedPlan:
         self._search.run(self._order(jobs), *self._budget())
         self._take_turns()
         self._draw()
+        self._fill_gaps()
 
     def held(self) -> dict[str, int]:
         """Placeholders have a pool but no block, so their room is spread over its free blocks."""
@@ -200,10 +202,23 @@ class TimedPlan:
         for one in clashed:
             self.sketch.place_first(one.chain, self._prices.cheapest_first(one.row))
 
+    def _fill_gaps(self) -> None:
+        """The search counts only theatre time, so a case that it left out may fit after all."""
+        held = self.held()
+        for one in self._candidates:
+            if not (one.chain[0].place or one.chain[0].case_id in self.sketch.places):
+                blocks = self._prices.cheapest_first(one.row)
+                self.sketch.place_first(one.chain, (b for b in blocks if b.block_id not in held))
+
     def _seat(self, one: Candidate, seat: Seat) -> bool:
         block = self._prices.blocks[seat.theatre.column]
         cases = [entry.case for entry in one.chain]
-        places = self.sketch.ledger.fit(cases, block, self._supply.start_minute(seat))
+        places = self.sketch.ledger.fit(
+            cases,
+            block,
+            self._supply.start_minute(seat),
+            bars=lambda at, date: rules.cannot_offer(self._schedule, one.chain[at], date),
+        )
         if not isinstance(places, Rule):
             self.sketch.place(one.chain, places)
         return not isinstance(places, Rule)

@@ -1,6 +1,6 @@
 """Lays out part of a real list as a board of the game."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -56,7 +56,7 @@ def board_of(
         arrivals = inflow.sample(rng, theatres.days, turnover if in_minutes else None)
 
     days = with_open_end(np.array([usable]), True)
-    quotas = (_block_quota(theatres, players, size, room), _surgeon_quota(theatres, players))
+    quotas = (_block_quota(theatres, players, size, room), _daily_quota(theatres, players))
     return Board(
         target=with_open_end(theatres.by_day(whole)[None], 0),
         category=np.array([[player.category for player in players]]),
@@ -104,16 +104,14 @@ def _block_quota(
     return Quota(np.array([group]), size, with_open_end(np.array([rooms]), 0))
 
 
-def _surgeon_quota(theatres: Theatres, players: Sequence[Player]) -> Quota | None:
-    if not theatres.schedule.surgeon_minutes:
-        return None
-    groups: dict[str, int] = {}
+def _daily_quota(theatres: Theatres, players: Sequence[Player]) -> Quota | None:
+    """Players that draw on one daily limit, such as a surgeon's minutes, share it."""
+    groups: dict[Hashable, int] = {}
+    rooms: list[Ints] = []
     group, size = np.zeros((2, 1, len(players)), np.int64)
     for seat, player in enumerate(players):
-        if surgeon := player.chain[0].case.surgeon:
-            group[0, seat] = groups.setdefault(surgeon, len(groups))
-            size[0, seat] = sum(
-                entry.case.minutes or 0 for entry in player.chain if entry.case.surgeon == surgeon
-            )
-    rooms = [theatres.surgeon_minutes_left(surgeon) for surgeon in groups]
+        if limit := theatres.daily_limit(player):
+            name, size[0, seat], left = limit
+            group[0, seat] = groups.setdefault(name, len(groups))
+            rooms += [left] * (len(groups) - len(rooms))
     return Quota(group, size, with_open_end(np.array([rooms]), 0)) if groups else None

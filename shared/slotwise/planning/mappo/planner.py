@@ -59,7 +59,7 @@ class _Repair:
         self._rng = np.random.default_rng(problem.seed % 2**64)
         self._inflow = inflow_of(problem.schedule)
         self._weights = library.get("rolling" if self._inflow else "general")
-        self._sketch = Sketch(problem.schedule)
+        self._sketch = Sketch(problem.schedule, problem.room)
         self._choices: dict[str, Choice] = {}
         self._passed_over: set[int] = set()
         # Later waves have no more room, so the like of these would choose to wait as well.
@@ -147,7 +147,6 @@ class _Repair:
             elif bid is None and rolling and not player.due_in_horizon:
                 self._chose_to_wait.add(seat.likeness)
             self._choices |= choices
-        theatres.forget_surgeons()
 
     def _episode(self, theatres: Theatres, bidders: Sequence[_Seat]) -> Episode:
         players, usable = zip(*bidders, strict=True)

@@ -8,10 +8,7 @@ from collections.abc import Collection, Hashable
 
 import numpy as np
 
-from slotwise.domain import rules
-from slotwise.domain.entry import Entry
 from slotwise.domain.records import Block
-from slotwise.domain.vocabulary import Rule
 from slotwise.marl.protocol import Bools, Ints
 from slotwise.marl.queues import BOUNDLESS
 from slotwise.planning.mappo.players import Player, first_date
@@ -25,7 +22,9 @@ class Theatres:
         self.sketch = sketch
         self.schedule = schedule = sketch.schedule
         self.first = first_date(schedule)
-        self.blocks = [block for block in schedule.horizon_blocks() if block.date >= self.first]
+        # The room's columns before this one are too soon for anybody.
+        self._skipped = sum(block.date < self.first for block in sketch.room.blocks)
+        self.blocks = sketch.room.blocks[self._skipped :]
         self.day: Ints = np.array([self.day_of(block.date) for block in self.blocks], np.int64)
         self.days = int(self.day.max(initial=-1)) + 1
         self.dates = [self.first + dt.timedelta(days=day) for day in range(self.days)]
@@ -37,19 +36,6 @@ class Theatres:
         self.cases_left, self.minutes_left = self.all_cases.copy(), self.all_minutes.copy()
         for index in range(len(self.blocks)):
             self.recount(index)
-
-        kinds: dict[Hashable, int] = {}
-        self._kind = np.array(
-            [
-                kinds.setdefault((b.specialty, b.surgeon, b.minutes, b.cases is None), index)
-                for index, b in enumerate(self.blocks)
-            ],
-            np.int64,
-        )
-        self._kinds = list(kinds.values())
-        self._matching: dict[Hashable, tuple[Bools, Bools]] = {}
-        self._offerable: dict[Hashable, Bools] = {}
-        self._surgeons: dict[str, Ints] = {}
 
     def day_of(self, date: dt.date) -> int:
         return (date - self.first).days
@@ -68,20 +54,16 @@ class Theatres:
     def open_to(self, player: Player, bound: int) -> Bools:
         """The blocks that could take the player without passing their target, or their limit."""
         fits = self.has_room(player, bound)
-        if not fits.any():
-            return fits
-        for case in (entry.case for entry in player.chain):
-            if case.surgeon and self.schedule.surgeon_minutes:
-                fits &= self.surgeon_minutes_left(case.surgeon)[self.day] >= (case.minutes or 0)
-        fits &= self.suitable_for(player)
-        return fits
+        return fits & self._before_home(player, self.sketch.columns_for(player.chain))
 
     def suitable_for(self, player: Player) -> Bools:
         """The blocks that could be offered to the player if they were empty."""
-        suitable: Bools = self.day < (self.day_of(player.home) if player.home else self.days)
-        for entry in player.chain:
-            suitable &= self._match(entry)[0] & self._offerable_days(entry)[self.day]
-        return suitable
+        return self._before_home(player, self.sketch.room.suitable(player.chain))
+
+    def _before_home(self, player: Player, columns: Ints) -> Bools:
+        chosen = np.zeros(len(self.blocks), bool)
+        chosen[columns[columns >= self._skipped] - self._skipped] = True
+        return chosen & (self.day < self.day_of(player.home)) if player.home else chosen
 
     def has_room(self, player: Player, bound: int) -> Bools:
         minutes = player.minutes + self.schedule.settings.turnover_minutes
@@ -101,22 +83,25 @@ class Theatres:
         return room
 
     def meant_for(self, player: Player) -> Bools:
-        """The blocks of the player's specialty and surgeon, with those that take anyone."""
-        return self._match(player.chain[0])[1]
+        """The blocks that take the player's kind of case."""
+        return self.sketch.room.match(player.chain[0].case).takes[self._skipped :]
 
-    def surgeon_minutes_left(self, surgeon: str) -> Ints:
-        """By day, as it stood when first asked since `forget_surgeons`; -1 on a day off."""
-        if surgeon not in self._surgeons:
-            left = np.full(self.days, BOUNDLESS)
-            for day, date in enumerate(self.dates):
-                if (limit := self.schedule.surgeon_minutes.get((surgeon, date))) is not None:
-                    used = self.sketch.ledger.surgeon_load(surgeon, date).minutes
-                    left[day] = limit - used if limit else -1
-            self._surgeons[surgeon] = left
-        return self._surgeons[surgeon]
+    def daily_limit(self, player: Player) -> tuple[Hashable, int, Ints] | None:
+        """The tightest limit that the player draws on for its day alone, beside its block's.
 
-    def forget_surgeons(self) -> None:
-        self._surgeons.clear()
+        Gives what it is, the player's amount, and what is left of it by day.
+        """
+        room, case = self.sketch.room, player.chain[0].case
+        days = room.days[room.match(case).columns] - room.day(self.first)
+        found = []
+        for quota, amount, pools in room.claims(case):
+            name, period = room.pools[pools.max()][1]
+            if pools.shape[1] == 1 and period is not None:
+                left = np.full(self.days, BOUNDLESS)
+                free = self.sketch.free.of(pools[days >= 0, 0])
+                left[days[days >= 0]] = np.minimum(free, BOUNDLESS)
+                found.append(((quota, name), amount, left))
+        return min(found, key=lambda each: each[2].sum() / max(each[1], 1), default=None)
 
     def _bounds(self, block: Block) -> tuple[int, int, int, int]:
         turnover = self.schedule.settings.turnover_minutes
@@ -125,27 +110,3 @@ class Theatres:
         if block.unit == "cases":
             return block.aim, cases, minutes, minutes
         return cases, cases, block.aim + turnover, minutes
-
-    def _match(self, entry: Entry) -> tuple[Bools, Bools]:
-        """The blocks that could take the case when empty, and those that are meant for it."""
-        case = entry.case
-        key = (case.specialty, case.surgeon, case.minutes)
-        if key not in self._matching:
-            takes, meant = np.zeros((2, len(self.blocks)), bool)
-            for kind in self._kinds:
-                rule = rules.mismatch(case, self.blocks[kind])
-                takes[kind], meant[kind] = rule is None, rule not in (Rule.SPECIALTY, Rule.SURGEON)
-            self._matching[key] = takes[self._kind], meant[self._kind]
-        return self._matching[key]
-
-    def _offerable_days(self, entry: Entry) -> Bools:
-        case = entry.case
-        booked = entry.booking and (
-            entry.booking.place.date,
-            rules.may_postpone(self.schedule, entry),
-        )
-        key = (case.earliest, case.unavailable, entry.declined, entry.vetoed, booked)
-        if key not in self._offerable:
-            barred = [rules.cannot_offer(self.schedule, entry, date) for date in self.dates]
-            self._offerable[key] = np.array([rule is None for rule in barred])
-        return self._offerable[key]

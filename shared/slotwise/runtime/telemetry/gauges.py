@@ -32,6 +32,7 @@ _GAUGES = {
     "cases_placed_late": (("severity",), "Cases booked or offered after their due date."),
     "theatre_use_ratio": (("unit",), "Booked or offered, as a share of the horizon's limits."),
     "moves_awaiting_approval": ((), "Drafted moves that a coordinator has yet to decide."),
+    "dropped_moves": ((), "Moves of fresh drafts that broke a hard rule: a planner's fault."),
     "replan_pending": ((), "1 while a request for a plan is unanswered."),
     "clock_timestamp_seconds": ((), "The list's own time: the latest tick that it has applied."),
 }
@@ -90,6 +91,7 @@ def _readings(horizon: Horizon) -> Iterator[_Reading]:
 
     yield from _theatre_use(schedule)
     yield "moves_awaiting_approval", (), sum(len(g.moves) for g in horizon.pending.values())
+    yield "dropped_moves", (), horizon.replanning.value.dropped_moves
     yield "replan_pending", (), horizon.replanning.value.outstanding_since is not None
     yield "clock_timestamp_seconds", (), horizon.clock.value.now.timestamp()
 

@@ -1,0 +1,112 @@
+"""The rules that say what a placed case takes, against a limit."""
+
+import datetime as dt
+
+from slotwise.domain.rulebook.shapes import Limits, Pool, Quota, Timeline
+from slotwise.domain.values import DAY
+from slotwise.domain.vocabulary import Wording
+
+BLOCK_CASES = Quota(
+    "full",
+    Wording(
+        "the theatre time is full",
+        "more room in a full block",
+        "{the theatre time was fully booked|there was no room in the theatre}",
+    ),
+    pools=lambda block, _: () if block.cases is None else ((block.block_id, None),),
+    limit=lambda schedule, pool: schedule.blocks[pool[0]].cases,
+)
+# Turnover falls between cases: each takes one, and the block has one to spare.
+BLOCK_MINUTES = Quota(
+    "full",
+    pools=lambda block, _: () if block.minutes is None else ((block.block_id, None),),
+    limit=lambda schedule, pool: (
+        schedule.blocks[pool[0]].minutes + schedule.settings.turnover_minutes
+    ),
+    amount=lambda settings, minutes: (minutes or 0) + settings.turnover_minutes,
+    amount_reads=("minutes",),
+)
+
+
+def _surgeons_limit(schedule: Limits, pool: Pool) -> int | None:
+    """No minutes at all is a day off, also for a case of unknown length."""
+    minutes: int | None = schedule.surgeon_minutes.get(pool)
+    return -1 if minutes == 0 else minutes
+
+
+SURGEON_DAY = Quota(
+    "surgeon_minutes",
+    Wording(
+        "the surgeon has too few minutes left",
+        "more minutes for the surgeon",
+        "the surgeon did not have enough time",
+    ),
+    reads=("surgeon",),
+    pools=lambda block, date, surgeon: (
+        ((name, date),) if (name := surgeon or block.surgeon) else ()
+    ),
+    limit=_surgeons_limit,
+    amount=lambda _, minutes: minutes or 0,
+    amount_reads=("minutes",),
+)
+
+
+def _resource_limit(schedule: Limits, pool: tuple[str, dt.date]) -> int:
+    return schedule.capacity(*pool)
+
+
+BEDS = Quota(
+    "no_bed",
+    Wording(
+        "there is no {bed} on {date}", "another {bed} on {date}", "no bed was free for your stay"
+    ),
+    reads=("needs",),
+    pools=lambda _, date, needs: [
+        (need.resource, date + day * DAY)
+        for need in needs
+        for day in range(need.offset, need.offset + need.days)
+    ],
+    limit=_resource_limit,
+    outlives_case=True,
+)
+
+Timeline(
+    "overlap",
+    Wording(
+        "the room and the surgeon are not both free for long enough",
+        "a long enough gap for both room and surgeon",
+        "the surgeon and the theatre were not both free for long enough",
+    ),
+    lines=lambda block: (f"room {block.room}" if block.room else f"block {block.block_id}",),
+    with_turnover=True,
+)
+Timeline(
+    "overlap",
+    reads=("surgeon",),
+    lines=lambda block, surgeon: (name,) if (name := surgeon or block.surgeon) else (),
+)
+Timeline(
+    "no_equipment",
+    Wording(
+        "there is no {resource} free on {date}",
+        "one more {resource} on {date}",
+        "the equipment or staff that your operation needs were not free",
+    ),
+    reads=("needs",),
+    lines=lambda _, needs: [need.resource for need in needs if not (need.days or need.is_none)],
+    limit=lambda schedule, resource, date: schedule.capacity(resource, date),
+    or_whole_block=True,
+)
+Timeline(
+    "patient_busy",
+    Wording(
+        "the patient has another operation at that time",
+        "moving the patient's other operation",
+        "you had another operation at that time",
+    ),
+    reads=("patient",),
+    lines=lambda _, patient: (patient,) if patient else (),
+    with_turnover=True,
+    or_whole_block=True,
+    since=2,
+)
