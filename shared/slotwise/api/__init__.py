@@ -3,7 +3,7 @@
 from slotwise.api.planning import make_list, plan
 from slotwise.api.results import Outcome, Plan
 from slotwise.domain.errors import InputError
-from slotwise.domain.records import Block, Case, SurgeonDay
+from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.formats.appointments import Appointment
 from slotwise.formats.files import read_list, read_mapping
 from slotwise.formats.tables.reader import WaitingList
@@ -15,6 +15,8 @@ __all__ = [
     "InputError",
     "Outcome",
     "Plan",
+    "Procedure",
+    "Resource",
     "SurgeonDay",
     "WaitingList",
     "make_list",

@@ -2,11 +2,11 @@
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from slotwise.api.results import Plan
 from slotwise.domain.errors import InputError, validating
-from slotwise.domain.records import Block, Case, SurgeonDay
+from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.settings import (
     DEFAULT_PLANNER,
     MAX_HORIZON_DAYS,
@@ -22,11 +22,17 @@ from slotwise.planning.planner import Problem, create_planner
 
 
 def make_list(
-    cases: Iterable[Case], blocks: Iterable[Block], surgeon_days: Iterable[SurgeonDay] = ()
+    cases: Iterable[Case],
+    blocks: Iterable[Block],
+    surgeon_days: Iterable[SurgeonDay] = (),
+    *,
+    resources: Iterable[Resource] = (),
+    procedures: Iterable[Procedure] = (),
 ) -> WaitingList:
     """A waiting list from a program's own records, in place of files."""
     made = WaitingList()
     made.records |= {"cases": [*cases], "blocks": [*blocks], "surgeons": [*surgeon_days]}
+    made.records |= {"resources": [*resources], "procedures": [*procedures]}
     ids = [f"case {c.case_id}" for c in made.cases] + [f"block {b.block_id}" for b in made.blocks]
     if repeated := [name for name, count in Counter(ids).items() if count > 1]:
         raise InputError(f"there is more than one {repeated[0]}")
@@ -42,6 +48,8 @@ def plan(
     timezone: str = "UTC",
     turnover_minutes: int = 0,
     min_notice_days: int = 1,
+    notice_days: Mapping[int, int] | Mapping[str, int] | None = None,
+    treat_in_turn: bool = True,
     seed: int = 0,
 ) -> Plan:
     """From the day after `today` to the last block. The same input and seed give the same plan."""
@@ -52,6 +60,8 @@ def plan(
             timezone=timezone,
             turnover_minutes=turnover_minutes,
             min_notice_days=min_notice_days,
+            notice_days={str(urgency): days for urgency, days in (notice_days or {}).items()},
+            treat_in_turn=treat_in_turn,
         )
     cases, blocks, notes = waiting_list.cases, waiting_list.blocks, []
     today = today or settings.date_of(dt.datetime.now(dt.UTC))
@@ -59,8 +69,15 @@ def plan(
     if days > MAX_HORIZON_DAYS:
         notes.append(f"Blocks more than {MAX_HORIZON_DAYS} days after {today} are not used.")
     settings = settings.model_copy(update={"horizon_days": min(max(days, 1), MAX_HORIZON_DAYS)})
+    for urgency, notice in settings.notice_days.items():
+        if 0 < days < notice:
+            raise InputError(
+                f"notice_days for urgency {urgency} is {notice}, longer than the horizon: the last"
+                f" block is {days} days after {today}, so no such case could have a date"
+            )
 
-    schedule, refused = build_schedule(settings, today, cases, blocks, waiting_list.surgeon_days)
+    others = waiting_list.surgeon_days, waiting_list.resources, waiting_list.procedures
+    schedule, refused = build_schedule(settings, today, cases, blocks, *others)
     conflicts = {case: describe_conflict(schedule, case, rule) for case, rule in refused.items()}
     for case_id, conflict in conflicts.items():
         row = waiting_list.rows.get(case_id)

@@ -31,9 +31,13 @@ def read_list(
     blocks: Path | str | None = None,
     surgeons: Path | str | None = None,
     mapping: Mapping | None = None,
+    *,
+    resources: Path | str | None = None,
+    procedures: Path | str | None = None,
 ) -> WaitingList:
     """Raises `TableError`, an `InputError`, with every fault by file, row and column."""
     paths: dict[Kind, Path | str | None] = {"cases": cases, "blocks": blocks, "surgeons": surgeons}
+    paths |= {"resources": resources, "procedures": procedures}
     sources = {kind: source_of(Path(path)) for kind, path in paths.items() if path}
     waiting_list = read_tables(sources, mapping or Mapping())
     if faults := waiting_list.faults:

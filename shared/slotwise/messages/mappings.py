@@ -1,17 +1,18 @@
 """What a site says once about its spreadsheets, so that nothing has to be guessed."""
 
+from collections import abc
 from collections.abc import Callable, Iterable
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Protocol, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from slotwise.domain.fields import Column, about, columns_of
-from slotwise.domain.records import ROOM, Block, Case, SurgeonDay
+from slotwise.domain.records import ROOM, Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import ClockTime, Date, Name, Record, Urgency
 from slotwise.messages import hospital
 
-Kind = Literal["cases", "blocks", "surgeons"]
+Kind = Literal["cases", "blocks", "surgeons", "resources", "procedures"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 UrgencyScale = Literal["3-highest", "1-highest", "nhs"]
 
@@ -34,6 +35,13 @@ class _BlockRow(Block):
 # fmt: on
 
 
+class LiveList(Protocol):
+    @property
+    def schedule(self) -> Schedule: ...
+    @property
+    def procedures(self) -> abc.Mapping[str, Procedure]: ...
+
+
 class TableKind(NamedTuple):
     """A kind of record that files hold. Reading, imports, exports and the console follow."""
 
@@ -43,7 +51,7 @@ class TableKind(NamedTuple):
     record: type[Record]
     key: tuple[str, ...]  # The fields that tell one record from another.
     event: type[hospital.HospitalEvent]  # Has the record's fields, and stores it.
-    held: Callable[[Schedule], Iterable[Record]]  # What a live list has, in the order of an export.
+    held: Callable[[LiveList], Iterable[Record]]  # What a live list has, in the order of an export.
     row: type[Record] | None = None  # If a file's columns are not just the record's fields.
 
 
@@ -52,18 +60,27 @@ TABLES: dict[Kind, TableKind] = {
     "cases": TableKind(
         "Cases", "case", "At least a case id and an urgency for each.",
         Case, ("case_id",), hospital.CaseSet,
-        lambda live: sorted((e.case for e in live.entries.values()), key=lambda case: case.turn),
+        lambda live: sorted((e.case for e in live.schedule.entries.values()), key=lambda c: c.turn),
         _CaseRow),
     "blocks": TableKind(
         "Blocks", "block", "At least a date, and a limit in cases or minutes.",
         Block, ("block_id",), hospital.BlockSet,
-        lambda live: sorted(live.blocks.values(), key=lambda block: (block.date, block.block_id)),
+        lambda live: sorted(live.schedule.blocks.values(), key=lambda b: (b.date, b.block_id)),
         _BlockRow),
     "surgeons": TableKind(
         "Surgeons’ days", "surgeon’s day", "A surgeon, a date and their minutes.",
         SurgeonDay, ("surgeon", "date"), hospital.SurgeonSet,
-        lambda live: (SurgeonDay(surgeon=surgeon, date=date, minutes=minutes)
-                      for (surgeon, date), minutes in sorted(live.surgeon_minutes.items()))),
+        lambda live: (SurgeonDay(surgeon=name, date=date, minutes=minutes)
+                      for (name, date), minutes in sorted(live.schedule.surgeon_minutes.items()))),
+    "resources": TableKind(
+        "Resources", "resource", "Beds, equipment and staff: a name, how many, and perhaps dates.",
+        Resource, ("resource", "from", "to"), hospital.ResourceSet,
+        lambda live: (record for _, calendar in sorted(live.schedule.resources.items())
+                      for record in calendar.records())),
+    "procedures": TableKind(
+        "Procedures", "procedure", "A code or a name, with its usual minutes and needs.",
+        Procedure, ("procedure",), hospital.ProcedureSet,
+        lambda live: (procedure for _, procedure in sorted(live.procedures.items()))),
 }
 # fmt: on
 FIELDS: dict[Kind, dict[str, Column]] = {
@@ -103,6 +120,8 @@ class Mapping(Record):
     cases: TableMapping = TableMapping()
     blocks: TableMapping = TableMapping()
     surgeons: TableMapping = TableMapping()
+    resources: TableMapping = TableMapping()
+    procedures: TableMapping = TableMapping()
 
     @model_validator(mode="after")
     def _names_our_fields(self) -> Self:

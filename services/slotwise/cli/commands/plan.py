@@ -11,11 +11,27 @@ from slotwise.cli.mapping_options import add_mapping_options, mapping_from
 from slotwise.domain.errors import InputError
 from slotwise.domain.settings import (
     DEFAULT_PLANNER,
+    URGENCIES,
     ListSettings,
     PlannerName,
     Priority,
 )
 from slotwise.formats.exports.spreadsheets import to_csv, to_xlsx
+from slotwise.formats.tables.urgency import urgency_of
+from slotwise.messages.mappings import TABLES
+
+
+def _notice_days(text: str) -> dict[str, int]:
+    notice = {}
+    for pair in text.replace(",", " ").split():
+        label, _, days = pair.partition("=")
+        urgency = label if label in URGENCIES else urgency_of(label, {})
+        if urgency is None or not days.isdecimal() or str(urgency) in notice:
+            raise argparse.ArgumentTypeError(
+                f"{pair!r}: give each urgency once, with its days, as in routine=21,soon=14"
+            )
+        notice[str(urgency)] = int(days)
+    return notice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("cases", type=Path, metavar="CASES", help="the waiting list, as CSV or xlsx (- for input)")
     add("--blocks", type=Path, metavar="FILE", help="theatre time; needed unless CASES is a diary")
     add("--surgeons", type=Path, metavar="FILE", help="surgeons' daily minutes")
+    add("--resources", type=Path, metavar="FILE", help="beds, equipment and staff, by date")
+    add("--procedures", type=Path, metavar="FILE", help="operations' usual minutes and needs")
     add("--today", type=arguments.date, metavar="DATE", help="planning starts on the day after")
     add("--planner", choices=get_args(PlannerName), default=DEFAULT_PLANNER)
     add("--priority", choices=get_args(Priority), default="urgency", help="how cases are weighed")
@@ -30,16 +48,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--timezone", default="UTC", metavar="ZONE", help="the theatres', such as Europe/London")
     add("--turnover", type=int, default=0, metavar="MINUTES", help="between cases in a room")
     add("--min-notice", type=int, default=1, metavar="DAYS", help="no new date is sooner")
+    add(
+        "--notice-days",
+        type=_notice_days,
+        default={},
+        metavar="URGENCY=DAYS,...",
+        help="more notice by urgency, such as routine=21,soon=14 or 1=21,2=14",
+    )
+    add(
+        "--no-treat-in-turn",
+        dest="treat_in_turn",
+        action="store_false",
+        help="minimise the plain sum of weight × days waited, which favours short cases",
+    )
     add("--out", type=Path, metavar="FILE", help="write .csv, .xlsx or .ics, not standard output")
     add("--keep-columns", action="store_true", help="copy the other columns of CASES through")
     add_mapping_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    inputs = [path.resolve() for path in (args.cases, args.blocks, args.surgeons) if path]
+    files = {kind: getattr(args, kind) for kind in TABLES}
+    inputs = [path.resolve() for path in files.values() if path]
     if args.out and args.out.resolve() in inputs:
         raise InputError(f"{args.out}: the plan would overwrite its own input")
-    waiting_list = api.read_list(args.cases, args.blocks, args.surgeons, mapping_from(args))
+    waiting_list = api.read_list(**files, mapping=mapping_from(args))
     if not args.blocks and not waiting_list.blocks:
         raise InputError("--blocks is required, as the cases have no booked dates")
     plan = api.plan(
@@ -50,6 +82,8 @@ def run(args: argparse.Namespace) -> int:
         timezone=args.timezone,
         turnover_minutes=args.turnover,
         min_notice_days=args.min_notice,
+        notice_days=args.notice_days,
+        treat_in_turn=args.treat_in_turn,
         seed=args.seed,
     )
     notes = [*waiting_list.notes, *plan.notes]

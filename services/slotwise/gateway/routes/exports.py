@@ -42,9 +42,9 @@ def export_calendar(
 def export_table(
     list_id: ListPath, kind: Kind, suffix: Literal["csv", "xlsx"], gateway: GatewayDep, _: Reader
 ) -> Response:
-    """The open cases with their dates, the blocks or the surgeons' days, fit to import again."""
+    """The open cases with their dates, or another of the list's tables, fit to import again."""
     with gateway.horizon(list_id) as horizon:
-        grid = listing.grid(horizon.schedule, kind)
+        grid = listing.grid(horizon, kind)
     filename = f"{list_id}-{kind}.{suffix}"
     if suffix == "xlsx":
         return _download(to_xlsx(kind.title(), *grid), _XLSX, filename)

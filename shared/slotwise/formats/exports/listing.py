@@ -7,7 +7,7 @@ from slotwise.domain.fields import Column, columns_of
 from slotwise.domain.schedule import Schedule
 from slotwise.formats.appointments import Appointment, appointment_of
 from slotwise.formats.exports.spreadsheets import Cell
-from slotwise.messages.mappings import TABLES, Kind
+from slotwise.messages.mappings import TABLES, Kind, LiveList
 
 Grid = tuple[list[str], list[list[Cell]]]
 
@@ -55,11 +55,12 @@ def _cell(field: Column, value: Any) -> Any:
     return " ".join(value) or None if isinstance(value, tuple) else value
 
 
-def grid(schedule: Schedule, kind: Kind) -> Grid:
+def grid(live: LiveList, kind: Kind) -> Grid:
+    schedule = live.schedule
     fields = [f for f in columns_of(TABLES[kind].record).values() if "export" not in f.omit]
     first = _CASES_BEGIN if kind == "cases" else ()
     headings, rows = list(dict.fromkeys((*first, *(field.name for field in fields)))), []
-    for record in TABLES[kind].held(schedule):
+    for record in TABLES[kind].held(live):
         values = record.model_dump(by_alias=True)
         cells = {field.name: _cell(field, values[field.name]) for field in fields}
         if kind == "cases":

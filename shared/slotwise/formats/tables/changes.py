@@ -60,7 +60,7 @@ class Changes:
         """Each replaces the one with its key, whole."""
         table = TABLES[kind]
         key = itemgetter(*table.key)
-        held = (record.model_dump(by_alias=True) for record in table.held(self._schedule))
+        held = (record.model_dump(by_alias=True) for record in table.held(self._horizon))
         known = {key(values): values for values in held}
         for record in self._files.records[kind]:
             values = record.model_dump(by_alias=True)

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from slotwise.domain.errors import causes
-from slotwise.domain.records import MAX_LINKED_CASES, Block, Case, SurgeonDay
+from slotwise.domain.records import MAX_LINKED_CASES, Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.values import Record
 from slotwise.formats.tables import bookings, dates
 from slotwise.formats.tables.faults import Fault, quoted
@@ -42,6 +42,14 @@ class WaitingList:
     @property
     def surgeon_days(self) -> list[SurgeonDay]:
         return self.records["surgeons"]
+
+    @property
+    def resources(self) -> list[Resource]:
+        return self.records["resources"]
+
+    @property
+    def procedures(self) -> list[Procedure]:
+        return self.records["procedures"]
 
     @property
     def faults(self) -> list[Fault]:
