@@ -40,10 +40,15 @@ class CaseView(BaseModel):
     due: dt.date
     late: bool = Field(description="The due date has passed, or the case's date is after it.")
     pinned: bool
+    procedure: str | None
+    ready: bool
+    short_notice: bool
+    needs: list[str] = Field(description="Its own, or else its procedure's usual ones.")
     booking: BookingView | None
     offer: OfferView | None
     reason: str | None = Field(description="Why the case has no date, if it has none.")
     rule: Rule | None = Field(description="The same as a code.")
+    resource: str | None = Field(description="The resource that ran out, if that is why.")
     review: Review | None
     merged: bool = Field(description="The patient's record was merged; `case.reviewed` clears it.")
 
@@ -108,10 +113,15 @@ def case_view(schedule: Schedule, entry: Entry) -> CaseView:
         due=entry.due,
         late=(held.place.date if held else schedule.today) > entry.due,
         pinned=entry.case.pinned,
+        procedure=entry.case.procedure,
+        ready=entry.case.ready,
+        short_notice=entry.case.short_notice,
+        needs=[str(need) for need in entry.case.needs if not need.is_none],
         booking=booking_view(schedule, entry.booking) if entry.booking else None,
         offer=offer_view(schedule, entry.offer) if entry.offer else None,
         reason=rule.text if rule else None,
         rule=rule and rule.code,
+        resource=rule.resource if rule else None,
         review=entry.review,
         merged=entry.merged,
     )

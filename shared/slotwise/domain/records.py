@@ -35,6 +35,10 @@ _BLOCK = "Session, Block, session id, block no, block number, theatre session, t
 _SURGEON = "Consultant, Lead surgeon, operating surgeon, primary surgeon, surgeon id, surgeon name"
 _SPECIALTY = "Service, Treatment function, speciality, surgical specialty, specialty name"
 _MINUTES = "Duration, Hours, mins, min"
+_NEEDS = (
+    "As in robot (during the operation), ward:3d (a bed for three days) or icu:1d ward:4d+1 (and "
+    "then four days on the ward)."
+)
 _IN_FILES_ONLY = ("form", "page", "hl7")
 
 
@@ -107,14 +111,15 @@ class Case(Record):
         omit=(*_IN_FILES_ONLY, "export"),
         headings="MRN, Hospital number, Patient ID, patient no, patient number, hospital no, urn")
     procedure: Name | None = about(
-        None, "Procedure", "A code, or a name from the list's catalogue.", row=0)
+        None, "Procedure", "A code, or a name from the list's catalogue.", row=0, omit=("page",))
     ready: bool = about(
-        True, "Ready for surgery", "Until the patient is, the case gets no date.", form="health")
+        True, "Ready for surgery", "Until the patient is, the case gets no date.", form="health",
+        omit=("page",))
     short_notice: bool = about(
         False, "Takes short notice", "The patient will come at the list's least notice.")
     needs: Needs = about(
-        (), "Needs", "`robot` while the operation runs, `ward:3d` for three dates from its own, "
-        "`ward:4d+1` from the day after. `none` sets the catalogue's aside.")
+        (), "Needs", "Left empty, they are the procedure's usual ones; `none` sets those aside.",
+        hint=_NEEDS, row=6, omit=("page",))
     # fmt: on
 
     @property
@@ -224,7 +229,7 @@ class Procedure(Record):
     procedure: Name = about(..., "Procedure", "Its code, or else its name.", row=1)
     name: Name | None = about(None, "Name", "Cases may give this in place of the code.", row=1)
     minutes: CaseMinutes | None = about(None, "Usual minutes", row=2)
-    needs: Needs = about((), "Usual needs", row=2)
+    needs: Needs = about((), "Usual needs", hint=_NEEDS, row=3)
     # fmt: on
 
 

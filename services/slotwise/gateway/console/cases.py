@@ -11,6 +11,7 @@ from slotwise.domain.entry import ClosedCase, Entry
 from slotwise.domain.records import Block, ListedCase
 from slotwise.domain.schedule import Schedule
 from slotwise.gateway import views
+from slotwise.gateway.console import needs
 from slotwise.gateway.console.paging import Slice, slice_of
 from slotwise.runtime.horizon import Horizon
 
@@ -74,7 +75,8 @@ class Search(BaseModel):
 
     def matches(self, case: ListedCase, words: list[str]) -> bool:
         if words:
-            text = f"{case.case_id} {case.surgeon or ''} {case.specialty or ''}".casefold()
+            text = f"{case.case_id} {case.surgeon or ''} {case.specialty or ''}"
+            text = f"{text} {case.procedure or ''}".casefold()
             if not all(word in text for word in words):
                 return False
         return (
@@ -125,13 +127,14 @@ def find(horizon: Horizon, search: Search) -> Slice[CaseRow]:
     return slice_of(found, search.page, CASES_PER_PAGE, lambda r: case_row(horizon.schedule, r))
 
 
-def names(schedule: Schedule) -> dict[str, list[str]]:
-    """The surgeons and specialties of blocks and cases, for filters and suggestions."""
+def names(horizon: Horizon) -> dict[str, list[str]]:
+    """By field, the values that the list knows, for filters and suggestions."""
+    schedule = horizon.schedule
     records: list[Block | ListedCase] = [
         *schedule.blocks.values(),
         *(entry.case for entry in schedule.entries.values()),
     ]
-    return {
+    return needs.suggestions(horizon) | {
         "surgeon": sorted({record.surgeon for record in records if record.surgeon}),
         "specialty": sorted({record.specialty for record in records if record.specialty}),
     }

@@ -15,7 +15,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from slotwise.domain.fields import Column, columns_of
 from slotwise.gateway.auth import Caller, Permission, Reader
-from slotwise.gateway.console import queue, wording
+from slotwise.gateway.console import needs, queue, wording
 from slotwise.gateway.core import GatewayDep, ListPath
 from slotwise.gateway.problems import Problem, answering_with
 from slotwise.messages.mappings import TABLES, Kind
@@ -57,6 +57,7 @@ def _templates() -> Environment:
     environment.filters["segment"] = partial(quote, safe="")
     environment.globals.update(
         say=wording,
+        needs_in_words=needs.in_words,
         declared=_declared,
         assets=f"/console/assets/{assets_version()}",
         days=dt.timedelta,
@@ -116,6 +117,7 @@ class _ListPage(Page):
                 last_date=schedule.last_date,
                 day=partial(wording.day, today=schedule.today),
                 moment=partial(wording.moment, timezone=schedule.settings.timezone),
+                procedure=partial(needs.procedure_name, horizon.procedures),
                 work=self.work,
             )
             yield horizon

@@ -14,7 +14,7 @@ from slotwise.gateway.console import wording
 from slotwise.gateway.console.cases import CaseRow, case_row
 from slotwise.runtime.horizon import Horizon
 
-Tab = Literal["drafts", "phone", "expiring", "lost", "review"]
+Tab = Literal["drafts", "phone", "expiring", "lost", "review", "unready"]
 ITEMS_PER_PAGE = 25
 
 
@@ -26,6 +26,7 @@ class Work:
     expiring: list[Entry] = field(default_factory=list)
     lost: list[Entry] = field(default_factory=list)
     review: list[Entry] = field(default_factory=list)
+    unready: list[Entry] = field(default_factory=list)
 
     @property
     def counts(self) -> dict[Tab, int]:
@@ -35,12 +36,13 @@ class Work:
             "expiring": len(self.expiring),
             "lost": len(self.lost),
             "review": len(self.review),
+            "unready": len(self.unready),
         }
 
     @property
     def total(self) -> int:
-        """Expiring offers are among those to phone, and count once."""
-        return sum(self.counts.values()) - len(self.expiring)
+        """Expiring offers are among those to phone, and count once. Pre-op work is others'."""
+        return sum(self.counts.values()) - len(self.expiring) - len(self.unready)
 
 
 def expiring_minutes(schedule: Schedule) -> int:
@@ -63,6 +65,8 @@ def gather(horizon: Horizon) -> Work:
     groups = (group.moves for group in horizon.pending_groups())
     work = Work([moves for moves in groups if all(move.case_id in entries for move in moves)])
     for entry in entries.values():
+        if not entry.case.ready:
+            work.unready.append(entry)
         if entry.review or entry.merged:
             work.review.append(entry)
         if (offer := entry.offer) is None:
@@ -80,6 +84,8 @@ def in_order(work: Work, tab: Tab) -> list[Entry]:
     entries: list[Entry] = getattr(work, tab)
     if tab == "expiring":
         return sorted(entries, key=_soonest_to_expire)
+    if tab == "unready":
+        return sorted(entries, key=lambda entry: (entry.due, _pressing_first(entry)))
     return sorted(entries, key=_pressing_first)
 
 
@@ -93,8 +99,11 @@ class MoveRow:
 
 def _why_not_sooner(move: Move) -> str:
     days: Counter[Rule] = Counter()
+    # A resource that is short on several dates is one reason, which names the first.
+    first: dict[tuple[Rule, str | None], Rule] = {}
     for obstacle in move.decision.obstacles:
-        days[obstacle.rule] += (obstacle.last - obstacle.first).days + 1
+        rule = first.setdefault((obstacle.rule.code, obstacle.rule.resource), obstacle.rule)
+        days[rule] += (obstacle.last - obstacle.first).days + 1
     del days[Rule.NO_BLOCK]
     if not days:
         return "It is the first date with theatre time."

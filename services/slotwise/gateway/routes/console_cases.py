@@ -67,7 +67,7 @@ def find_case(list_id: ListPath, gateway: GatewayDep, _: Reader, q: str = "") ->
 @router.get("/cases")
 def show_cases(page: ListPage, search: Annotated[cases.Search, Query()]) -> Response:
     with page.horizon() as horizon:
-        shown, names = cases.find(horizon, search), cases.names(horizon.schedule)
+        shown, names = cases.find(horizon, search), cases.names(horizon)
     return page.render("cases.html", shown=shown, names=names, search=search)
 
 
@@ -82,7 +82,7 @@ def _standing(page: ListPage, case_id: str) -> dict[str, Any]:
             "row": cases.case_row(schedule, record),
             "drafted": queue.drafted_move(schedule, work, case_id),
             "draft_id": horizon.pending_draft_id,
-            "names": cases.names(schedule),
+            "names": cases.names(horizon),
             "options": entry and best_dates(page.gateway, page.list_id, case_id),
             "blocks": entry and board.blocks_with_room(schedule, entry),
         }
