@@ -3,13 +3,12 @@
 import datetime as dt
 from typing import Any
 
-from slotwise.booking import offers, resources
+from slotwise.booking import counting, offers, resources
 from slotwise.booking.desk import Desk, handles
 from slotwise.booking.repair import release, repair
 from slotwise.domain import rules
 from slotwise.domain.entry import Booking, ClosedCase, Entry, Outcome, OverrideReason
 from slotwise.domain.errors import Rejected
-from slotwise.domain.history import HISTORY_DAYS
 from slotwise.domain.records import ListedCase
 from slotwise.domain.vocabulary import Cause, Rule
 from slotwise.messages import events, hospital
@@ -63,15 +62,7 @@ def _admit(desk: Desk, case: ListedCase) -> None:
     )
     desk.announce(events.CaseUpdated, desk.put(entry))
     desk.needs_replan = True
-
-    today = desk.schedule.today
-    date = min(case.listed, today)
-    if date > desk.schedule.created_on and (today - date).days < HISTORY_DAYS:
-        day = desk.day(date)
-        arrivals, minutes = list(day.arrivals), list(day.arrival_minutes)
-        arrivals[case.category] += 1
-        minutes[case.category] += case.minutes or 0
-        desk.record_day(date, arrivals=tuple(arrivals), arrival_minutes=tuple(minutes))
+    counting.arrival(desk, case)
 
 
 def _leader(desk: Desk, case: ListedCase) -> str | None:
@@ -84,7 +75,7 @@ def _revise(desk: Desk, entry: Entry, case: ListedCase, **fields: Any) -> None:
         return
     worse = case.urgency > old.urgency or weight(case) > weight(old)
     if worse:
-        desk.count("escalations")
+        counting.escalation(desk, old, case)
     if worse or (case.due < old.due and entry.place and entry.place.date > case.due):
         fields.update(escalated_at=case.revision, vetoed=())
     if case.category != old.category or "escalated_at" in fields:

@@ -106,11 +106,6 @@ class Desk:
         day = self.day(date).model_copy(update=fields)
         self.horizon.history[date.isoformat()] = self.schedule.history[date] = day
 
-    def count(self, what: str) -> None:
-        """Add one to a field of today's history."""
-        today = self.schedule.today
-        self.record_day(today, **{what: getattr(self.day(today), what) + 1})
-
     def log_edit(self, entry: Entry, proposed: dt.date, chosen: dt.date | None) -> None:
         if chosen != proposed:
             category, today = entry.case.category, self.schedule.today

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any
 
+from slotwise.booking import counting
 from slotwise.booking.desk import Desk, handles
 from slotwise.domain import rules
 from slotwise.domain.decision import Move
@@ -73,7 +74,7 @@ def accept(desk: Desk, answer: OfferAccepted) -> str | None:
     if offer.accepted:
         raise Rejected("this offer has been accepted already")
     if not entry.booking:
-        desk.count("accepts")
+        counting.answer(desk, offer, accepted=True)
     entries = desk.schedule.entries
     if not all((other := entries[case_id].offer) and other.accepted for case_id in offer.partners):
         agreed = offer.model_copy(update={"accepted": True})
@@ -158,7 +159,7 @@ def _open_offer(desk: Desk, answer: OfferAccepted | OfferDeclined) -> tuple[Entr
 def _refuse(desk: Desk, entry: Entry, offer: Offer, cause: Cause, **fields: Any) -> None:
     fields["follows"] = None
     if not entry.booking:
-        desk.count("declines")
+        counting.answer(desk, offer, accepted=False)
     elif offer.place.date >= entry.booking.place.date:
         # Whoever would not give way once is not asked again.
         fields["refused_postponement"] = True
