@@ -136,6 +136,15 @@ class Objective:
     def cost(self, entry: Entry, place: Placement | None) -> float:
         return sum(self.breakdown(entry, place).values())
 
+    def cost_anywhere(self, entry: Entry, place: Placement | None) -> float:
+        """As `cost`, but a place beyond the horizon costs more the later it is."""
+        cost, day = self.cost(entry, place), self.day(place.date) if place else 0
+        if day < self.unplaced_day:
+            return cost
+        is_missed = self.unplaced_day <= self.day(entry.due) < day
+        days = day - self.unplaced_day + self.penalties.missed_due * is_missed
+        return cost + self.schedule.settings.weight(entry.case) * days
+
     def total(self, places: Mapping[str, Placement]) -> float:
         """The cost of the whole list, if these new places were taken."""
         total = 0.0

@@ -3,7 +3,7 @@
 import pytest
 
 from slotwise.domain.records import Block, SurgeonDay
-from slotwise.domain.vocabulary import Rule
+from slotwise.domain.vocabulary import Cause, Rule
 from slotwise.planning.drafting import make_draft
 from slotwise.planning.lookahead import create
 from slotwise.planning.planner import Problem
@@ -12,7 +12,7 @@ from tests.support.lists import day
 
 
 class Theatre:
-    """Lists whose days hold `places` cases: counted, for the flow, or timed, for the search."""
+    """Lists whose days hold `places` cases: counted, for the flow, or in minutes."""
 
     def __init__(self, minutes):
         self.minutes = minutes
@@ -37,6 +37,11 @@ class Theatre:
 @pytest.fixture(params=[None, 60], ids=["cases", "minutes"])
 def theatre(request):
     return Theatre(request.param)
+
+
+@pytest.fixture
+def counted():
+    return Theatre(None)
 
 
 def plan(schedule):
@@ -74,7 +79,7 @@ def test_a_due_date_is_met_even_if_urgent_cases_then_wait_a_day(theatre):
 
 
 def test_a_long_overdue_routine_case_does_not_starve(theatre):
-    cases = [*(theatre.case(f"u{n}", 3) for n in range(5)), theatre.case("old", listed=day(-420))]
+    cases = [*(theatre.case(f"s{n}", 2) for n in range(5)), theatre.case("old", listed=day(-420))]
     assert dates(theatre.list(cases, days=3))["old"] == 1
 
 
@@ -180,9 +185,6 @@ def test_a_list_with_no_blocks_or_no_cases_gets_an_empty_plan(theatre):
 def busy_list(theatre, waiting=40, **history):
     schedule = theatre.list([theatre.case(f"r{n}") for n in range(waiting)], days=10, places=6)
     lists.give_history(schedule, {3: 2, 1: 4}, minutes=theatre.minutes or 0, **history)
-    # Cases that have been planned before get a short search, which keeps these tests quick.
-    for case_id in sorted(schedule.entries):
-        lists.change(schedule, case_id, unplaced=Rule.FULL)
     return schedule
 
 
@@ -191,14 +193,14 @@ def loads(schedule):
     return [planned.count(number) for number in range(1, 11)]
 
 
-def test_room_is_held_for_urgent_patients_on_every_day_but_tomorrow(theatre):
-    schedule = busy_list(theatre)
+def test_room_is_held_for_urgent_patients_on_every_day_but_tomorrow(counted):
+    schedule = busy_list(counted)
     tomorrow, *later = loads(schedule)
     assert tomorrow == 6
     assert all(1 <= load <= 4 for load in later[:-1])
     draft = make_draft(create(), Problem(schedule))
     assert "d1" not in draft.held
-    assert draft.held["d2"] >= 2 * (theatre.minutes or 1)
+    assert draft.held["d2"] >= 2
     assert {case.reason for case in draft.unplaced} == {Rule.HELD}
 
 
@@ -207,7 +209,7 @@ def test_an_urgent_patient_takes_held_room_and_moves_nobody(theatre):
     lists.book(schedule, plan(schedule).places)
     lists.add_case(schedule, theatre.case("urgent", 3))
     planned = dates(schedule)
-    assert planned["urgent"] == 2
+    assert planned["urgent"] == (4 if theatre.minutes else 2)
     assert not any(schedule.entries[case_id].booking for case_id in planned)
 
 
@@ -217,12 +219,12 @@ def test_nobody_is_postponed_for_patients_who_are_only_expected(theatre):
     assert dates(schedule) == {}
 
 
-def test_room_is_released_sooner_where_most_offers_are_declined(theatre):
-    assert loads(busy_list(theatre, declines=40))[:3] == [6, 6, 6]
+def test_room_is_released_sooner_where_most_offers_are_declined(counted):
+    assert loads(busy_list(counted, declines=40))[:3] == [6, 6, 6]
 
 
-def test_tomorrow_keeps_room_until_todays_patients_have_been_listed(theatre):
-    schedule = busy_list(theatre)
+def test_tomorrow_keeps_room_until_todays_patients_have_been_listed(counted):
+    schedule = busy_list(counted)
     today = schedule.history.pop(schedule.today)
     planner = create()
     assert planner.plan(Problem(schedule)).held["d1"] > 0
@@ -273,8 +275,58 @@ def test_on_a_day_when_nobody_is_listed_tomorrows_room_still_gets_offered(theatr
 
 
 def test_a_place_that_another_patient_would_leave_is_offered_once_they_have(theatre):
-    schedule = theatre.list([theatre.case("booked", 2, on=5)], days=5)
-    lists.add_case(schedule, theatre.case("new", earliest=day(5), due=day(5)))
-    assert dates(schedule) == {"booked": 1, "new": 5}
-    lists.give_history(schedule, {}, declines=3)
+    schedule = theatre.list([theatre.case("booked", 2, on=20)], days=20)
+    lists.add_case(schedule, theatre.case("new", earliest=day(20), due=day(20)))
     assert dates(schedule) == {"booked": 1}
+    lists.book(schedule, plan(schedule).places)
+    assert dates(schedule) == {"new": 20}
+
+
+@pytest.mark.parametrize(
+    ("fields", "on", "is_asked"),
+    [
+        ({}, 14, False),
+        ({}, 15, True),
+        ({"urgency": 3}, 4, False),
+        ({"urgency": 3}, 5, True),
+        ({"short_notice": True}, 5, True),
+        ({"due": day(1)}, 2, True),
+    ],
+)
+def test_a_booked_patient_is_asked_to_come_earlier_only_for_a_gain_that_matters(
+    theatre, fields, on, is_asked
+):
+    schedule = theatre.list([theatre.case("booked", on=on, **fields)], days=20)
+    assert dates(schedule) == ({"booked": 1} if is_asked else {})
+
+
+def test_a_patient_who_chose_their_date_is_left_there(theatre):
+    schedule = theatre.list([theatre.case("booked", on=20)], days=20)
+    booking = schedule.entries["booked"].booking
+    lists.change(
+        schedule, "booked", booking=booking.model_copy(update={"override": "patient_request"})
+    )
+    assert dates(schedule) == {}
+
+
+@pytest.mark.parametrize("due", [2, 7, 30])
+def test_a_full_horizon_does_not_shut_out_an_urgent_case(theatre, due):
+    schedule = theatre.full_of_routine(days=4, spare=3, horizon_days=4)
+    lists.add_case(schedule, theatre.case("urgent", 3, due=day(due)))
+    (group,) = make_draft(create(), Problem(schedule)).groups
+    assert lists.days_of({move.case_id: move.to for move in group}) == {"urgent": 1, "r1": 5}
+
+
+def test_a_patient_who_has_twice_said_yes_in_vain_is_offered_the_free_date(theatre):
+    schedule = theatre.full_of_routine(days=10)
+    lists.add_case(schedule, theatre.case("urgent", 3))
+    lists.change(schedule, "urgent", offers=2, cause=Cause.PARTNER_CHANGED)
+    assert dates(schedule) == {"urgent": 11}
+
+
+@pytest.mark.parametrize("due", [-3, 20, 200])
+def test_an_urgent_case_is_offered_held_room_at_once_however_far_off(theatre, due):
+    schedule = theatre.list([theatre.case("urgent", 3, due=day(due))], days=20)
+    lists.give_history(schedule, {3: 3}, minutes=theatre.minutes or 0)
+    lists.change(schedule, "urgent", vetoed=tuple(day(n) for n in range(2, 19)), declined=(day(1),))
+    assert dates(schedule)["urgent"] in (19, 20)

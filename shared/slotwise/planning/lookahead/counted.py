@@ -10,6 +10,7 @@ from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
 from slotwise.planning.lookahead.forecast import Placeholder
 from slotwise.planning.lookahead.prices import Prices
+from slotwise.planning.lookahead.restraint import worth_asking_before
 from slotwise.planning.lookahead.transport import ABSENT, Indexes, Transport
 from slotwise.planning.lookahead.turns import precedence
 from slotwise.planning.objective import Costs
@@ -160,6 +161,7 @@ class CountedPlan:
     def _row(self, entry: Entry) -> Costs:
         row = self._prices.row(entry)
         if entry.place:
+            row[self._prices.days >= worth_asking_before(self._schedule, (entry,))] = np.inf
             row[self._claims[entry.case_id].home] = self._prices.staying(entry)
         return row
 

@@ -1,33 +1,32 @@
 """Who is likely to be listed next, learnt from the list's own history."""
 
-import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
 from math import exp, floor
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slotwise.domain.history import DayHistory
-from slotwise.domain.records import CATEGORIES, NOMINAL_MINUTES, Case
+from slotwise.domain.history import DayHistory, notice_band
+from slotwise.domain.records import CATEGORIES, NOMINAL_MINUTES
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import MAX_HORIZON_DAYS, ListSettings
 from slotwise.domain.values import DAY
+from slotwise.planning.lookahead import evidence
+from slotwise.planning.lookahead.evidence import EXAMPLES
 
-_WINDOW_DAYS = 56
 _CATEGORIES_PER_URGENCY = 4
 _QUIET_RISK = 0.03
 _JUST_ABOVE = 1 / 4
 _NO_TARGET = MAX_HORIZON_DAYS + 1
 # Multiples of this, modulo 1, spread evenly: whole placeholders then add up to a fractional rate.
 _GOLDEN = 0.6180339887498949
-# One case of each category, in the order of `Case.category`.
-_EXAMPLES = [
-    Case.model_construct(case_id="", urgency=urgency, completeness=complete, complexity=complex_)
-    for urgency, complete, complex_ in product((1, 2, 3), (0, 1), (0, 1))
-]
+# A backlog with no listing dates stands for this many days of arrivals, for a fortnight.
+_PRESUMED_DAYS = 7
+# Nobody rings round for one place more often than this.
+_MOST_OFFERS_A_DAY = 4
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,7 @@ class Caution:
     errors: float = 1
     # A patient who may come counts for less than one of the same weight who is here.
     discount: float = 7 / 8
-    # How often a place can be offered in one day, and the share of places that may go unused.
-    offers_a_day: int = 4
+    # The share of places that may go unused.
     waste: float = 0.003
     # A place kept for a due date is offered this many days before the least notice.
     promise_days: int = 10
@@ -71,6 +69,8 @@ class Forecast:
     weekday_factors: NDArray[np.float64]
     quiet_chances: NDArray[np.float64]
     decline_rate: float
+    # How often one place can be offered in a day.
+    offers_a_day: float
     # The relative standard error of the total rate.
     error: float
     # How many cases the theatres take on an average working day.
@@ -78,64 +78,73 @@ class Forecast:
 
 
 def learn(schedule: Schedule) -> Forecast | None:
-    """From whole days before today. None if they saw nobody arrive or get worse."""
-    first = max(schedule.created_on + DAY, schedule.today - _WINDOW_DAYS * DAY)
-    dates = [first + offset * DAY for offset in range((schedule.today - first).days)]
-    seen = [schedule.history.get(date) or DayHistory(date=date) for date in dates]
-    if not any(any(day.arrivals) or day.escalations for day in seen):
-        return None
-    counts = np.sum([day.arrivals for day in seen], axis=0)
-    lengths = np.sum([day.arrival_minutes for day in seen], axis=0)
+    """From whole days before today, and the backlog. None if they say too little."""
+    days = evidence.days_seen(schedule, evidence.daily_places(schedule))
+    arrivals = np.array([day.arrivals for day in days], np.float64).reshape(-1, CATEGORIES)
+    counts = arrivals.sum(axis=0)
+    lengths = np.reshape([day.arrival_minutes for day in days], (-1, CATEGORIES)).sum(axis=0)
     typical = lengths.sum() / max(counts.sum(), 1) or NOMINAL_MINUTES
-    daily_places = _daily_places(schedule, typical)
-    days = _without_imports(seen, daily_places)
-    if not days or not daily_places:
+    daily_places = evidence.daily_places(schedule, typical)
+    presumed = _presumed(schedule, daily_places)
+    if not daily_places or not (presumed or evidence.is_enough(schedule)):
         return None
+    earlier, earlier_days = presumed or _from_listing_dates(schedule)
+    rates = (counts + earlier) / np.maximum(len(days) + earlier_days, 1)
+    if not (mean := rates.sum()):
+        return None
+    rates += _escalations(days, rates / mean)
 
-    arrivals = np.array([day.arrivals for day in days], dtype=np.float64)
     totals = arrivals.sum(axis=1)
-    # Every case on the list says something of the mix, which a few days' arrivals barely show.
-    mix = arrivals.sum(axis=0) + (_CATEGORIES_PER_URGENCY / CATEGORIES if len(days) < 7 else 0)
-    mix = mix / mix.sum() if mix.any() else np.full(CATEGORIES, 1 / CATEGORIES)
-    rates = totals.mean() * mix + _escalations(days, mix)
-
-    weekdays = np.array([day.date.weekday() for day in days])
+    weekdays = np.array([day.date.weekday() for day in days], np.intp)
     times_seen = np.bincount(weekdays, minlength=7)
-    mean = max(totals.mean(), 1e-9)
     # Two average days are added to each weekday, so that one busy Monday is not a pattern.
     factors = (np.bincount(weekdays, totals, 7) / mean + 2) / (times_seen + 2)
     quiet = np.bincount(weekdays, totals == 0, 7) / np.maximum(times_seen, 1)
-
-    answered = [day for day in schedule.history.values() if day.date < schedule.today]
-    declines = sum(day.declines for day in answered)
+    answers = evidence.answers(schedule)
     return Forecast(
         rates=rates,
         minutes=(lengths + typical) / (counts + 1),
         weekday_factors=factors,
         quiet_chances=np.maximum(quiet, [exp(-mean * factor) for factor in factors]),
-        decline_rate=(declines + 1) / (declines + sum(day.accepts for day in answered) + 5),
-        error=(1 + totals.sum()) ** -0.5,
+        decline_rate=1 - answers.taken_by_band[notice_band(schedule.settings.min_notice_days)],
+        offers_a_day=min(_MOST_OFFERS_A_DAY, 1 / answers.days_open),
+        error=(1 + totals.sum() + earlier.sum()) ** -0.5,
         daily_places=daily_places,
     )
 
 
-def _daily_places(schedule: Schedule, case_minutes: float) -> float:
-    slot = case_minutes + schedule.settings.turnover_minutes
-    places: dict[dt.date, float] = {}
-    for block in schedule.horizon_blocks():
-        by_minutes = None if block.minutes is None else block.minutes / slot
-        fits = min(limit for limit in (block.cases, by_minutes) if limit is not None)
-        places[block.date] = places.get(block.date, 0) + fits
-    return sum(places.values()) / max(len(places), 1)
+# By category: cases that came before the list was created, and in how many days.
+_Earlier = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
-def _without_imports(days: list[DayHistory], daily_places: float) -> list[DayHistory]:
-    """Leave out a day on which a backlog was loaded. A weekly batch recurs, and so is kept."""
-    totals = sorted((sum(day.arrivals) for day in days), reverse=True)
-    busy: float = daily_places
-    if len(days) >= 3:
-        busy = totals[max(1, len(days) // 7 - 1)]
-    return [day for day in days if sum(day.arrivals) <= 10 + 3 * busy]
+def _from_listing_dates(schedule: Schedule) -> _Earlier:
+    """Each urgency by itself, as the more urgent are sooner gone from a backlog."""
+    cases, exposure = np.zeros(CATEGORIES), np.zeros(CATEGORIES)
+    for first in range(0, CATEGORIES, _CATEGORIES_PER_URGENCY):
+        own = slice(first, first + _CATEGORIES_PER_URGENCY)
+        days = evidence.days_before(schedule, partial(_backlog, own))
+        cases[own], exposure[own] = np.sum([day.backlog[own] for day in days], axis=0), len(days)
+    return cases, exposure
+
+
+def _backlog(categories: slice, day: DayHistory) -> int:
+    return sum(day.backlog[categories])
+
+
+def _presumed(schedule: Schedule, daily_places: float) -> _Earlier | None:
+    """With no listing dates to go by: as many as the theatres treat, and like the backlog.
+
+    That takes a week's work in hand, and theatre time for a further horizon.
+    """
+    backlog, horizon = evidence.undated_backlog(schedule), schedule.settings.horizon_days
+    if not backlog or (schedule.today - schedule.created_on).days > 2 * _PRESUMED_DAYS:
+        return None
+    daily = daily_places * len({block.date for block in schedule.horizon_blocks()}) / horizon
+    far_off = schedule.last_date + horizon * DAY
+    if sum(backlog) < 7 * daily or all(b.date < far_off for b in schedule.blocks.values()):
+        return None
+    cases = _PRESUMED_DAYS * daily * np.array(backlog) / sum(backlog)
+    return cases, np.full(CATEGORIES, float(_PRESUMED_DAYS))
 
 
 def _escalations(days: list[DayHistory], mix: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -143,14 +152,16 @@ def _escalations(days: list[DayHistory], mix: NDArray[np.float64]) -> NDArray[np
     risen = np.concatenate([np.zeros(_CATEGORIES_PER_URGENCY), mix[:-_CATEGORIES_PER_URGENCY]])
     if not risen.any():
         return risen
-    daily = sum(day.escalations for day in days) / len(days)
+    daily = sum(day.escalations for day in days) / max(len(days), 1)
     return np.asarray(daily * risen / risen.sum())
 
 
 def awaits_todays_arrivals(schedule: Schedule) -> bool:
     """Nothing has happened yet today, so today's patients are still to come."""
     today = schedule.history.get(schedule.today)
-    return today is None or not (any(today.arrivals) or today.accepts or today.declines)
+    return today is None or not (
+        any(today.arrivals) or any(today.backlog) or today.accepts or today.declines
+    )
 
 
 class _Kind(NamedTuple):
@@ -162,9 +173,9 @@ class _Kind(NamedTuple):
 
 def _kinds(settings: ListSettings, forecast: Forecast, caution: Caution) -> list[_Kind]:
     """Those who would have a claim on a place before others, most pressing first."""
-    lightest = min(settings.weight(example) for example in _EXAMPLES)
+    lightest = min(settings.weight(example) for example in EXAMPLES)
     rates: dict[tuple[int, int], list[tuple[float, float]]] = {}
-    for example, rate, minutes in zip(_EXAMPLES, forecast.rates, forecast.minutes, strict=True):
+    for example, rate, minutes in zip(EXAMPLES, forecast.rates, forecast.minutes, strict=True):
         weight, target = settings.weight(example), settings.target(example.urgency).days
         if rate and (weight > lightest or target <= settings.horizon_days):
             rates.setdefault((weight, target), []).append((rate, minutes))
@@ -220,7 +231,7 @@ def _share(count: int, forecast: Forecast) -> float:
 
 def _days_to_refill(count: int, forecast: Forecast, caution: Caution) -> int:
     """How many days early a day's `count`th held place must be released to be sure of a taker."""
-    unused_after_a_day = forecast.decline_rate**caution.offers_a_day
+    unused_after_a_day = forecast.decline_rate**forecast.offers_a_day
     days = 0
     while days < 7 and _share(count, forecast) * unused_after_a_day ** (days + 1) > caution.waste:
         days += 1

@@ -1,0 +1,216 @@
+"""A live list in minutes: what it keeps for severe cases, and how it books a crowded team."""
+
+import datetime as dt
+from random import Random
+
+import pytest
+
+from slotwise.booking.rehearsal import Rehearsal
+from slotwise.domain.settings import ListSettings
+from slotwise.domain.vocabulary import Rule
+from slotwise.messages import hospital
+from slotwise.planning.drafting import make_draft
+from slotwise.planning.lookahead import create, evidence
+from slotwise.planning.planner import Problem
+from slotwise.planning.reasons import Reasons
+from slotwise.planning.sketch import Sketch
+from tests.support import lists
+from tests.support.invariants import check_schedule
+from tests.support.lists import day
+
+SETTINGS = {
+    "horizon_days": 42,
+    "turnover_minutes": 15,
+    "min_notice_days": 2,
+    "offer_hours": 96,
+    "max_expiries": None,
+    "notice_days": {"1": 21, "2": 14, "3": 3},
+    "target_days": {"1": 126, "2": 84, "3": 28},
+}
+
+
+class Clinic:
+    """Each surgeon operates on Tuesdays and Thursdays."""
+
+    def __init__(self, surgeons="a", block=lambda: {"minutes": 480}, **settings):
+        self.run = Rehearsal.start(ListSettings(**SETTINGS | settings), self.morning(0))
+        self.schedule, self.count = self.run.schedule, 0
+        for name in surgeons:
+            for number in (n for n in range(1, 85) if n % 7 in (2, 4)):
+                fields = {"date": day(number), "start": "08:30", "surgeon": name} | block()
+                self.run.apply(hospital.BlockSet(block_id=f"{name}{number}", **fields))
+
+    @staticmethod
+    def morning(number):
+        return dt.datetime.combine(day(number), dt.time(9), dt.UTC)
+
+    def list(self, urgency=1, listed=None, **fields):
+        case_id, self.count = f"c{self.count}", self.count + 1
+        fields = {"minutes": 90, "surgeon": "a", "listed": listed and day(listed)} | fields
+        self.run.apply(hospital.CaseListed(case_id=case_id, urgency=urgency, **fields))
+        return case_id
+
+    def backlog(self, routine=80, urgent=8, **fields):
+        for number in range(routine):
+            self.list(1, -110 + number % 100, **fields)
+        for number in range(urgent):
+            self.list(3, -1 - 4 * number, **fields)
+        return self
+
+    def plan(self):
+        self.run.plan()
+        return self
+
+    def tick(self, number):
+        self.run.apply(hospital.ClockTicked(now=self.morning(number)))
+        return self
+
+    def answer(self, answer=hospital.OfferAccepted):
+        for case_id in sorted(self.schedule.offered):
+            if offer := self.schedule.entries[case_id].offer:
+                self.run.apply(answer(case_id=case_id, offer_id=offer.offer_id))
+        return self
+
+    def day_of(self, case_id):
+        place = self.schedule.entries[case_id].place
+        return place and (place.date - lists.TODAY).days
+
+    @property
+    def held(self):
+        return self.run.horizon.held.value.by_block
+
+
+def test_a_backlogs_listing_dates_keep_room_for_urgent_cases_from_the_first_day():
+    clinic = Clinic().backlog(160, 12, minutes=45).plan().answer().plan()
+    assert clinic.held["a23"] >= 180
+    assert "a25" not in clinic.held
+    urgent = clinic.list(3, minutes=180, earliest=day(21))
+    assert clinic.plan().day_of(urgent) == 23
+    assert clinic.schedule.entries[urgent].offer.partners == ()
+
+
+def test_room_is_kept_by_the_surgeon_whose_patients_are_urgent():
+    clinic = Clinic("ab").backlog(150, 0, surgeon="b", minutes=30).backlog(150, 0, minutes=30)
+    for number in range(56):
+        clinic.list(3, -1 - number, minutes=30)
+    clinic.plan()
+    assert clinic.held["a23"] + clinic.held["a25"] > 1.4 * clinic.held["b23"]
+    assert "b25" not in clinic.held
+
+
+def test_no_room_is_kept_where_nobody_is_urgent_and_no_due_date_is_near():
+    clinic = Clinic(target_days={}).backlog(urgent=0).plan()
+    assert clinic.held == {}
+    assert max(filter(None, map(clinic.day_of, clinic.schedule.entries))) == 39
+
+
+@pytest.mark.parametrize(("routine", "urgent"), [(3, 2), (14, 5), (12, 8)])
+def test_a_small_list_gives_all_its_cases_dates_at_once(routine, urgent):
+    assert not Clinic().backlog(routine, urgent).plan().schedule.waiting
+
+
+def test_a_crowded_team_books_a_little_beyond_the_notice_so_that_a_refusal_costs_days():
+    clinic = Clinic().backlog().plan()
+    assert max(filter(None, map(clinic.day_of, clinic.schedule.entries))) == 25
+    offer = clinic.schedule.entries["c0"].offer
+    clinic.run.apply(hospital.OfferDeclined(case_id="c0", offer_id=offer.offer_id))
+    for number in range(8):
+        clinic.tick(number).plan().answer()
+    assert clinic.day_of("c0") <= 30
+
+
+def test_released_room_goes_to_volunteers_and_then_to_booked_ones():
+    clinic = Clinic().backlog(urgent=4)
+    booked = clinic.list(short_notice=True, booked_block="a39")
+    clinic.plan().answer().plan().answer()
+    assert clinic.day_of(booked) == 2
+    waiting = clinic.list(short_notice=True, earliest=day(9), unavailable=[f"{day(12)}/{day(60)}"])
+    assert clinic.plan().day_of(waiting) is None
+    assert clinic.schedule.entries[waiting].unplaced is Rule.HELD
+    assert clinic.tick(7).plan().day_of(waiting) == 9
+
+
+def test_a_volunteer_does_not_lose_their_turn_by_volunteering():
+    clinic = Clinic().backlog()
+    volunteer = clinic.list(1, -125, short_notice=True, earliest=day(21))
+    assert clinic.plan().day_of(volunteer) == 23
+
+
+def test_a_case_too_long_to_share_a_block_with_the_reserve_still_gets_its_turn():
+    clinic = Clinic().backlog()
+    for number in range(4, 85, 7):
+        clinic.run.apply(hospital.BlockCancelled(block_id=f"a{number}"))
+    long = clinic.list(1, -120, minutes=460)
+    assert clinic.plan().day_of(long) in (23, 30)
+
+
+def test_answer_times_and_refusals_by_notice_are_learnt():
+    clinic = Clinic(min_notice_days=1, notice_days={})
+    for _ in range(40):
+        clinic.list(minutes=20, earliest=day(30))
+    clinic.plan().tick(3).answer()
+    for _ in range(40):
+        clinic.list(minutes=5)
+    clinic.plan().answer(hospital.OfferDeclined).tick(4)
+    answers = evidence.answers(clinic.schedule)
+    assert answers.days_open == pytest.approx(1.5, abs=0.1)
+    assert answers.taken_by_band[0] < 0.2 < 0.8 < answers.taken_by_band[-1]
+
+
+def random_case(clinic, random, listed=None):
+    last = f"c{clinic.count - 1}"
+    is_linked = random.random() < 0.08 and last in clinic.schedule.entries
+    clinic.list(
+        random.choices((1, 2, 3), (4, 3, 2))[0],
+        listed,
+        minutes=random.choice([30, 45, 90, 150, 210]),
+        surgeon=random.choice(["a", "a", "b", "b", None]),
+        preferred=random.choice([(), (), ("tue",)]),
+        after=last if is_linked else None,
+        **lists.random_needs(random),
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_plans_are_complete_legal_and_the_same_however_they_were_reached(seed):
+    random = Random(seed)
+    shapes = [{}, {"target": 300}, {"start": "22:00"}, {"cases": 3}, {"start": None}]
+    clinic = Clinic(
+        "ab",
+        lambda: (
+            {"minutes": random.choice([240, 480])} | random.choice(shapes[:1] + shapes[2:])
+            if random.random() < 0.8
+            else {"minutes": 480} | shapes[1]
+        ),
+        horizon_days=28,
+        notice_days={"1": 14, "2": 7},
+    )
+    run, schedule = clinic.run, clinic.schedule
+    for name, capacity in (("robot", 1), ("ward", 3), ("icu", 1)):
+        run.apply(hospital.ResourceSet(resource=name, capacity=capacity))
+    for _ in range((25, 70)[seed % 2]):
+        random_case(clinic, random, -random.randint(1, 100))
+    for step in range(24):
+        fresh = make_draft(create(), Problem(schedule))
+        clinic.plan()
+        for group in fresh.groups:
+            assert all(schedule.entries[move.case_id].place == move.to for move in group), step
+            heads = {schedule.chain(move.case_id)[0].case_id for move in group}
+            is_severe = any(schedule.entries[move.case_id].case.urgency == 3 for move in group)
+            assert len(heads) <= (4 if is_severe else 1)
+        assert clinic.held == fresh.held
+        check_schedule(schedule, random)
+        reasons = Reasons(Sketch(schedule), clinic.held)
+        for entry in (schedule.entries[case_id] for case_id in schedule.waiting):
+            reason = reasons.unplaced(entry)
+            assert reason.is_hard or (reason is Rule.HELD and entry.case.urgency < 3), step
+
+        for case_id in sorted(schedule.offered):
+            if (offer := schedule.entries[case_id].offer) and random.random() < 0.6:
+                answer = random.choices([hospital.OfferAccepted, hospital.OfferDeclined], (4, 1))[0]
+                run.apply(answer(case_id=case_id, offer_id=offer.offer_id))
+        run.apply(hospital.CaseChanged(case_id=random.choice(sorted(schedule.entries)), urgency=3))
+        random_case(clinic, random)
+        if step % 3 == 2:
+            clinic.tick(step // 3 + 1)
+    assert run.horizon.replanning.value.dropped_moves == 0
