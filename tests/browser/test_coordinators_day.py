@@ -93,7 +93,7 @@ def test_a_coordinator_works_through_a_day(server, console, kind):
     expect_toast(page, "Approved Tue 5 Jan for A-1")
     assert waiting_list.dates("offer") == {"A-1": day(1)}
     hand.use(button(page, "Approve all 3"))
-    expect_toast(page, "The offers are out")
+    expect_toast(page, "3 offers are out")
 
     # On the phone two accept, one declines and one is away.
     hand.use(link(page, "Next: to phone"))
@@ -112,7 +112,7 @@ def test_a_coordinator_works_through_a_day(server, console, kind):
     hand.use(button(dialog, "Save dates"))
     expect_toast(page, "The dates are saved")
     assert waiting_list.dates("booking") == {"A-1": day(1), "A-3": day(3)}
-    assert waiting_list.case("A-4")["case"]["unavailable"] == [f"{day(3)}/2027-02-02"]
+    assert waiting_list.case("A-4")["case"]["unavailable"] == [f"{day(0)}/2027-02-02"]
     assert waiting_list.dates("offer") == {}
 
     # A patient gets worse, and is booked into the place that was declined.

@@ -91,6 +91,20 @@ def test_the_board_counts_bookings_and_offers_against_the_target(server):
     assert "Block b1 3 of 4 cases 1 booked · 2 offered 1 urgent" in words(fetch(waiting_list))
 
 
+def test_the_board_counts_a_moving_case_once_and_a_case_in_review_as_undated(server):
+    waiting_list = server.new_list(max_declines=1, planner="lookahead")
+    waiting_list.given(block(3), block(4), case("a", 3), case("b"))
+    waiting_list.accept("a")
+    waiting_list.decline("b")
+    waiting_list.given(block(1), event("case.changed", case_id="a", due=day(1)))
+    assert waiting_list.dates("offer").keys() == {"a"}
+    text = words(fetch(waiting_list))
+    assert "Block b3 0 of 1 case 1 may move out" in text
+    assert text.count("1 urgent") == 1
+    assert "2 open cases, 1 with no date" in text
+    assert listed(waiting_list, status="waiting") == ["b"]
+
+
 def test_the_board_pages_through_every_week_that_has_a_block(server):
     waiting_list = server.new_list()
     offsets = [6, 7, 14, 21, 28, 35, 400]

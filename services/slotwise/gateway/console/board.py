@@ -22,12 +22,17 @@ _OVERRIDE_CHOICES = 200
 
 @dataclass(frozen=True)
 class Load:
-    """All in `unit`, but for `urgent`, which counts cases."""
+    """All in `unit`, but for `urgent`, which counts cases.
+
+    A booked case that is offered a move counts once, at its offer, as in the list's measures.
+    Its booking still takes room, as `leaving`.
+    """
 
     unit: str
     booked: int
     offered: int
     held: int
+    leaving: int
     target: int
     limit: int
     urgent: int
@@ -78,9 +83,17 @@ def _hours(schedule: Schedule, block: Block) -> str:
 
 def loaded(horizon: Horizon, block: Block) -> LoadedBlock:
     schedule = horizon.schedule
-    cases = (schedule.entries[case_id].case for case_id in schedule.cases_in(block.block_id))
-    urgent = sum(case.urgency == 3 for case in cases)
-    load = Load(block.unit, *views.block_load(horizon, block), block.aim, block.limit, urgent)
+    booked, offered, held = views.block_load(horizon, block)
+    leaving = urgent = 0
+    for hold in schedule.ledger.load(block.block_id).holds:
+        entry = schedule.entries[hold.case_id]
+        if entry.offer and not hold.is_offer:
+            leaving += block.size_of(entry.case)
+        else:
+            urgent += entry.case.urgency == 3
+    load = Load(
+        block.unit, booked - leaving, offered, held, leaving, block.aim, block.limit, urgent
+    )
     return LoadedBlock(block, load, _hours(schedule, block))
 
 

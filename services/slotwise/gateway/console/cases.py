@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -45,17 +45,30 @@ class CaseRow:
     reason: str | None = None
     # Null once the case is closed.
     entry: Entry | None = None
+    # The cases whose offers commit together with this one's.
+    partners: tuple["CaseRow", ...] = ()
 
 
 def case_row(schedule: Schedule, record: Entry | ClosedCase) -> CaseRow:
     if isinstance(record, ClosedCase):
         booking = views.booking_view(schedule, record.booking) if record.booking else None
         return CaseRow(record.case, record.outcome, record.case.due, booking)
-    view = views.case_view(schedule, record)
-    risk = risk_of(record, schedule.today, schedule.last_date)
+    partners = (schedule.entries[id] for id in record.offer.partners) if record.offer else ()
+    rows = tuple(_open_row(schedule, partner) for partner in partners if partner.offer)
+    return replace(_open_row(schedule, record), partners=rows)
+
+
+def _open_row(schedule: Schedule, entry: Entry) -> CaseRow:
+    view = views.case_view(schedule, entry)
+    risk = risk_of(entry, schedule.today, schedule.last_date)
     return CaseRow(
-        record.case, view.status, view.due, view.booking, view.offer, risk, view.reason, record
+        entry.case, view.status, view.due, view.booking, view.offer, risk, view.reason, entry
     )
+
+
+def undated(schedule: Schedule) -> list[Entry]:
+    """Those in review too: they have no date either."""
+    return [entry for entry in schedule.entries.values() if entry.place is None]
 
 
 class Search(BaseModel):
@@ -111,6 +124,8 @@ def _with_status(horizon: Horizon, status: str) -> list[Entry | ClosedCase]:
             return [*entries]
         case "closed":
             return [*horizon.closed.values()]
+        case "waiting":
+            return [*undated(horizon.schedule)]
         case "risk":
             return [*at_risk(horizon.schedule)]
         case "pinned":

@@ -57,6 +57,7 @@ def _templates() -> Environment:
     environment.filters["segment"] = partial(quote, safe="")
     environment.globals.update(
         say=wording,
+        approving=queue.approving,
         needs_in_words=needs.in_words,
         declared=_declared,
         assets=f"/console/assets/{assets_version()}",

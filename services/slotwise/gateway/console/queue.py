@@ -1,6 +1,7 @@
 """The work that waits for a person, each kind in the order in which to do it."""
 
 import datetime as dt
+import json
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
@@ -38,6 +39,10 @@ class Work:
             "review": len(self.review),
             "unready": len(self.unready),
         }
+
+    @property
+    def drafted_blocks(self) -> dict[str, str]:
+        return {move.case_id: move.to.block_id for moves in self.drafts for move in moves}
 
     @property
     def total(self) -> int:
@@ -119,11 +124,17 @@ def _why(entry: Entry, move: Move, group: tuple[Move, ...]) -> str:
     return f"{wording.CAUSES[entry.cause_of_move]}. {_why_not_sooner(move)}"
 
 
-def drafted_move(schedule: Schedule, work: Work, case_id: str) -> MoveRow | None:
+def drafted_group(schedule: Schedule, work: Work, case_id: str) -> list[MoveRow]:
+    """The case's proposed move and those that are decided with it, its own first."""
     for moves in work.drafts:
         if any(move.case_id == case_id for move in moves):
-            return next(m for m in move_rows(schedule, moves) if m.row.case.case_id == case_id)
-    return None
+            return sorted(move_rows(schedule, moves), key=lambda m: m.row.case.case_id != case_id)
+    return []
+
+
+def approving(moves: list[MoveRow]) -> dict[str, str]:
+    """The offers that a form should bring about, for its confirmation to count."""
+    return {"offers": json.dumps({move.row.case.case_id: move.after.block_id for move in moves})}
 
 
 def move_rows(schedule: Schedule, moves: tuple[Move, ...]) -> list[MoveRow]:

@@ -135,6 +135,10 @@ def shift(before: dt.date, after: dt.date) -> str:
     return f"{count(abs(days), 'day')} {'later' if days > 0 else 'earlier'}"
 
 
+def approved(offers: int) -> str:
+    return "Approved. The offer is out." if offers == 1 else f"Approved. {offers:,} offers are out."
+
+
 def review(entry: Entry) -> str:
     merged = "The patient’s record was merged with another. Check for a duplicate case."
     reasons = [_REVIEWS[entry.review]] if entry.review else []

@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 
 from slotwise.gateway.access.guard import GuardDep
 from slotwise.gateway.auth import Admin, SignedIn, readable_lists
-from slotwise.gateway.console import queue
+from slotwise.gateway.console import cases, queue
 from slotwise.gateway.console.pages import Page, assets, assets_version, page_router
 from slotwise.gateway.core import GatewayDep
 from slotwise.gateway.problems import Problem
@@ -43,7 +43,7 @@ def show_lists(request: Request, gateway: GatewayDep, caller: SignedIn) -> Respo
     lists = []
     for list_id in readable_lists(gateway, caller):
         with gateway.horizon(list_id) as horizon:
-            waiting, tasks = len(horizon.schedule.waiting), queue.gather(horizon).total
+            waiting, tasks = len(cases.undated(horizon.schedule)), queue.gather(horizon).total
             lists.append((list_id, len(horizon.entries), waiting, tasks))
     return Page(request, caller).render("lists.html", lists=lists)
 

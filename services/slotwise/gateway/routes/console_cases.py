@@ -80,7 +80,7 @@ def _standing(page: ListPage, case_id: str) -> dict[str, Any]:
             raise Problem(404, "there is no such case on this list")
         return {
             "row": cases.case_row(schedule, record),
-            "drafted": queue.drafted_move(schedule, work, case_id),
+            "group": queue.drafted_group(schedule, work, case_id),
             "draft_id": horizon.pending_draft_id,
             "names": cases.names(horizon),
             "options": entry and best_dates(page.gateway, page.list_id, case_id),

@@ -44,7 +44,7 @@ def show_board(
             "names": board.names(schedule),
             "metrics": measure(schedule),
             "open_cases": len(schedule.entries),
-            "undated": len(schedule.waiting),
+            "undated": len(cases.undated(schedule)),
             "at_risk": len(cases.at_risk(schedule)),
         }
     return page.render("board.html", chosen=chosen, **context)
