@@ -1,10 +1,8 @@
 """Puts every planner through the same worlds, and sums up the seeds."""
 
 import datetime as dt
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from multiprocessing import get_context
 from statistics import fmean
 from typing import NamedTuple, get_args
 
@@ -12,6 +10,7 @@ from slotwise.domain.settings import PlannerName
 from slotwise.lab.desk import MemoryDesk
 from slotwise.lab.hindsight import hindsight
 from slotwise.lab.measures import Estimate, Measures, estimate, measure, measure_run
+from slotwise.lab.parallel import run_all, step
 from slotwise.lab.reserve import FixedReserve
 from slotwise.lab.simulation import Simulation
 from slotwise.lab.world import World
@@ -64,18 +63,18 @@ def _run(trial: Trial) -> Measures:
     return replace(measures, planning_seconds=desk.planning_seconds)
 
 
-Track = Callable[[Iterator[Measures], int], Iterable[Measures]]
+# Given how many steps there will be, gives what to tell how many have been taken.
+Track = Callable[[int], Callable[[int], object]]
+
+
+def _run_as_one_step(trial: Trial) -> Measures:
+    measures = _run(trial)
+    step()
+    return measures
 
 
 def _run_all(trials: Sequence[Trial], jobs: int, track: Track) -> list[Measures]:
-    if jobs == 1:
-        return list(track(map(_run, trials), len(trials)))
-    # Forking would copy the progress bar's thread in whatever state it is.
-    pool = ProcessPoolExecutor(min(jobs, len(trials)), mp_context=get_context("spawn"))
-    try:
-        return list(track(pool.map(_run, trials), len(trials)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return run_all(_run_as_one_step, trials, jobs, track(len(trials)))
 
 
 def compare(
@@ -127,14 +126,14 @@ def summarise(results: Results) -> dict[str, dict[str, Estimate | None]]:
     }
 
 
-def cell(value: Estimate | None, column: Column) -> str:
+def cell(value: Estimate | None, decimals: int) -> str:
     if value is None:
         return "–"
-    margin = f" ± {value.margin:.{column.decimals}f}" if value.margin else ""
-    return f"{value.mean:.{column.decimals}f}{margin}"
+    margin = f" ± {value.margin:.{decimals}f}" if value.margin else ""
+    return f"{value.mean:.{decimals}f}{margin}"
 
 
-def caption(results: Results) -> str:
-    if len(results[HINDSIGHT]) == 1:
+def caption(seeds: int) -> str:
+    if seeds == 1:
         return "One seed, so there are no confidence intervals"
     return "Means over the seeds, with 95% confidence intervals"

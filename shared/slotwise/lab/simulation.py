@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from slotwise.domain.entry import Entry
 from slotwise.lab.world import Entries, World
 from slotwise.messages.envelope import Payload
-from slotwise.messages.hospital import ClockTicked, ListConfigured, OfferAccepted, OfferDeclined
+from slotwise.messages.hospital import ClockTicked, ListConfigured
 
 
 class Desk(Protocol):
@@ -53,12 +53,7 @@ class Simulation:
             self.answer(now)
 
     def answer(self, now: dt.datetime) -> None:
-        self.send(
-            (OfferAccepted if accepts else OfferDeclined)(case_id=case_id, offer_id=offer.offer_id)
-            for case_id, entry in sorted(self.entries.items())
-            if (offer := entry.offer) and not offer.accepted
-            if (accepts := self.world.answer(entry, offer, now)) is not None
-        )
+        self.send(self.world.answers(self.entries, now))
 
     def send(self, events: Iterable[Payload]) -> None:
         if batch := list(events):

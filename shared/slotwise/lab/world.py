@@ -5,7 +5,7 @@ Every chance hangs on the seed, the case and the date, so all desks meet the sam
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -19,7 +19,14 @@ from slotwise.domain.records import Block, Case, ListedCase, SurgeonDay
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import DAY
 from slotwise.messages.envelope import Payload
-from slotwise.messages.hospital import BlockSet, CaseChanged, CaseListed, SurgeonSet
+from slotwise.messages.hospital import (
+    BlockSet,
+    CaseChanged,
+    CaseListed,
+    OfferAccepted,
+    OfferDeclined,
+    SurgeonSet,
+)
 
 MAX_DAYS = 1100
 
@@ -106,12 +113,26 @@ class World:
 
     def news(self, entries: Entries, today: dt.date, hour: int) -> Iterator[Payload]:
         """Each morning brings the day's arrivals and changes of health."""
-        for patient, case in self._diary.get(today, ()) if hour == self.behaviour.hours[0] else ():
-            entry = entries.get(case.case_id)
+
+        def is_waiting(case_id: str) -> bool:
+            return case_id in entries and (entries[case_id].booked_on or dt.date.max) > today
+
+        if hour == self.behaviour.hours[0]:
+            yield from self.diary(today, is_waiting)
+
+    def diary(self, today: dt.date, is_waiting: Callable[[str], bool]) -> Iterator[Payload]:
+        for patient, case in self._diary.get(today, ()):
             if case is patient.case:
                 yield patient.listing()
-            elif entry and (entry.booked is None or entry.booked.date > today):
+            elif is_waiting(case.case_id):
                 yield CaseChanged(case_id=case.case_id, urgency=case.urgency)
+
+    def answers(self, entries: Entries, now: dt.datetime) -> Iterator[Payload]:
+        for case_id, entry in sorted(entries.items()):
+            offer = entry.offer
+            if offer and not offer.accepted and (yes := self.answer(entry, offer, now)) is not None:
+                answer = OfferAccepted if yes else OfferDeclined
+                yield answer(case_id=case_id, offer_id=offer.offer_id)
 
     def answer(self, entry: Entry, offer: Offer, now: dt.datetime) -> bool | None:
         """Whether the patient accepts, or None while they say nothing."""
