@@ -178,7 +178,8 @@ def _with_todays_obstacles(gateway: Gateway, list_id: str, facts: Facts) -> Fact
         # A draft that waits for approval holds no room, yet it may be what left this case out.
         if not entry or entry.status != facts.status or horizon.pending:
             return facts
-        today = Reasons(Sketch(horizon.schedule), horizon.held.value.by_block)
+        held = horizon.held.value
+        today = Reasons(Sketch(horizon.schedule), held.by_block, held.unopened)
         if facts.unplaced and today.unplaced(entry) != facts.unplaced:
             return facts
         return facts.model_copy(update={"obstacles_today": today.obstacles(entry, facts.date)})

@@ -42,10 +42,15 @@ def split(draft: Draft) -> list[Draft]:
     for unplaced in draft.unplaced:
         part_for(_size(unplaced))[1].append(unplaced)
 
-    held = sorted(draft.held.items())
+    held, unopened = sorted(draft.held.items()), set(draft.unopened)
     shares = [dict(held[i : i + _HELD_PER_PART]) for i in range(0, len(held), _HELD_PER_PART)]
     first, *others = [
-        Draft(groups=tuple(groups), unplaced=tuple(unplaced), held=share or {})
+        Draft(
+            groups=tuple(groups),
+            unplaced=tuple(unplaced),
+            held=share or {},
+            unopened=tuple(filter(unopened.__contains__, share or ())),
+        )
         for part, share in zip_longest(parts, shares)
         for groups, unplaced in [part or ([], [])]
     ]

@@ -84,9 +84,11 @@ def receive(desk: Desk, proposed: DraftProposed) -> None:
         approval.drop_superseded(desk, proposed.number)
     for unplaced in draft.unplaced:
         _leave_unplaced(desk, unplaced)
-    held = draft.held if begins else horizon.held.value.by_block | draft.held
-    if held != horizon.held.value.by_block:
-        horizon.held.update(by_block=held)
+    before = horizon.held.value
+    held = draft.held if begins else before.by_block | draft.held
+    unopened = draft.unopened if begins else before.unopened + draft.unopened
+    if (held, unopened) != (before.by_block, before.unopened):
+        horizon.held.update(by_block=held, unopened=unopened)
 
     horizon.replanning.update(run=proposed.run, next_part=proposed.part + 1, stale=stale)
     if proposed.is_last:

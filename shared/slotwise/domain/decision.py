@@ -85,5 +85,7 @@ class Draft(Record):
     unplaced: tuple[Unplaced, ...] = ()
     # Room left free on purpose, by block, in the block's unit.
     held: dict[str, int] = {}
+    # Those of `held` that are too far ahead to be offered yet.
+    unopened: tuple[str, ...] = ()
     # How many of the planner's moves broke a rule and were left out. Any is a fault.
     dropped: int = 0

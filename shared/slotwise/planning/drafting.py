@@ -48,6 +48,7 @@ class Drafter:
         problem = Problem(schedule, changed=changed, reach=reached, kept_room=room)
         plan = _plan(self.planner, problem)
         altered = {block_id for block_id, _ in plan.held.items() ^ last.held.items()}
+        altered |= plan.unopened.symmetric_difference(last.unopened)
         altered.update(place.block_id for place in plan.places.values())
         reached |= reach.around(room.column[b] for b in altered if b in room.column)
         draft = _draft(self.planner.name, problem, plan, schedule.waiting & reached)
@@ -93,7 +94,7 @@ def _draft(planner: str, problem: Problem, plan: Plan, to_explain: set[str]) -> 
     schedule = problem.schedule
     groups = group_moves(schedule, plan.places)
     places: Mapping[str, Placement] = {c: to for group in groups for c, to in group.items()}
-    reasons = Reasons(Sketch.of(schedule, places, problem.room), plan.held)
+    reasons = Reasons(Sketch.of(schedule, places, problem.room), plan.held, plan.unopened)
 
     def decision(case_id: str, obstacles: tuple[Obstacle, ...]) -> Decision:
         choice = plan.choices.get(case_id)
@@ -123,5 +124,6 @@ def _draft(planner: str, problem: Problem, plan: Plan, to_explain: set[str]) -> 
             if (reason := reasons.unplaced(entry)) != entry.unplaced
         ),
         held=plan.held,
+        unopened=tuple(sorted(plan.unopened)),
         dropped=len(plan.places) - len(places),
     )

@@ -45,6 +45,8 @@ class Plan:
     weights: str | None = None
     # Room left free on purpose in all the horizon's blocks, reached or not, in each block's unit.
     held: dict[str, int] = field(default_factory=dict)
+    # Those of `held` that are held only because they are too far ahead to be offered yet.
+    unopened: frozenset[str] = frozenset()
 
 
 class Planner(Protocol):

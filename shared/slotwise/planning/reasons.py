@@ -27,10 +27,12 @@ class Reasons:
     the cost that speaks against the day. Cases with the same needs share the work.
     """
 
-    def __init__(self, sketch: Sketch, held: Mapping[str, int]) -> None:
+    def __init__(
+        self, sketch: Sketch, held: Mapping[str, int], unopened: Iterable[str] = ()
+    ) -> None:
         self._schedule, self._room = sketch.schedule, sketch.room
         self._sketch = _with_bookings_kept(sketch)
-        self._held = held
+        self._held, self._unopened = held, frozenset(unopened)
         self._dates = self._room.dates[1:]
         # By what a case needs and then by column, what a newcomer would meet.
         self._met: dict[Hashable, dict[int, Rule]] = {}
@@ -127,7 +129,8 @@ class Reasons:
         load = used(ledger, block) + sum(map(block.size_of, cases))
         held = self._held.get(block.block_id, 0)
         if held and (is_held(ledger, block, cases, held) or load <= block.aim < load + held):
-            return Rule.HELD
+            is_far = block.block_id in self._unopened
+            return Rule.HELD_BACK if is_far else Rule.HELD
         return Rule.TARGET if load > block.aim else Rule.PLANNER
 
     def _unless_disliked(self, case: Case, date: dt.date, rule: Rule) -> Rule:

@@ -64,6 +64,8 @@ class Replanning(Record):
 
 class HeldRoom(Record):
     by_block: dict[str, int] = {}
+    # Of those, the blocks that are too far ahead to be offered yet.
+    unopened: tuple[str, ...] = ()
 
 
 class PendingGroup(Record):

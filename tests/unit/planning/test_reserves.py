@@ -119,6 +119,15 @@ def test_a_crowded_team_books_a_little_beyond_the_notice_so_that_a_refusal_costs
     assert clinic.day_of("c0") <= 30
 
 
+def test_room_that_is_only_far_ahead_is_not_said_to_be_held_for_urgent_patients():
+    clinic = Clinic().backlog(urgent=0).plan()
+    reasons = {clinic.schedule.entries[case_id].unplaced for case_id in clinic.schedule.waiting}
+    assert reasons == {Rule.HELD_BACK}
+    assert set(clinic.run.horizon.held.value.unopened) == {"a30", "a32", "a37", "a39"}
+    urgent = clinic.list(3, earliest=day(26))
+    assert clinic.plan().day_of(urgent) == 30
+
+
 def test_released_room_goes_to_volunteers_and_then_to_booked_ones():
     clinic = Clinic().backlog(urgent=4)
     booked = clinic.list(short_notice=True, booked_block="a39")

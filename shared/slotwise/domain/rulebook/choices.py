@@ -17,6 +17,15 @@ Rule.define(
     ),
 )
 Rule.define(
+    "held_back",
+    Stage.CHOICE,
+    Wording(
+        "the free room is held back until nearer its date, and will then be offered in turn",
+        "an override into a block that is not being offered yet",
+        "we were not yet offering dates so far ahead",
+    ),
+)
+Rule.define(
     "held",
     Stage.CHOICE,
     Wording(

@@ -27,6 +27,8 @@ class Diary:
         self.sketch, self.room, self.schedule = sketch, sketch.room, sketch.schedule
         self._objective = objective
         self.reserve: dict[int, int] = {}
+        # The columns that are all reserved only because they are far ahead.
+        self.unopened: set[int] = set()
         # By column, no longer case fits: at all, and beside the reserve.
         self.longest = np.full(len(self.room.blocks), -1, np.int64)
         self.unreserved = self.longest.copy()

@@ -27,6 +27,7 @@ class InTurn:
         self._learnt_from = past_days(self._schedule)
         self._reserves = Reserves(prices.room, self._teams, tuning)
         self._held: dict[str, int] | None = None
+        self._unopened: set[str] = set()
 
     def plan(self, problem: Problem) -> Plan:
         teams = self._teams
@@ -48,9 +49,12 @@ class InTurn:
         for column in diary.reserve:
             block_id = diary.room.blocks[column].block_id
             self._held.pop(block_id, None)
+            self._unopened.discard(block_id)
             if held := diary.held(column):
                 self._held[block_id] = held
-        return Plan(diary.sketch.places, held=dict(self._held))
+                if column in diary.unopened:
+                    self._unopened.add(block_id)
+        return Plan(diary.sketch.places, held=dict(self._held), unopened=frozenset(self._unopened))
 
 
 @dataclass
@@ -158,7 +162,7 @@ class _Round:
                 self._quiet.add(team)
             elif wanted[team] > rooms[team]:
                 self._crowded[team] = [one for one in waiting[team] if one.placed_day is None]
-                diary.open(dict.fromkeys(self._closed(team, is_pressed=team in pressed), ALL))
+                self._close(team, is_pressed=team in pressed)
 
     def _unreserved(self, team: Team) -> int:
         """The minutes that any patient could be offered."""
@@ -167,14 +171,16 @@ class _Round:
         free = {at: sum(gap.minutes for gap in diary.gaps(at)) for at in columns.tolist()}
         return sum(max(0, minutes - kept.get(at, 0)) for at, minutes in free.items())
 
-    def _closed(self, team: Team, *, is_pressed: bool) -> list[int]:
-        """A crowded team's blocks that are for nobody yet, unless they are severe."""
+    def _close(self, team: Team, *, is_pressed: bool) -> None:
+        """Some of a crowded team's blocks are for nobody yet, unless they are severe."""
         reserves, days = self._reserves, self._diary.room.days[team.columns]
         # A gap that only volunteers could fill can as well wait for a severe case first.
         is_late = (reserves.release_day < days) & (days < reserves.usual_notice)
         # Were the far blocks full, whoever lost a date would go to the back of the queue.
-        is_far = days > reserves.booking_days
-        return [*team.columns[(is_late & bool(self._kept[team])) | (is_far & is_pressed)].tolist()]
+        is_far = (days > reserves.booking_days) & is_pressed
+        closed = team.columns[(is_late & bool(self._kept[team])) | is_far]
+        self._diary.open(dict.fromkeys(closed.tolist(), ALL))
+        self._diary.unopened.update(team.columns[is_far].tolist())
 
     def _pack(self) -> None:
         diary = self._diary
