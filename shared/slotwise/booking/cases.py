@@ -184,11 +184,26 @@ def _override(
     if entry.leader:
         offers.close_offer(desk, entry.leader, Cause.PARTNER_CHANGED)
     booking = Booking(place=place, revision=entry.case.revision, override=reason)
-    offers.book(desk, case_id, booking, cause=Cause.OVERRIDDEN, review=None)
+    left = _dates_left(entry, place.date, reason) if schedule.edition >= 2 else {}
+    offers.book(desk, case_id, booking, cause=Cause.OVERRIDDEN, review=None, **left)
     desk.needs_replan = True
     _follow(desk, case_id)
     if place.date < schedule.today:
         complete_by_date(desk, case_id)
+
+
+def _dates_left(entry: Entry, chosen: dt.date, reason: OverrideReason) -> dict[str, Any]:
+    """A date that a person has moved the case from is not offered back.
+
+    A hospital system does not say who asked, so this holds whatever the reason.
+    """
+    if reason == "patient_request":
+        name, held = "declined", (entry.booking, entry.offer)
+    else:
+        name, held = "vetoed", (entry.booking, None)
+    known = getattr(entry, name)
+    left = {each.place.date for each in held if each} - {chosen, *known}
+    return {name: (*known, *sorted(left))}
 
 
 def _follow(desk: Desk, case_id: str) -> None:

@@ -8,6 +8,7 @@ from slotwise.domain.decision import Unplaced
 from slotwise.domain.editions import EDITION
 from slotwise.messages import events, hospital
 from slotwise.messages.inputs import DraftProposed
+from slotwise.planning.grouping import may_be_offered
 from slotwise.runtime.horizon import Horizon, draft_id
 
 REPLAN_TIMEOUT = dt.timedelta(seconds=60)
@@ -69,7 +70,10 @@ def receive(desk: Desk, proposed: DraftProposed) -> None:
     is_fresh = (state.wanted, state.parts_taken) == (proposed.number, proposed.part)
     is_fresh &= desk.message.edition == EDITION
     for index, moves in enumerate(draft.groups):
-        if desk.schedule.settings.approval == "manual":
+        group = {move.case_id: move.to for move in moves}
+        if desk.schedule.edition >= 2 and not may_be_offered(desk.schedule, group):
+            stale = True
+        elif desk.schedule.settings.approval == "manual":
             stale |= not approval.hold(desk, moves, proposed.number, (proposed.part, index))
         elif not offers.make_offers(desk, moves, draft_id(proposed.number)):
             stale = True

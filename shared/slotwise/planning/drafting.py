@@ -6,7 +6,7 @@ from slotwise.domain.decision import Choice, Decision, Draft, Move, Obstacle, Un
 from slotwise.domain.entry import Offer, Placement
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import EPOCH
-from slotwise.planning.grouping import group_moves
+from slotwise.planning.grouping import for_now, group_moves
 from slotwise.planning.planner import Plan, Planner, Problem
 from slotwise.planning.reach import Reach
 from slotwise.planning.reasons import Reasons
@@ -92,7 +92,8 @@ def _with_their_blocks(problem: Problem) -> dict[str, Placement]:
 
 def _draft(planner: str, problem: Problem, plan: Plan, to_explain: set[str]) -> Draft:
     schedule = problem.schedule
-    groups = group_moves(schedule, plan.places)
+    lawful = group_moves(schedule, plan.places)
+    groups = for_now(schedule, lawful)
     places: Mapping[str, Placement] = {c: to for group in groups for c, to in group.items()}
     reasons = Reasons(Sketch.of(schedule, places, problem.room), plan.held, plan.unopened)
 
@@ -125,5 +126,5 @@ def _draft(planner: str, problem: Problem, plan: Plan, to_explain: set[str]) -> 
         ),
         held=plan.held,
         unopened=tuple(sorted(plan.unopened)),
-        dropped=len(plan.places) - len(places),
+        dropped=len(plan.places) - sum(map(len, lawful)),
     )
