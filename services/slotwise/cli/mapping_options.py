@@ -13,7 +13,7 @@ from slotwise.messages.mappings import FIELDS, DateOrder, Mapping, UrgencyScale
 def add_mapping_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
         "reading your files",
-        "A FIELD is one of the cases', unless it is written as blocks.FIELD or surgeons.FIELD.",
+        "A FIELD is one of the cases', unless it is written as blocks.FIELD, resources.FIELD etc.",
     ).add_argument
     add("--mapping", type=Path, metavar="FILE", help="the options below, saved as TOML or JSON")
     add("--column", action="append", default=[], metavar="FIELD=HEADING", help="where a field is")

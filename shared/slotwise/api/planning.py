@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from slotwise.api.results import Plan
-from slotwise.domain.errors import InputError, validating
+from slotwise.domain.errors import InputError, Rejected, validating
 from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.settings import (
     DEFAULT_PLANNER,
@@ -36,6 +36,12 @@ def make_list(
     ids = [f"case {c.case_id}" for c in made.cases] + [f"block {b.block_id}" for b in made.blocks]
     if repeated := [name for name, count in Counter(ids).items() if count > 1]:
         raise InputError(f"there is more than one {repeated[0]}")
+    known = {record.resource for record in made.resources}
+    needing = {f"case {case.case_id}": case.needs for case in made.cases}
+    needing |= {f"procedure {each.procedure}": each.needs for each in made.procedures}
+    for who, needs in needing.items():
+        if unknown := [n.resource for n in needs if not n.is_none and n.resource not in known]:
+            raise InputError(f"{who} needs {unknown[0]}, which is not among the resources")
     return made
 
 
@@ -69,12 +75,11 @@ def plan(
     if days > MAX_HORIZON_DAYS:
         notes.append(f"Blocks more than {MAX_HORIZON_DAYS} days after {today} are not used.")
     settings = settings.model_copy(update={"horizon_days": min(max(days, 1), MAX_HORIZON_DAYS)})
-    for urgency, notice in settings.notice_days.items():
-        if 0 < days < notice:
-            raise InputError(
-                f"notice_days for urgency {urgency} is {notice}, longer than the horizon: the last"
-                f" block is {days} days after {today}, so no such case could have a date"
-            )
+    if days > 0:
+        try:
+            settings.check_notice()
+        except Rejected as error:
+            raise InputError(f"{error}; the horizon ends with the last block") from None
 
     others = waiting_list.surgeon_days, waiting_list.resources, waiting_list.procedures
     schedule, refused = build_schedule(settings, today, cases, blocks, *others)

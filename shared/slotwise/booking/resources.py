@@ -22,7 +22,7 @@ _PAST_DAYS = 35
 
 
 @handles(ResourceSet)
-def set_resource(desk: Desk, record: Resource) -> None:
+def set_resource(desk: Desk, record: Resource) -> str | None:
     schedule, name = desk.schedule, record.resource
     old = schedule.resources.get(name)
     if old is None and len(schedule.resources) >= MAX_RESOURCES:
@@ -32,11 +32,14 @@ def set_resource(desk: Desk, record: Resource) -> None:
     if len(new.periods) > MAX_PERIODS:
         raise Rejected(f"a resource's capacity can change on at most {MAX_PERIODS:,} dates")
     if new == old:
-        return
+        return None
     desk.horizon.resources[name] = schedule.resources[name] = new
     desk.needs_replan = True
     if old and new.is_ever_below(old):
         relieve(desk, name, Cause.RESOURCE_CHANGED)
+    if old is None and (twins := [n for n in schedule.resources if n.lower() == name.lower()])[1:]:
+        return f"{' and '.join(sorted(twins))} are different resources, as capitals count"
+    return None
 
 
 @handles(ProcedureSet)

@@ -20,6 +20,9 @@ class Catalogue:
         self._by_key = {key_of(each.name): each for each in ordered if each.name}
         self._by_key |= {key_of(each.procedure): each for each in ordered}
 
+    def __len__(self) -> int:
+        return len(self._by_key)
+
     def find(self, name: str | None) -> Procedure | None:
         """By code, or else by name."""
         return self._by_key.get(key_of(name)) if name else None

@@ -39,6 +39,7 @@ _NEEDS = (
     "As in robot (during the operation), ward:3d (a bed for three days) or icu:1d ward:4d+1 (and "
     "then four days on the ward)."
 )
+_NONE = {"none": ()}
 _IN_FILES_ONLY = ("form", "page", "hl7")
 
 
@@ -111,15 +112,24 @@ class Case(Record):
         omit=(*_IN_FILES_ONLY, "export"),
         headings="MRN, Hospital number, Patient ID, patient no, patient number, hospital no, urn")
     procedure: Name | None = about(
-        None, "Procedure", "A code, or a name from the list's catalogue.", row=0, omit=("page",))
+        None, "Procedure", "A code, or a name from the list's catalogue.", row=0, omit=("page",),
+        headings="Procedure code, Operation, Procedure name, opcs, opcs code, cpt, cpt code, "
+        "operation code, planned procedure, intended procedure, primary procedure, "
+        "operation name, procedure description, operation description")
     ready: bool = about(
         True, "Ready for surgery", "Until the patient is, the case gets no date.", form="health",
-        omit=("page",))
+        omit=("page",),
+        headings="Pre-op status, Fit for surgery, fit, pre-op, pre-op outcome, pre-op assessment, "
+        "pre-operative status, pre-operative assessment, pre-assessment, pre-assessment status, "
+        "pre-assessment outcome, poa status, poa outcome, fitness, readiness")
     short_notice: bool = about(
-        False, "Takes short notice", "The patient will come at the list's least notice.")
+        False, "Takes short notice", "The patient will come at the list's least notice.",
+        words={"available": True, "not available": False},
+        headings="Standby, Available at short notice, short notice ok, accepts short notice, "
+        "takes short notice, short notice available")
     needs: Needs = about(
         (), "Needs", "Left empty, they are the procedure's usual ones; `none` sets those aside.",
-        hint=_NEEDS, row=6, omit=("page",))
+        hint=_NEEDS, row=6, omit=("page",), words=_NONE)
     # fmt: on
 
     @property
@@ -227,9 +237,15 @@ class Procedure(Record):
 
     # fmt: off
     procedure: Name = about(..., "Procedure", "Its code, or else its name.", row=1)
-    name: Name | None = about(None, "Name", "Cases may give this in place of the code.", row=1)
-    minutes: CaseMinutes | None = about(None, "Usual minutes", row=2)
-    needs: Needs = about((), "Usual needs", hint=_NEEDS, row=3)
+    name: Name | None = about(
+        None, "Name", "Cases may give this in place of the code.", row=1,
+        headings="Description, Procedure name, operation name, procedure description, title")
+    minutes: CaseMinutes | None = about(
+        None, "Usual minutes", row=2,
+        headings=f"{_MINUTES}, Usual minutes, length, usual length, usual duration, "
+        "typical duration, average duration, estimated duration, expected duration, "
+        "operating time, procedure time")
+    needs: Needs = about((), "Usual needs", hint=_NEEDS, row=3, headings="Usual needs")
     # fmt: on
 
 
@@ -237,10 +253,18 @@ class Resource(Record):
     """How many there are of a bed, a piece of equipment or a kind of staff."""
 
     # fmt: off
-    resource: ResourceName = about(..., "Resource", "One word, as `needs` names it.", row=1)
-    capacity: Annotated[Count, Field(le=100_000)] = about(..., "How many", row=1)
-    first: Date | None = about(None, "From", "By default, always.", alias="from", row=2)
-    last: Date | None = about(None, "To", "Inclusive. By default, for ever.", alias="to", row=2)
+    resource: ResourceName = about(
+        ..., "Resource", hint="One word, such as ward, icu or c-arm.", row=1,
+        headings="Name, Ward, Equipment, resource name, resource id, bed type, item")
+    capacity: Annotated[Count, Field(le=100_000)] = about(
+        ..., "How many", row=1,
+        headings="Beds, Quantity, Available, how many, qty, number, count, units, beds available")
+    first: Date | None = about(
+        None, "From", hint="Empty for no beginning.", alias="from", row=2,
+        headings="Start, Valid from, from date, date from, start date, first day")
+    last: Date | None = about(
+        None, "To", hint="The last day. Empty for no end.", alias="to", row=2,
+        headings="End, Until, to date, date to, end date, valid to, valid until, last day")
     # fmt: on
 
     @model_validator(mode="after")

@@ -20,6 +20,7 @@ from pydantic import (
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 LIST_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 MAX_UNAVAILABLE_SPANS = 400
+MAX_NAME_LENGTH = 128
 MAX_NEEDS = 20
 MAX_STAY_DAYS = 365
 EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
@@ -182,7 +183,7 @@ def _none_as_empty(value: object) -> object:
     return () if value is None else value
 
 
-Name = Annotated[str, Field(min_length=1, max_length=128), AfterValidator(_name)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), AfterValidator(_name)]
 ListId = Annotated[str, Field(pattern=LIST_ID_PATTERN)]
 Date = Annotated[dt.date, BeforeValidator(parse_date)]
 Instant = Annotated[dt.datetime, BeforeValidator(parse_instant)]

@@ -17,8 +17,26 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 UrgencyScale = Literal["3-highest", "1-highest", "nhs"]
 
 
+_NONE = {"none": None, "nil": None}
+
+
 # fmt: off
-class _CaseRow(Case):
+class _NeedsRow(Record):
+    bed: Name | None = about(
+        None, "Bed", "`Ward`, `ICU`, `Day case`, `ICU 1 night, ward 4 nights`.", words=_NONE,
+        headings="Bed type, Post-op bed, beds, bed required, bed needed, bed requirement, "
+        "post-op destination")
+    stay: Name | None = about(
+        None, "Length of stay", "Days or nights in that bed.", words=_NONE,
+        headings="Length of stay, LOS, Nights, expected los, expected length of stay, "
+        "expected stay, estimated length of stay, planned los, bed days, bed nights, "
+        "expected nights, number of nights, los days, stay days, length of stay days")
+    equipment: Name | None = about(
+        None, "Equipment", "`Robot, C-arm, 2 nurses`.", words=_NONE,
+        headings="Special equipment, Kit, equipment needed, equipment required")
+
+
+class _CaseRow(_NeedsRow, Case):
     booked_date: Date | None = about(
         None, "Booked date", "A booking whose block's id is not known.",
         headings="TCI date, Surgery date, tci, date of surgery, operation date, scheduled date")
@@ -32,6 +50,20 @@ class _BlockRow(Block):
     end: ClockTime | None = about(
         None, "End", "In place of `minutes`. An end before the start is on the next day.",
         headings="To, Finish, end time, ends, until, finish time, session end")
+
+
+class _ResourceRow(Resource):
+    date: Date | None = about(
+        None, "Date", "In place of `from` and `to`, for one day.", headings="Day")
+
+
+class _ProcedureRow(_NeedsRow, Procedure):
+    procedure: Name = about(
+        "", "Procedure", "Its code, or its name. A row needs this, `code` or `name`.",
+        headings="Operation")
+    code: Name | None = about(
+        None, "Code", "Beside it, `procedure` is the name.",
+        headings="Procedure code, OPCS, CPT, opcs code, cpt code, operation code, procedure id, id")
 # fmt: on
 
 
@@ -76,11 +108,13 @@ TABLES: dict[Kind, TableKind] = {
         "Resources", "resource", "Beds, equipment and staff: a name, how many, and perhaps dates.",
         Resource, ("resource", "from", "to"), hospital.ResourceSet,
         lambda live: (record for _, calendar in sorted(live.schedule.resources.items())
-                      for record in calendar.records())),
+                      for record in calendar.records()),
+        _ResourceRow),
     "procedures": TableKind(
         "Procedures", "procedure", "A code or a name, with its usual minutes and needs.",
         Procedure, ("procedure",), hospital.ProcedureSet,
-        lambda live: (procedure for _, procedure in sorted(live.procedures.items()))),
+        lambda live: (procedure for _, procedure in sorted(live.procedures.items())),
+        _ProcedureRow),
 }
 # fmt: on
 FIELDS: dict[Kind, dict[str, Column]] = {
@@ -116,6 +150,7 @@ class Mapping(Record):
     date_order: DateOrder | None = Field(None, description="For dates such as 03/04/2027.")
     urgency_scale: UrgencyScale | None = Field(None, description="What bare numbers mean.")
     urgency_labels: dict[_Text, Urgency] = Field({}, max_length=100)
+    ready_labels: dict[_Text, bool] = Field({}, max_length=100, description="Pre-op statuses.")
     encoding: Encoding | None = None
     cases: TableMapping = TableMapping()
     blocks: TableMapping = TableMapping()

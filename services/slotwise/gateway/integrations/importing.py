@@ -90,6 +90,8 @@ def _prepare(
         mapping,
         known_blocks=schedule.blocks.values(),
         known_cases=[entry.case for entry in schedule.entries.values()],
+        known_resources=schedule.resources.keys(),
+        known_procedures=copy.procedures.values(),
         patient_key=partial(number_key, states_of(gateway).patient_key),
     )
     faults = files.faults

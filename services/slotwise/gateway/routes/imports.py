@@ -27,6 +27,7 @@ from slotwise.runtime.ports import StateReader
 router = APIRouter(prefix="/v1/lists/{list_id}", tags=["Files"])
 
 _MAX_FORM_BYTES = MAX_FILE_BYTES + 8 * 2**20
+_MAX_PARTS = len(FIELDS) + 1
 _PARTS: dict[str, object] = {kind: {"type": "string", "format": "binary"} for kind in FIELDS}
 _FORM = {"type": "object", "properties": {**_PARTS, "mapping": {"type": "string"}}}
 _FORM_BODY = {
@@ -45,7 +46,7 @@ def consumers(_: StateReader) -> list[Consumer]:
 
 
 async def _read_parts(request: Request) -> dict[str, Source]:
-    usage = "send multipart/form-data with any of the files cases, blocks and surgeons"
+    usage = "send multipart/form-data with any of the files " + ", ".join(FIELDS)
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise Problem(415, usage)
     body = await read_body(request, _MAX_FORM_BYTES)
@@ -55,7 +56,9 @@ async def _read_parts(request: Request) -> dict[str, Source]:
             yield body[start : start + 2**20]
 
     try:
-        form = await MultiPartParser(request.headers, chunks(), max_files=4, max_fields=4).parse()
+        form = await MultiPartParser(
+            request.headers, chunks(), max_files=_MAX_PARTS, max_fields=_MAX_PARTS
+        ).parse()
     except (MultiPartException, ValueError):
         raise Problem(422, f"the form is malformed, or has too many parts; {usage}") from None
     try:
@@ -89,7 +92,7 @@ async def post_import(
     preview: Annotated[bool, Query(description="Only report what would happen.")] = False,
     mapping: Annotated[str | None, Query(description="The name of a saved mapping.")] = None,
 ) -> ImportReport:
-    """Add or update cases, blocks and surgeons' days from CSV or xlsx files."""
+    """Add or update cases, blocks, surgeons' days, resources and procedures, from CSV or xlsx."""
     await gateway.require_list(list_id)
     parts = await _read_parts(request)
     chosen = await _saved(gateway, list_id, mapping) if mapping else Mapping()

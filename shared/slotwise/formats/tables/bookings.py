@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from slotwise.domain.records import MAX_BLOCK_MINUTES, Block
+from slotwise.domain.values import DAY, DAY_MINUTES
 from slotwise.formats.tables.faults import quoted
 from slotwise.formats.tables.table import Table
 
@@ -57,9 +58,12 @@ class BlockFinder:
     def __init__(self, blocks: Mapping[str, Block]) -> None:
         self._blocks = blocks
         self._by_day: dict[tuple[dt.date, str | None], list[Block]] = defaultdict(list)
+        self._past_midnight: dict[tuple[dt.date, str | None], list[Block]] = defaultdict(list)
         for block in blocks.values():
             for room in {block.room, None}:
                 self._by_day[block.date, room].append(block)
+                if _last_date(block) > block.date:
+                    self._past_midnight[block.date + DAY, room].append(block)
 
     def resolve(self, case: dict[str, Any]) -> tuple[str, str | None]:
         """Turn a case's date and room into its block. Returns a field, and its fault if any."""
@@ -67,10 +71,15 @@ class BlockFinder:
         if block_id := case.get("booked_block"):
             if (block := self._blocks.get(block_id)) is None:
                 return "booked_block", f"there is no block {quoted(block_id)}"
-            if date not in (None, block.date):
+            if date and not block.date <= date <= _last_date(block):
                 return "booked_date", f"block {quoted(block_id)} is on {block.date}, not {date}"
         elif date:
             found = self._by_day.get((date, room), [])
+            start = case.get("booked_start")
+            nights = self._past_midnight.get((date, room), [])
+            if nights := [b for b in nights if _is_before_start(b, start) and _could_hold(b, case)]:
+                # The date is the operation's own, so the next night's block is not meant.
+                found = nights + [block for block in found if not _is_before_start(block, start)]
             if len(found) > 1:
                 found = [block for block in found if _could_hold(block, case)]
             if len(found) != 1:
@@ -82,6 +91,16 @@ class BlockFinder:
         else:
             case.pop("booked_start", None)
         return "booked_block", None
+
+
+def _last_date(block: Block) -> dt.date:
+    start = dt.datetime.combine(block.date, block.start or dt.time())
+    minutes = (block.minutes or DAY_MINUTES) if block.start else 1
+    return (start + dt.timedelta(minutes=minutes - 1)).date()
+
+
+def _is_before_start(block: Block, time: dt.time | None) -> bool:
+    return time is not None and block.start is not None and time < block.start
 
 
 def _could_hold(block: Block, case: dict[str, Any]) -> bool:

@@ -10,6 +10,7 @@ from slotwise.domain.values import FULL_WEEKDAYS, WEEKDAYS, Holds
 from slotwise.formats.tables import dates
 from slotwise.formats.tables.faults import Unreadable, quoted
 from slotwise.formats.tables.headings import counts_hours, key
+from slotwise.formats.tables.readiness import readiness_of
 from slotwise.formats.tables.urgency import urgency_of
 from slotwise.messages.mappings import DateOrder, Mapping, UrgencyScale
 
@@ -41,7 +42,8 @@ def is_empty(field: Column, text: str) -> bool:
     # These could be an id, a surgeon's initials or one of the field's choices.
     if field.name.endswith("_id") or (field.name == "surgeon" and text in ("NA", "Nan", "Nat")):
         return not text
-    return not text or (text.lower() in _NOTHING and text.lower() not in field.choices)
+    word = text.lower()
+    return not text or (word in _NOTHING and word not in field.choices and word not in field.words)
 
 
 def _number(text: str) -> Fraction:
@@ -96,6 +98,19 @@ def _choice(field: Column, text: str) -> object:
         return field.words[word]
     allowed = "1 or 0, or yes or no" if is_flag else f"one of {', '.join(map(str, field.choices))}"
     raise Unreadable(f"{quoted(text)} must be {allowed}")
+
+
+def _ready(field: Column, text: str, mapping: Mapping) -> object:
+    if (ready := readiness_of(text, mapping.ready_labels)) is not None:
+        return ready
+    try:
+        return _choice(field, text)
+    except Unreadable:
+        raise Unreadable(
+            f"{quoted(text)} is not a pre-op status: use yes or no, fit, passed, pending or not "
+            "fit, or add it to ready_labels in the mapping",
+            "ready_labels",
+        ) from None
 
 
 def _urgency(text: str, heading: str, mapping: Mapping) -> int:
@@ -166,6 +181,9 @@ def reader_of(
         Holds.WEEKDAYS: _weekdays,
         Holds.URGENCY: partial(_urgency, heading=heading, mapping=mapping),
     }
+
+    if field.name == "ready":
+        readers[field.holds] = partial(_ready, field, mapping=mapping)
 
     def read(text: str) -> object:
         if text == UNCALCULATED:

@@ -1,6 +1,6 @@
 """What an import changes: the events that take a live list to what the files say."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import itemgetter
@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 from slotwise.booking.cases import BookingRefused
 from slotwise.booking.rehearsal import Rehearsal
 from slotwise.domain.entry import Entry
-from slotwise.domain.records import Case
+from slotwise.domain.records import Case, Resource
+from slotwise.domain.resources import deciding_parts
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Cause
 from slotwise.formats.conflicts import describe_conflict
+from slotwise.formats.tables.needs import NEED_COLUMNS
 from slotwise.formats.tables.reader import WaitingList
 from slotwise.messages import hospital
 from slotwise.messages.mappings import TABLES, Kind
@@ -53,8 +55,33 @@ class Changes:
         self._files, self._horizon, self._schedule = files, horizon, horizon.schedule
         self.tallies = {kind: Tally() for kind in TABLES}
         # Cases come last, as they may refer to the others.
-        others = (change for kind in TABLES if kind != "cases" for change in self._records(kind))
-        self.events = [*others, *self._cases()]
+        self.events = [
+            change
+            for kind in TABLES
+            if kind != "cases"
+            for change in (self._capacities() if kind == "resources" else self._records(kind))
+        ]
+        self.events += self._cases()
+
+    def _capacities(self) -> Iterator[Change]:
+        """Only what the rows come to is sent, as a passing low would cost patients their dates."""
+        rows: dict[str, list[Resource]] = defaultdict(list)
+        for record in self._files.resources:
+            rows[record.resource].append(record)
+        today = self._schedule.today
+        for name, records in rows.items():
+            old = self._schedule.resources.get(name)
+            numbers = [self._files.row_numbers[record] for record in records]
+            changed = set()
+            for position, part in deciding_parts(records):
+                is_past = part.last is not None and part.last < today
+                if old is None or not (is_past or old.has(part, since=today)):
+                    changed.add(position)
+                    event = hospital.ResourceSet(**part.model_dump(by_alias=True))
+                    yield Change("resources", numbers[position], event)
+            for position in range(len(records)):
+                fields = ["capacity"] * (position in changed)
+                self.tallies["resources"].count(known=old is not None, fields=fields)
 
     def _records(self, kind: Kind) -> Iterator[Change]:
         """Each replaces the one with its key, whole."""
@@ -91,6 +118,10 @@ class Changes:
         """An empty cell clears its field. A default or a missing column leaves the field alone."""
         table, old = self._files.tables["cases"], entry.case
         given = table.columns.keys() - table.defaulted.get(row, frozenset()) - {*_BOOKING}
+        if given & {*NEED_COLUMNS}:
+            given.add("needs")
+        # Saying nothing makes nobody fit for surgery, and is no change to what is usual.
+        given -= {"ready", *old.usual} - case.model_fields_set
         differences = {
             name: value for name, value in case if name in given and getattr(old, name) != value
         }

@@ -9,6 +9,7 @@ from functools import cache
 from slotwise.domain.values import Holds
 from slotwise.messages.mappings import FIELDS, Kind, TableMapping
 
+_VAGUE = ("id", "day", "name")
 _REMARK = re.compile(r"\(.*?\)|\[.*?\]")
 _UNIT = re.compile(r"(in)?(minutes|mins|min|hours|hrs)$")
 _HOURS = re.compile(r"(hours?|hrs?)\W*$|[(\[_ ]h[)\]]?$", re.IGNORECASE)
@@ -29,9 +30,10 @@ def counts_hours(heading: str) -> bool:
 def _known(kind: Kind) -> dict[str, tuple[str, int]]:
     """By heading: its field, and a rank by which the lowest of several headings wins."""
     known = {
-        key(alias): (name, 2 if key(alias) in ("id", "day", "name") else 1)
+        key(alias): (name, 1 + place if name == "procedure" else 1 + (key(alias) in _VAGUE))
         for name, field in FIELDS[kind].items()
-        for alias in field.headings.split(", ")
+        # A procedure's code and its description are no rivals: either will do.
+        for place, alias in enumerate(field.headings.split(", "))
         if alias
     }
     return known | {key(field): (field, 0) for field in FIELDS[kind]}

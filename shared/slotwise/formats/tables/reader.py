@@ -1,18 +1,22 @@
 """Reads a list's tables into records, and checks that they fit together."""
 
 import datetime as dt
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
 
+from slotwise.domain.catalogue import Catalogue, key_of
 from slotwise.domain.errors import causes
-from slotwise.domain.records import MAX_LINKED_CASES, Block, Case, Procedure, Resource, SurgeonDay
-from slotwise.domain.values import Record
-from slotwise.formats.tables import bookings, dates
+from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
+from slotwise.domain.values import MAX_NAME_LENGTH, Need, Record
+from slotwise.formats.tables import bookings, dates, remarks
 from slotwise.formats.tables.faults import Fault, quoted
+from slotwise.formats.tables.links import check_links
+from slotwise.formats.tables.needs import NEED_COLUMNS, NeedsReader
+from slotwise.formats.tables.resource_names import ResourceNames
 from slotwise.formats.tables.rows import Row
 from slotwise.formats.tables.table import Source, Table, open_table, values_of
 from slotwise.messages.mappings import FIELDS, TABLES, Kind, Mapping
@@ -67,28 +71,45 @@ def read_tables(
     *,
     known_blocks: Collection[Block] = (),
     known_cases: Collection[Case] = (),
+    known_resources: Collection[str] = (),
+    known_procedures: Collection[Procedure] = (),
     patient_key: Callable[[str], str] | None = None,
 ) -> WaitingList:
-    """Rows may refer to the blocks and cases that a live list already knows.
+    """Rows may refer to what a live list already knows.
 
-    Patients' numbers are read only if `patient_key` is there to hide them.
+    Patients' numbers are hidden by `patient_key`. Without it, only who shares one is kept.
     """
-    tables = {
-        kind: open_table(source, kind, mapping, keep_patient=patient_key is not None)
-        for kind, source in sources.items()
-    }
-    reading = _Reading(WaitingList(tables=tables), mapping, [*known_blocks, *known_cases])
-    for kind in TABLES:
-        if kind in tables and kind != "cases":
-            reading.records(tables[kind])
-    if "cases" in tables:
-        reading.cases(tables["cases"], known_blocks, patient_key)
-        _check_links(reading.result, tables["cases"], known_cases)
-    return reading.result
+    result, names = WaitingList(), ResourceNames(known_resources)
+    reading = _Reading(result, mapping, [*known_blocks, *known_cases], names, known_procedures)
+    # Cases come last, as they may refer to the others.
+    for kind in sorted(sources, key=lambda kind: (kind == "cases", [*TABLES].index(kind))):
+        table = result.tables[kind] = open_table(
+            sources[kind],
+            kind,
+            mapping,
+            keep_patient=patient_key is not None,
+            with_needs=kind != "cases" or bool(names) or "resources" in sources,
+        )
+        if kind == "cases":
+            reading.cases(table, known_blocks, {c.case_id: c for c in known_cases}, patient_key)
+            check_links(table, result.cases, result.rows, known_cases)
+        else:
+            reading.records(table)
+    result.tables = {kind: result.tables[kind] for kind in sources}
+    return result
 
 
 class _Reading:
-    def __init__(self, result: WaitingList, mapping: Mapping, known: Iterable[Record]) -> None:
+    def __init__(
+        self,
+        result: WaitingList,
+        mapping: Mapping,
+        known: Iterable[Record],
+        names: ResourceNames,
+        procedures: Iterable[Procedure],
+    ) -> None:
+        self._names = names
+        self._procedures = {key_of(each.procedure): each for each in procedures}
         self.result = result
         self._mapping = mapping
         self._first_rows: dict[Hashable, int] = {}
@@ -110,39 +131,104 @@ class _Reading:
             name not in values and FIELDS[table.kind][name].required for name in key
         ):
             return False
-        first = self._first_rows.setdefault((table.kind, *identity), number)
+        alike = [key_of(values["procedure"])] if table.kind == "procedures" else identity
+        first = self._first_rows.setdefault((table.kind, *alike), number)
         if first != number:
             what = " on ".join(str(part) for part in identity if part is not None)
+            if table.kind == "resources":
+                table.note(number, None, f"this replaces row {first}, which has the same dates")
+                return False
             table.fault(number, key[-1], f"{quoted(what)} is repeated; it is also in row {first}")
         return first == number
 
     def records(self, table: Table) -> None:
+        needs = NeedsReader(table, self._names)
         for (number, row), values, sound in values_of(table, self._mapping):
             self._respell(values)
             if table.kind == "blocks":
                 sound = _complete_block(table, number, row, values, sound)
+            elif table.kind == "resources":
+                self._complete_resource(table, number, values)
+            elif table.kind == "procedures":
+                sound &= self._complete_procedure(table, number, values, needs)
             self._is_first(table, number, values)
             if record := _record(table, number, values, sound):
                 self.result.records[table.kind].append(record)
                 self.result.row_numbers[record] = number
+                if isinstance(record, Procedure):
+                    self._procedures[key_of(record.procedure)] = record
+        needs.finish()
+
+    def _complete_resource(self, table: Table, number: int, values: dict[str, Any]) -> None:
+        if "resource" in values:
+            values["resource"] = self._names.declare(values["resource"])
+        if date := values.pop("date", None):
+            values.setdefault("from", date)
+            values.setdefault("to", date)
+        elif "date" in table.columns and not table.columns.keys() & {"from", "to"}:
+            table.note(number, "date", "with no date, this capacity is for every day")
+
+    def _complete_procedure(
+        self, table: Table, number: int, values: dict[str, Any], needs: NeedsReader
+    ) -> bool:
+        """One that is in the catalogue keeps each field for which the file has no column."""
+        given = [values.pop(name) for name in ("code", "procedure", "name") if name in values]
+        values |= dict(zip(("procedure", "name"), given, strict=False))
+        old = self._procedures.get(key_of(given[0])) if given else None
+        if old:
+            values["procedure"] = old.procedure
+            if len(table.columns.keys() & {"code", "procedure", "name"}) == 1:
+                values["name"] = old.name
+            if "minutes" not in table.columns:
+                values["minutes"] = old.minutes
+        return self._take_needs(needs, number, values, (), old.needs if old else ())
+
+    def _take_needs(
+        self,
+        needs: NeedsReader,
+        number: int,
+        values: dict[str, Any],
+        usual: tuple[Need, ...],
+        own: tuple[Need, ...],
+    ) -> bool:
+        resources = self.result.tables.get("resources")
+        # A resource that is missing for a fault of its own is not this row's fault too.
+        if resources and resources.faults:
+            for name in NEED_COLUMNS:
+                values.pop(name, None)
+            return True
+        return needs.take(number, values, usual, own)
 
     def cases(
         self,
         table: Table,
         known_blocks: Collection[Block],
+        known: dict[str, Case],
         patient_key: Callable[[str], str] | None,
     ) -> None:
         read = []
+        needs, catalogue = NeedsReader(table, self._names), Catalogue(self._procedures.values())
         for (number, row), values, sound in values_of(table, self._mapping):
             self._respell(values)
             sound &= _take_time(table, number, row, values, "booked_date", "booked_start")
+            if len(values.get("procedure", "")) > MAX_NAME_LENGTH:
+                values["procedure"] = values["procedure"][: MAX_NAME_LENGTH - 1] + "…"
+                table.note(number, "procedure", f"cut to {MAX_NAME_LENGTH} characters")
+            old = known.get(values.get("case_id", ""))
+            kept = old.procedure if old and "procedure" not in table.columns else None
+            usual = catalogue.find(kept or values.get("procedure"))
+            own = old.needs if old and "needs" not in getattr(old, "usual", ()) else ()
+            sound &= self._take_needs(needs, number, values, usual.needs if usual else (), own)
             patient = values.pop("patient", "")
             # Without a digit it is a name, which two patients may share.
-            if patient_key and any(map(str.isdigit, patient)):
-                values["patient"] = patient_key(patient)
+            if any(map(str.isdigit, patient)):
+                values["patient"] = patient_key(patient) if patient_key else patient
             if self._is_first(table, number, values):
                 self.result.rows[values["case_id"]] = (number, row)
             read.append((number, values, sound))
+        needs.finish()
+        if patient_key is None:
+            _number_patients([values for _, values, _ in read])
 
         blocks = {block.block_id: block for block in (*known_blocks, *self.result.blocks)}
         blocks_table = self.result.tables.get("blocks")
@@ -158,11 +244,23 @@ class _Reading:
                 table.fault(number, name, cause)
             if case := _record(table, number, values, sound):
                 self.result.records["cases"].append(case)
+        cases, rows = self.result.cases, self.result.rows
+        remarks.note_unknown_procedures(table, cases, rows, catalogue)
+        remarks.note_unsaid_readiness(table, [c for c in cases if c.case_id not in known], rows)
 
     def _may_be_faulty(self, blocks: Table, case: dict[str, Any]) -> bool:
         if "booked_block" not in case:
             return bool(blocks.faults)
         return not blocks.whole or ("blocks", case["booked_block"]) in self._first_rows
+
+
+def _number_patients(cases: list[dict[str, Any]]) -> None:
+    """A plan needs to know only which cases are one patient's."""
+    counts = Counter(case["patient"] for case in cases if "patient" in case)
+    shared = {patient: f"patient-{n}" for n, patient in enumerate(counts) if counts[patient] > 1}
+    for case in cases:
+        if key := shared.get(case.pop("patient", "")):
+            case["patient"] = key
 
 
 def _complete_block(
@@ -210,34 +308,3 @@ def _record(table: Table, number: int, values: dict[str, Any], sound: bool) -> R
                 table.fault(number, column, cause.replace("Input should", "must"))
         return None
     return record if sound else None
-
-
-def _check_links(result: WaitingList, table: Table, known: Collection[Case]) -> None:
-    kept = [
-        case for case in known if "after" not in table.columns or case.case_id not in result.rows
-    ]
-    leaders = {case.case_id: case.after for case in kept if case.after}
-    followers = {leader: follower for follower, leader in leaders.items()}
-    ids = result.rows.keys() | {case.case_id for case in known}
-    for case in result.cases:
-        if case.after:
-            number = result.rows[case.case_id][0]
-            if case.after not in ids:
-                if table.whole:
-                    table.fault(number, "after", f"there is no case {quoted(case.after)}")
-            elif (other := followers.setdefault(case.after, case.case_id)) != case.case_id:
-                cause = f"{quoted(other)} already follows {quoted(case.after)}; only one case can"
-                table.fault(number, "after", cause)
-            else:
-                leaders[case.case_id] = case.after
-    # With one follower each, whatever cannot be reached from a chain's head is in a cycle.
-    for head in followers.keys() - leaders.keys():
-        link: str | None = head
-        length = 1
-        while (link := followers.get(link or "")) and leaders.pop(link, None):
-            if (length := length + 1) == MAX_LINKED_CASES + 1 and link in result.rows:
-                cause = f"at most {MAX_LINKED_CASES} cases can be linked in a row"
-                table.fault(result.rows[link][0], "after", cause)
-    for case_id in leaders.keys() & result.rows.keys():
-        cause = f"{quoted(case_id)} would have to follow itself"
-        table.fault(result.rows[case_id][0], "after", cause)

@@ -1,7 +1,7 @@
 """Finds the table in a file, and reads its cells by field."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
@@ -15,6 +15,8 @@ from slotwise.messages.mappings import FIELDS, Kind, Mapping
 
 _MAX_TITLE_ROWS = 50
 _REQUIRED = {kind: [f.name for f in FIELDS[kind].values() if f.required] for kind in FIELDS}
+# The first release passed over these columns of cases, so a file may use them for anything.
+_ONCE_UNREAD = {"procedure", "ready", "short_notice", "needs", "bed", "stay", "equipment"}
 _TOTAL = re.compile(r"(grand |sub ?)?totals?\b[\s:\d]*|sum|summe|gesamt", re.IGNORECASE)
 _FOOTNOTE = re.compile(
     r"# |\(?\d+ (rows?|records?|cases?)\b|end of report|page \d|"
@@ -43,6 +45,8 @@ class Table:
     defaulted: dict[int, frozenset[str]] = field(default_factory=dict)
     # False once a fault has kept any row from being read.
     whole: bool = True
+    # The fields whose first fault is to say how to leave the column out.
+    optional: set[str] = field(default_factory=set)
 
     @property
     def unread(self) -> list[int]:
@@ -62,6 +66,9 @@ class Table:
     def fault(
         self, row: int | None, name: str | None, cause: str, ask: Question | None = None
     ) -> None:
+        if name in self.optional and name in self.columns and ask != "columns":
+            self.optional.remove(name)
+            cause += f". Or leave this column unread (--column {name}=, or in the mapping)"
         if len(self.faults) < MAX_FAULTS:
             self.faults.append(Fault(self.file, row, self.heading(name), cause, ask))
 
@@ -108,7 +115,7 @@ def _find_header(data: bytes, kind: Kind, mapping: Mapping) -> _Header:
     if not best:
         raise Unreadable("the file is empty; it needs at least a row of headings")
     needed = set(_REQUIRED[kind]) - mapping.of(kind).defaults.keys()
-    if kind == "blocks":
+    if kind in ("blocks", "procedures"):
         needed |= best[0].columns.keys()
     rivals = [h.sheet.name for h in best if h.sheet.name and needed <= h.columns.keys()]
     if len(rivals) > 1:
@@ -120,26 +127,54 @@ def _find_header(data: bytes, kind: Kind, mapping: Mapping) -> _Header:
     return best[0]
 
 
-def open_table(source: Source, kind: Kind, mapping: Mapping, *, keep_patient: bool) -> Table:
+def open_table(
+    source: Source, kind: Kind, mapping: Mapping, *, keep_patient: bool, with_needs: bool = True
+) -> Table:
     table = Table(source.name, kind)
+    if kind == "cases":
+        table.optional = _ONCE_UNREAD | (set() if keep_patient else {"patient"})
     try:
         header = _find_header(source.data, kind, mapping)
         table.header_row, table.headings = header.number, header.headings
-        _choose_columns(table, header.columns, mapping, keep_patient)
+        idle = {} if with_needs else _set_needs_aside(table, header.columns)
+        _choose_columns(table, header.columns, mapping, keep_patient, idle)
         table.rows = list(_body(table, header))
+        _tell_status_from_date(table, mapping)
     except Unreadable as error:
         table.fault(error.row, None, str(error), error.ask)
         table.whole = False
     return table
 
 
+def _set_needs_aside(table: Table, found: dict[str, list[int]]) -> dict[str, list[int]]:
+    idle = {name: found.pop(name) for name in ("bed", "stay", "equipment") if name in found}
+    if named := [quoted(table.headings[columns[0]]) for columns in idle.values()]:
+        text = "beds and equipment are not planned, as the list has no resources"
+        table.note(None, None, f"{text}; give a file of them to have {', '.join(named)} read")
+    return idle
+
+
+def _tell_status_from_date(table: Table, mapping: Mapping) -> None:
+    """Under "Ready for surgery" some hospitals write a date, and others yes or no."""
+    heading = headings.key(table.heading("earliest") or "")
+    if heading == "readyforsurgery" and not {"earliest", "ready"} & mapping.cases.columns.keys():
+        texts = {table.cell(row, "earliest") for _, row in table.rows}
+        said = [text for text in texts if not cells.is_empty(FIELDS["cases"]["ready"], text)]
+        if said and "ready" not in table.columns and not any(re.search(r"\d\d", t) for t in said):
+            table.columns["ready"] = table.columns.pop("earliest")
+
+
 def _choose_columns(
-    table: Table, found: dict[str, list[int]], mapping: Mapping, keep_patient: bool
+    table: Table,
+    found: dict[str, list[int]],
+    mapping: Mapping,
+    keep_patient: bool,
+    idle: Collection[str],
 ) -> None:
     own, row = mapping.of(table.kind), table.header_row
-    if not keep_patient and (numbers := found.pop("patient", None)):
+    if not keep_patient and "case_id" not in found and "patient" in found:
         # Nothing is stored, so the patient's number may stand in for a missing case id.
-        found.setdefault("case_id", numbers)
+        found["case_id"] = found.pop("patient")
     if "booked_block" in found or "booked_date" not in found:
         # A room by itself is no booking.
         found.pop("booked_room", None)
@@ -151,14 +186,14 @@ def _choose_columns(
             table.fault(row, name, cause, "columns")
     listing = ", ".join(quoted(heading) for heading in table.headings[:30] if heading)
     for name, heading in own.columns.items():
-        if heading and name not in found and name not in ("patient", "booked_room"):
+        if heading and name not in found and name not in ("patient", "booked_room", *idle):
             cause = f"the mapping's heading {quoted(heading)} is not among {listing}"
             table.fault(row, name, cause, "columns")
     for name in _REQUIRED[table.kind]:
         if name not in found and name not in own.defaults and not own.columns.get(name):
             cause = f"there is no such column among {listing}; name it, or give a default"
             table.fault(row, name, f"{cause} (--column, --default or the mapping)", "columns")
-    absent = [name for name in FIELDS[table.kind] if name not in found]
+    absent = [name for name in FIELDS[table.kind] if name not in (*found, *idle)]
     unread = [
         quoted(heading) + (f" (is it `{name}`?)" if name else "")
         for heading in (table.headings[column] for column in table.unread)
@@ -217,7 +252,8 @@ def values_of(table: Table, mapping: Mapping) -> Iterator[tuple[Row, dict[str, A
                 try:
                     value = known[name, text] = read(text)
                 except Unreadable as error:
-                    question = (error.ask, text) if error.ask == "urgency_labels" else error.ask
+                    by_label = error.ask in ("urgency_labels", "ready_labels")
+                    question = (error.ask, text) if by_label else error.ask
                     if error.ask is None or question not in asked:
                         table.fault(number, name, str(error), error.ask)
                     asked.add(question)
