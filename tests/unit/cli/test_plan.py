@@ -40,6 +40,24 @@ def test_a_booking_that_breaks_a_rule_is_reported_and_its_case_planned_afresh(pl
     assert "row 3, case b: the booking in b1 is not kept: it overlaps case a" in err
 
 
+def test_a_procedure_gives_its_minutes_and_a_reason_names_the_bed(plan, tmp_path):
+    (resources := tmp_path / "r.csv").write_text("resource,capacity,to\nward,1,2027-03-01\n")
+    (procedures := tmp_path / "p.csv").write_text("procedure,minutes,needs\nHip,60,ward:2d\n")
+    files = "--resources", str(resources), "--procedures", str(procedures)
+    _, rows, _ = plan("case_id,urgency,procedure\na,1,hip\nb,1,HIP\n", *files)
+    assert (rows[1][4], rows[2][5]) == ("08:00", "there is no ward bed on 4 January")
+    status, _, err = plan("case_id,urgency,needs\na,1,icu:1d\n", *files)
+    assert (status, "row 2, column needs: the resource 'icu' is unknown" in err) == (2, True)
+
+
+def test_notice_is_given_by_urgency_and_must_fit_the_horizon(plan):
+    cases = "case_id,urgency,minutes,Short notice\na,1,60,\nb,1,60,Y\n"
+    _, rows, _ = plan(cases, "--notice-days", "routine=21", "--no-treat-in-turn")
+    assert [row[3] for row in rows[1:]] == ["b2", "b1"]
+    status, _, err = plan(cases, "--notice-days", "2=200")
+    assert (status, "notice_days for urgency 2 is 200, longer than" in err) == (2, True)
+
+
 def test_bad_input_exits_2_with_file_row_column_and_cause(plan):
     status, rows, err = plan("case_id,urgency\na,7\n")
     assert (status, rows) == (2, [])
