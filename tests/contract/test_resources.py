@@ -80,7 +80,9 @@ def test_an_unknown_resource_is_named(ward):
     response = upload(ward, resources=FILES["resources"], cases="case_id,urgency,Kit\na,1,Laser\n")
     assert response.status_code == 422
     assert "cases.csv, row 2, column Kit: the resource 'Laser' is unknown" in response.text
+    ward.given(block(2, cases=0))
     [result] = ward.post(case("a", needs=["laser"]))
+    assert ward.case("a")["reason"] == "there is no laser free on 5 January"
     assert "laser is unknown" in result["reason"]
     assert ward.get("/resources")["unknown"] == {"laser": ["a"]}
     assert changes(imported(ward, cases=export(ward, "cases.csv"))) == 0

@@ -24,8 +24,11 @@ def add_mapping_options(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="of CSV that is not Unicode or Windows-1252")
 
 
-def mapping_from(args: argparse.Namespace) -> Mapping:
-    """The saved mapping, with the other options laid over it."""
+def mapping_from(args: argparse.Namespace, *, simulated: bool = False) -> Mapping:
+    """The saved mapping, with the other options laid over it.
+
+    A simulated list has no resources and nobody in it becomes ready, so those columns go unread.
+    """
     mapping = (read_mapping(args.mapping) if args.mapping else Mapping()).model_dump()
     for name in ("date_order", "urgency_scale", "encoding"):
         mapping[name] = getattr(args, name) or mapping[name]
@@ -37,5 +40,7 @@ def mapping_from(args: argparse.Namespace) -> Mapping:
             if not equals or (kind and kind not in FIELDS):
                 raise InputError(f"--{option} {pair}: write FIELD=..., or blocks.FIELD=...")
             mapping[kind or "cases"][f"{option}s"][field] = value.strip()
+    if simulated:
+        mapping["cases"]["columns"] |= {"ready": None, "needs": None}
     with faults.validating():
         return Mapping.model_validate(mapping)

@@ -57,6 +57,11 @@ class Reasons:
         if rule := rules.cannot_move(self._schedule, entry):
             return rule
         room, case = self._room, entry.case
+        for need in case.needs:
+            # However full the blocks are, nothing else would help.
+            if not need.is_none and need.resource not in self._schedule.resources:
+                rule = Rule.NO_BED if need.days else Rule.NO_EQUIPMENT
+                return rule.naming(need.resource, self._dates[0])
         if entry.place or self._schedule.is_linked(entry):
             return _nearest(self._days(entry, len(self._dates)))
         keys = room.match(case), room.rules.capacity_key(case), room.rules.date_key(entry)

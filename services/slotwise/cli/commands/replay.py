@@ -95,7 +95,7 @@ def _read(args: argparse.Namespace) -> WaitingList:
     if not (surgeons or args.blocks) and (cases.parent / "surgeons.csv").exists():
         surgeons = cases.parent / "surgeons.csv"
     blocks = args.blocks or cases.parent / "blocks.csv"
-    waiting_list = read_list(cases, blocks, surgeons, mapping_from(args))
+    waiting_list = read_list(cases, blocks, surgeons, mapping_from(args, simulated=True))
     for note in waiting_list.notes:
         print(note, file=sys.stderr)
     return waiting_list

@@ -151,7 +151,7 @@ def _own_list(args: argparse.Namespace, behaviour: Behaviour) -> Callable[[int],
             "--size and --days belong to the rolling benchmark, not to a file of CASES"
         )
     settings = _settings(args, shapes.OWN_SETTINGS)
-    given = read_list(args.cases, args.blocks, args.surgeons, mapping_from(args))
+    given = read_list(args.cases, args.blocks, args.surgeons, mapping_from(args, simulated=True))
     for note in given.notes:
         _status.print(str(note), markup=False, highlight=False, soft_wrap=True)
     return lambda seed: shapes.from_records(

@@ -8,7 +8,14 @@ from slotwise.domain.errors import InputError
 MAX_FAULTS = 1000
 # The part of a mapping that would settle a fault.
 Question = Literal[
-    "date_order", "urgency_scale", "urgency_labels", "ready_labels", "columns", "sheet", "encoding"
+    "date_order",
+    "urgency_scale",
+    "urgency_labels",
+    "ready_labels",
+    "ready_default",
+    "columns",
+    "sheet",
+    "encoding",
 ]
 
 

@@ -174,8 +174,10 @@ class _Reading:
         """One that is in the catalogue keeps each field for which the file has no column."""
         given = [values.pop(name) for name in ("code", "procedure", "name") if name in values]
         values |= dict(zip(("procedure", "name"), given, strict=False))
-        old = self._procedures.get(key_of(given[0])) if given else None
-        if old:
+        if not given:
+            table.fault(number, "procedure", "a code or a name is required")
+            return False
+        if old := self._procedures.get(key_of(given[0])):
             values["procedure"] = old.procedure
             if len(table.columns.keys() & {"code", "procedure", "name"}) == 1:
                 values["name"] = old.name

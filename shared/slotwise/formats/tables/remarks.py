@@ -41,4 +41,5 @@ def note_unsaid_readiness(table: Table, cases: Sequence[Case], rows: Mapping[str
             "ready",
             f"it is empty for {_cases(unsaid)}, taken to be ready for surgery; "
             "if empty means not ready, say so (--default ready=no, or in the mapping's defaults)",
+            "ready_default",
         )

@@ -1,6 +1,7 @@
 """Finds a list's resources in what people write, such as "Da Vinci robot, 2 nurses"."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -43,7 +44,8 @@ class ResourceNames:
         """The one word under which a resource of this name is kept."""
         if text in self._names:
             return text
-        word = re.sub(r"-*[^\w.&-]+-*", " ", text).strip().replace(" ", "-") or text
+        plain = unicodedata.normalize("NFKC", text)
+        word = re.sub(r"-*[^\w.&-]+-*", " ", plain).strip(" .").replace(" ", "-") or text
         self._add(name := self._spellings.get(word.casefold().replace("_", "-"), word))
         return name
 

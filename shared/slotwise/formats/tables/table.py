@@ -72,9 +72,11 @@ class Table:
         if len(self.faults) < MAX_FAULTS:
             self.faults.append(Fault(self.file, row, self.heading(name), cause, ask))
 
-    def note(self, row: int | None, name: str | None, text: str) -> None:
+    def note(
+        self, row: int | None, name: str | None, text: str, ask: Question | None = None
+    ) -> None:
         if len(self.notes) < MAX_FAULTS:
-            self.notes.append(Fault(self.file, row, self.heading(name), text))
+            self.notes.append(Fault(self.file, row, self.heading(name), text, ask))
 
 
 class _Header(NamedTuple):
