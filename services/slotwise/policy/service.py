@@ -22,6 +22,7 @@ PlannerFactory = Callable[[PlannerName], Planner]
 
 # Every list is planned at its midnight. One that is not has gone to another process.
 _IDLE_SECONDS = 26 * 3600
+_LISTS_AT_ONCE = 16
 
 
 class _Planned(Horizon):
@@ -87,4 +88,4 @@ class _Policy:
 
 def policy(store: StateReader, create: PlannerFactory = create_planner) -> Worker:
     handle = _Policy(store, create).handle
-    return Worker("policy", Topic.EVENTS, handle, frozenset({ReplanRequested.TYPE}))
+    return Worker("policy", Topic.EVENTS, handle, frozenset({ReplanRequested.TYPE}), _LISTS_AT_ONCE)

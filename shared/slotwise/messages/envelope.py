@@ -169,11 +169,16 @@ def decode_if(raw: bytes, wanted: Container[str] | None) -> Message | None:
     """As `decode`, but a known type that is not wanted is passed over with its data unread."""
     if wanted is None:
         return decode(raw)
-    # Most readers of a topic want few of its messages, and can tell without parsing them.
-    if (own := _OWN_TYPE.match(raw)) and _is_unwanted(own[1].decode(), wanted):
+    if is_plainly_unwanted(raw, wanted):
         return None
     event = _envelope(raw)
     return None if _is_unwanted(event.type, wanted) else _open(event)
+
+
+def is_plainly_unwanted(raw: bytes, wanted: Container[str]) -> bool:
+    """Most readers of a topic want few of its messages, and can tell without parsing them."""
+    own = _OWN_TYPE.match(raw)
+    return own is not None and _is_unwanted(own[1].decode(), wanted)
 
 
 def _is_unwanted(type_name: str, wanted: Container[str]) -> bool:

@@ -21,6 +21,7 @@ from slotwise.messages.envelope import (
     Topic,
     Undecodable,
     decode_if,
+    is_plainly_unwanted,
 )
 from slotwise.messages.snapshots import RestoreAbandoned, RestoreCommitted, RestorePart, RestoreStep
 from slotwise.runtime import trail
@@ -42,6 +43,8 @@ class Incoming(NamedTuple):
     offset: int
     key: str
     value: bytes
+    # What `value` encodes, if this process wrote it.
+    message: Message | None = None
 
 
 class Save(NamedTuple):
@@ -52,11 +55,16 @@ class Save(NamedTuple):
 
 @dataclass
 class Step:
-    """Publish `outputs` first, then save. If either fails, `Folder.forget` and fold again."""
+    """Publish `outputs` first, then save. If either fails, fold again from what is saved."""
 
     outputs: list[Outgoing] = field(default_factory=list)
     saves: list[Save] = field(default_factory=list)
     handled: list[trail.Handled] = field(default_factory=list)
+
+    def extend(self, other: "Step") -> None:
+        self.outputs += other.outputs
+        self.saves += other.saves
+        self.handled += other.handled
 
     def announce(self, consumer: str) -> None:
         trail.announce(self.handled)
@@ -72,8 +80,19 @@ class OutputTooLarge(Exception):
     pass
 
 
-def wanted_types(fold: Fold) -> frozenset[str] | None:
-    return None if fold.types is None else fold.types | _RESTORE_TYPES
+def wanted_types(consumer: Consumer) -> frozenset[str] | None:
+    if consumer.types is None or isinstance(consumer, Worker):
+        return consumer.types
+    return consumer.types | _RESTORE_TYPES
+
+
+def is_passed_over(incoming: Incoming, types: frozenset[str] | None) -> bool:
+    """Whether it is plain, without parsing it, that a reader of these types has no use for it."""
+    if types is None:
+        return False
+    if incoming.message:
+        return incoming.message.data.TYPE not in types
+    return is_plainly_unwanted(incoming.value, types)
 
 
 class Folder:
@@ -169,9 +188,6 @@ class Dispatcher:
         self._partition = partition
         self._seen: dict[tuple[str, str], Origin] = {}
 
-    def forget(self) -> None:
-        self._seen.clear()
-
     def step(self, incoming: Incoming) -> Step:
         """Only `Unavailable` escapes."""
         try:
@@ -197,7 +213,10 @@ class Dispatcher:
 
 
 def _read(consumer: Consumer, incoming: Incoming, types: frozenset[str] | None) -> Message | None:
-    message = decode_if(incoming.value, types)
+    if incoming.message and not is_passed_over(incoming, types):
+        message: Message | None = incoming.message
+    else:
+        message = decode_if(incoming.value, types)
     if message is None or message.recipient not in ("", consumer.name):
         return None
     if message.list_id != incoming.key:

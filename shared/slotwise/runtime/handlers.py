@@ -55,6 +55,8 @@ class Worker:
     topic: Topic
     handle: Callable[[Message], Sequence[Outgoing]]
     types: frozenset[str] | None = None
+    # For how many lists `handle` may run at once. One list's messages always come in order.
+    threads: int = 1
 
 
 Consumer = Fold | Worker

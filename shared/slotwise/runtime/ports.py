@@ -14,10 +14,12 @@ class Outgoing(NamedTuple):
     topic: Topic
     key: str
     value: bytes
+    # What `value` encodes, which spares a reader in the same process from parsing it.
+    message: Message | None = None
 
     @classmethod
     def of(cls, topic: Topic, message: Message) -> "Outgoing":
-        return cls(topic, message.list_id, encode(message))
+        return cls(topic, message.list_id, encode(message), message)
 
 
 class Checkpoint(NamedTuple):

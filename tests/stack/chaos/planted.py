@@ -6,16 +6,18 @@ import time
 from slotwise.cli.main import main
 from slotwise.runtime.distributed.partitions import FoldPartition
 
-prepare, tend = FoldPartition.prepare, FoldPartition.tend
+collect, tend = FoldPartition.collect, FoldPartition.tend
 
 
-def prepare_one_step_behind(self, span):
+def collect_one_step_behind(self):
     """Any kill then lands between a save and its events."""
-    prepared = prepare(self, span)
-    step = prepared.step
-    step.outputs, self.unsent = getattr(self, "unsent", []), step.outputs
-    self.unsent_since = time.monotonic()
-    return prepared
+    if done := collect(self):
+        unsent, self.unsent = getattr(self, "unsent", []), []
+        for _, step in done:
+            self.unsent += step.outputs
+            step.outputs, unsent = unsent, []
+        self.unsent_since = time.monotonic()
+    return done
 
 
 def publish_when_idle(self, end):
@@ -26,5 +28,5 @@ def publish_when_idle(self, end):
 
 
 if __name__ == "__main__":
-    FoldPartition.prepare, FoldPartition.tend = prepare_one_step_behind, publish_when_idle
+    FoldPartition.collect, FoldPartition.tend = collect_one_step_behind, publish_when_idle
     sys.exit(main())

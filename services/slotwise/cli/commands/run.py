@@ -3,12 +3,10 @@
 import argparse
 import datetime as dt
 import errno
-import gc
 import hashlib
 import logging
 import os
 import signal
-import sys
 import threading
 from typing import Annotated, NoReturn
 
@@ -24,6 +22,7 @@ from slotwise.runtime.distributed.backend import Distributed
 from slotwise.runtime.distributed.config import StackConfig
 from slotwise.runtime.distributed.probes import serve_probes
 from slotwise.runtime.horizon import HORIZON_FOLD, horizons
+from slotwise.runtime.interpreter import tune
 from slotwise.runtime.logs import configure_logs
 from slotwise.runtime.telemetry import ListGauges, watch
 
@@ -92,11 +91,7 @@ def run(args: argparse.Namespace) -> int:
     if service == "consent":
         REGISTRY.register(ListGauges(horizons(backend), lambda: host.owned_lists(HORIZON_FOLD)))
 
-    # What is loaded by now lasts, and need not be searched for cycles again and again.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    # A message passes between several threads, and by default could wait 5 ms at each.
-    sys.setswitchinterval(0.001)
+    tune()
     host.start(on_failure=stopping.set)
     if api:
         api.start(on_end=stopping)

@@ -10,6 +10,7 @@ from slotwise.gateway.server import DEFAULT_PORT, create_server
 from slotwise.gateway.sockets import listen, url_of
 from slotwise.hosting.embedded import embedded_gateway, exit_cleanly_on_sigterm
 from slotwise.hosting.reaching import TOKEN_FILE
+from slotwise.runtime.interpreter import tune
 from slotwise.runtime.logs import configure_logs
 
 
@@ -38,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
         embedded_gateway(args.data, config, args.manual_clock) as gateway,
     ):
         server = create_server(gateway)
+        tune()
         if not config.admin_token:
             print(f"The admin token is in {args.data / TOKEN_FILE}", file=sys.stderr)
         print(f"Slotwise is serving at {url_of(listener)}", file=sys.stderr, flush=True)

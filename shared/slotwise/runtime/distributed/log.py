@@ -52,7 +52,7 @@ class KafkaLog:
         with self._lock, self._sending(self._connected()) as producer:
             futures = [
                 producer.send(self._config.topic(topic), value, key.encode())
-                for topic, key, value in messages
+                for topic, key, value, _ in messages
             ]
         with self._sending(producer):
             for future in futures:

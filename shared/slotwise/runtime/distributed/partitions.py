@@ -6,7 +6,6 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from slotwise.messages.envelope import MAX_MESSAGE_BYTES, Topic
 from slotwise.runtime.distributed.config import StackConfig
@@ -14,15 +13,14 @@ from slotwise.runtime.distributed.ports import Group, History, Producer, Span
 from slotwise.runtime.distributed.snapshots import Snapshots
 from slotwise.runtime.distributed.store import MovedOn, PartitionStore, RedisStore, Status
 from slotwise.runtime.distributed.topics import Layout, partition_of
-from slotwise.runtime.folding import Dispatcher, Folder, Incoming, Step, dead_letter
-from slotwise.runtime.handlers import Consumer, Fold, Worker
+from slotwise.runtime.folding import Incoming, Step, dead_letter, is_passed_over, wanted_types
+from slotwise.runtime.handlers import Consumer, Fold
+from slotwise.runtime.lanes import Done, Lanes, Work, work_of
 from slotwise.runtime.lists import PIPELINE
-from slotwise.runtime.ports import Outgoing, Unavailable
+from slotwise.runtime.ports import Outgoing, StateSource, Unavailable
 
 logger = logging.getLogger(__name__)
 
-# How long finished work may wait for more, to be published with it.
-GATHER_SECONDS = 0.02
 # Of each second, how long a snapshot may keep its partition from folding. It copies whole lists.
 _COPY_SECONDS = 0.05
 
@@ -37,11 +35,6 @@ class Surroundings:
     group: Group
 
 
-class Prepared(NamedTuple):
-    step: Step
-    end: int
-
-
 class Stranded(Unavailable):
     """Going on would lose events without a word. It takes an operator to decide."""
 
@@ -51,43 +44,72 @@ class Partition(ABC):
 
     def __init__(self, consumer: Consumer, number: int, around: Surroundings) -> None:
         self.number = number
-        # The next offset to handle.
+        # The next offset to take in.
         self.position = 0
         # The outputs of every earlier offset are known to be in Kafka. The group's offset is this.
         self.published = 0
+        self.lanes = Lanes(self._open_list)
         self._consumer = consumer
+        self._types = wanted_types(consumer)
         self._around = around
         self._layout = around.layouts[consumer.topic]
+
+    @property
+    def settled(self) -> int:
+        """The first offset that is not yet dealt with. Other lists may be further on."""
+        return self.lanes.first_unfinished(self.position)
 
     @abstractmethod
     def resume(self, end: int) -> None:
         """Find `position`, given where the log ends now."""
 
-    @abstractmethod
-    def prepare(self, span: Span) -> Prepared:
-        """Handle some or all of these messages, which follow `position` with no gap."""
+    def accept(self, span: Span) -> None:
+        """Queue these messages, which follow `position` with no gap."""
+        for message in span.messages:
+            if not (is_passed_over(message, self._types) and self._owns(message.key)):
+                self.lanes.add(message)
+        self.position = span.end
+        self.published = max(self.published, self.settled)
 
-    def finish(self, prepared: Prepared) -> None:
+    def collect(self) -> list[Done]:
+        """The work that has ended. It is given again until `finish` has had it."""
+        done, failed = self.lanes.finished()
+        for key in failed:
+            self.lanes.retry(key)
+        for error in failed.values():
+            raise error
+        return done
+
+    def finish(self, done: Sequence[Done]) -> None:
         """Only once the outputs are in Kafka: then a crash can repeat them, but not lose them."""
-        self.position, self.published = prepared.end, max(self.published, prepared.end)
-        prepared.step.announce(self._consumer.name)
+        for each in done:
+            self.lanes.settle(each)
+            each.step.announce(self._consumer.name)
+        self.published = max(self.published, self.settled)
 
     @abstractmethod
     def tend(self, end: int) -> None:
         """Called every second or so, whether or not there are messages."""
 
+    @abstractmethod
+    def _source(self) -> StateSource: ...
+
+    def _open_list(self) -> Work:
+        work = work_of(self._consumer, self._source(), self.number)
+
+        def if_owned(batch: Sequence[Incoming]) -> Done:
+            if self._owns(batch[0].key):
+                return work(batch)
+            return Done(batch, Step([out for stray in batch for out in self._redirect(stray)]))
+
+        return if_owned
+
     def _name(self) -> str:
         return f"{self._around.config.topic(self._consumer.topic)}, partition {self.number}"
 
-    def _sort_out(self, messages: Sequence[Incoming]) -> tuple[list[Incoming], list[Outgoing]]:
-        """Separates what a sender's own partitioner put here: only its list's owner may fold it."""
-        own, strays = [], []
-        for message in messages:
-            if partition_of(message.key, self._layout.partitions) == self.number:
-                own.append(message)
-            else:
-                strays += self._redirect(message)
-        return own, strays
+    def _owns(self, key: str) -> bool:
+        """A sender's own partitioner may put a message here. Only its list's owner may fold it."""
+        return partition_of(key, self._layout.partitions) == self.number
 
     def _redirect(self, message: Incoming) -> list[Outgoing]:
         consumer = self._consumer
@@ -107,7 +129,8 @@ class FoldPartition(Partition):
     def __init__(self, fold: Fold, number: int, around: Surroundings) -> None:
         super().__init__(fold, number, around)
         self._store = PartitionStore(around.store, fold.name, self._layout, number)
-        self._folder = Folder(fold, self._store, number)
+        # As `published`, for the lists that are ahead of it.
+        self._published_of: dict[str, int] = {}
         shelves = around.layouts[Topic.SNAPSHOTS].partitions
         self._snapshots = Snapshots(fold.name, number, shelves, around.history, around.producer)
         # Readers are let in again, for this run of Redis, once this offset is reached.
@@ -115,7 +138,8 @@ class FoldPartition(Partition):
         self._copying: Iterator[None] | None = None
 
     def resume(self, end: int) -> None:
-        self._folder.forget()
+        self.lanes.abandon()
+        self.lanes = Lanes(self._open_list)
         self._current_at = self._copying = None
         status = self._store.status()
         self._store.adopt(status)
@@ -168,29 +192,42 @@ class FoldPartition(Partition):
                 "%s rebuilds %s from %s, at offset %d", name, self._name(), origin, offset
             )
 
-    def prepare(self, span: Span) -> Prepared:
-        messages, end = span
-        is_replay = self.position < self.published
-        if is_replay and self.published < end:
-            end = self.published
-            messages = [message for message in messages if message.offset < end]
-        own, strays = self._sort_out(messages)
-        step = self._folder.step(own)
-        step.outputs += strays
-        return Prepared(Step(saves=step.saves) if is_replay else step, end)
+    def _source(self) -> StateSource:
+        return self._store
 
-    def finish(self, prepared: Prepared) -> None:
+    def _open_list(self) -> Work:
+        work = super()._open_list()
+
+        def quietly_if_replayed(batch: Sequence[Incoming]) -> Done:
+            published = max(self.published, self._published_of.get(batch[0].key, 0))
+            if replayed := [message for message in batch if message.offset < published]:
+                return Done(replayed, Step(saves=work(replayed).step.saves))
+            return work(batch)
+
+        return quietly_if_replayed
+
+    def finish(self, done: Sequence[Done]) -> None:
         # First, so that if Redis refuses the save, the step is not published at every retry.
-        super().finish(prepared)
-        step, end = prepared
+        super().finish(done)
+        ahead = self._published_of | {
+            each.key: max(each.messages[-1].offset + 1, self._published_of.get(each.key, 0))
+            for each in done
+        }
+        self._published_of = {key: end for key, end in ahead.items() if end > self.published}
+        saves = [save for each in done for save in each.step.saves]
         # Passing over others' messages changes nothing, and is saved at leisure by `tend`.
-        if step.saves or self._current_at:
-            self._store.save(step.saves, end)
+        if saves or self._current_at:
+            self._store.save(saves, self.settled)
         self._let_readers_in()
 
+    def accept(self, span: Span) -> None:
+        super().accept(span)
+        if self._current_at:
+            self.finish(())
+
     def tend(self, end: int) -> None:
-        if self._store.position != self.position:
-            self._store.save([], self.position)
+        if self._store.position != (settled := self.settled):
+            self._store.save([], settled)
         status = self._store.status()
         if not self._store.is_as_left(status):
             raise MovedOn(f"the state of {self._consumer.name} has moved")
@@ -201,7 +238,7 @@ class FoldPartition(Partition):
         self._let_readers_in()
 
     def _let_readers_in(self) -> None:
-        if self._current_at and self.position >= self._current_at[1]:
+        if self._current_at and self.settled >= self._current_at[1]:
             self._store.mark_current(self._current_at[0])
             self._current_at = None
 
@@ -219,7 +256,7 @@ class FoldPartition(Partition):
         self._copying = None
 
     def _snapshot(self, last_position: int) -> Iterator[None]:
-        position = self.position
+        position = self.settled
         if position > last_position:
             yield from self._snapshots.write(position, self._layout, self._store.read_in_turn())
         self._store.forget_changes(last_position)
@@ -229,33 +266,15 @@ class FoldPartition(Partition):
 class WorkPartition(Partition):
     """A worker has no state, so the group's offset is all that there is to resume from."""
 
-    def __init__(self, worker: Worker, number: int, around: Surroundings) -> None:
-        super().__init__(worker, number, around)
-        self._dispatcher = Dispatcher(worker, number)
-
     def resume(self, end: int) -> None:
-        self._dispatcher.forget()
+        """What is in hand stays so: a long plan is not begun again at each rebalance."""
         committed = self._around.group.committed(self.number)
         start = self._around.history.start(self._consumer.topic, self.number)
         self.position = max(self.position, start, min(committed.offset, end) if committed else 0)
-        self.published = self.position
+        self.published = self.settled
 
-    def prepare(self, span: Span) -> Prepared:
-        step, deadline = Step(), time.monotonic() + GATHER_SECONDS
-        for message in span.messages:
-            own, strays = self._sort_out([message])
-            try:
-                done = self._dispatcher.step(message) if own else Step(strays)
-            except Unavailable:
-                if message is span.messages[0]:
-                    raise
-                # What is done so far is kept, and the next step meets the same outage.
-                return Prepared(step, message.offset)
-            step.outputs += done.outputs
-            step.handled += done.handled
-            if time.monotonic() > deadline:
-                return Prepared(step, message.offset + 1)
-        return Prepared(step, span.end)
+    def _source(self) -> StateSource:
+        return self._around.store
 
     def tend(self, end: int) -> None:
         pass

@@ -14,17 +14,12 @@ from itertools import pairwise
 
 from prometheus_client import Gauge
 
-from slotwise.runtime.distributed.partitions import (
-    GATHER_SECONDS,
-    Partition,
-    Prepared,
-    Surroundings,
-    open_partition,
-)
+from slotwise.runtime.distributed.partitions import Partition, Surroundings, open_partition
 from slotwise.runtime.distributed.ports import Span
 from slotwise.runtime.distributed.store import MovedOn
 from slotwise.runtime.folding import Incoming
 from slotwise.runtime.handlers import Consumer, Worker
+from slotwise.runtime.lanes import Crew, Done
 from slotwise.runtime.ports import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -39,6 +34,8 @@ _TEND_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
 _STEP_MESSAGES = 500
 _BACKLOG_MESSAGES = 2000
+# How far a consumer reads past unfinished messages, to find those of other lists.
+_READ_AHEAD_BYTES = 48_000_000
 
 
 class _Lane:
@@ -48,7 +45,7 @@ class _Lane:
         self.partition = partition
         self.waiting: deque[Incoming] = deque()
         self.is_resumed = False
-        # It stands until a step succeeds, or there is nothing left to do.
+        # It stands until the oldest message is dealt with, or there is nothing left to do.
         self.problem: str | None = None
         self.not_before = 0.0
         self.committed: int | None = None
@@ -66,6 +63,7 @@ class Runner:
         self._dealt: frozenset[int] | None = None
         self._problem: str | None = None
         self._wake = threading.Event()
+        self._crew = Crew(consumer, self._wake.set)
         self._stopping = False
 
     def deliver(self, messages: Iterable[tuple[int, Incoming]]) -> None:
@@ -114,6 +112,7 @@ class Runner:
                     lane.waiting.append(message)
             self._advance(around)
             self._wake.wait(tend_at - time.monotonic())
+        self._crew.dismiss()
         self._commit(around)
 
     def _reassign(self, around: Surroundings) -> bool:
@@ -121,7 +120,7 @@ class Runner:
             return False
         self._dealt, held = assigned, set(self._lanes)
         for number in held - assigned:
-            del self._lanes[number]
+            self._lanes.pop(number).partition.lanes.abandon()
             LAG.remove(self.consumer.name, str(number))
         for number in assigned - held:
             self._lanes[number] = _Lane(open_partition(self.consumer, number, around))
@@ -149,28 +148,42 @@ class Runner:
                 lane.waiting.clear()
 
     def _advance(self, around: Surroundings) -> None:
-        """A step of each partition that has messages. Quick steps are published together."""
-        ready: dict[_Lane, Prepared] = {}
-        publish_at = time.monotonic() + GATHER_SECONDS
-        for number, lane in self._lanes.items():
-            if self._stopping or number not in self.partitions():
-                continue
+        """Start on each list that has messages. Quick steps are published together."""
+        lanes = [lane for number, lane in self._lanes.items() if number in self.partitions()]
+        may_read_ahead = sum(lane.partition.lanes.bytes for lane in lanes) < _READ_AHEAD_BYTES
+        for lane in lanes:
             with self._holding_up(lane):
-                if self._resume(lane, around) and (span := self._next_span(lane, around)):
-                    ready[lane] = lane.partition.prepare(span)
-            if time.monotonic() > publish_at:
-                self._finish(ready, around)
-                ready, publish_at = {}, time.monotonic() + GATHER_SECONDS
+                if not self._stopping and self._resume(lane, around):
+                    self._feed(lane, around, may_read_ahead)
+        self._crew.gather()
+        ready: dict[_Lane, list[Done]] = {}
+        for lane in lanes:
+            with self._holding_up(lane):
+                if lane.is_resumed and (done := lane.partition.collect()):
+                    ready[lane] = done
         self._finish(ready, around)
 
-    def _finish(self, ready: dict[_Lane, Prepared], around: Surroundings) -> None:
+    def _feed(self, lane: _Lane, around: Surroundings, may_read_ahead: bool) -> None:
+        partition = lane.partition
+        is_idle = partition.settled == partition.position
+        if (may_read_ahead or is_idle) and (span := self._next_span(lane, around)):
+            partition.accept(span)
+            # There may be more where that came from.
+            self._wake.set()
+        elif is_idle:
+            lane.problem = None
+        partition.lanes.begin(self._crew.start)
+
+    def _finish(self, ready: dict[_Lane, list[Done]], around: Surroundings) -> None:
+        steps = [each.step for done in ready.values() for each in done]
         with self._holding_up(*ready):
-            around.producer.publish([out for step, _ in ready.values() for out in step.outputs])
-            for lane, prepared in ready.items():
+            around.producer.publish([output for step in steps for output in step.outputs])
+            for lane, done in ready.items():
                 with self._holding_up(lane):
-                    lane.partition.finish(prepared)
-                    lane.problem = None
-                # There may be more where that came from.
+                    settled = lane.partition.settled
+                    lane.partition.finish(done)
+                    if lane.partition.settled > settled:
+                        lane.problem = None
                 self._wake.set()
 
     def _resume(self, lane: _Lane, around: Surroundings) -> bool:
@@ -191,7 +204,6 @@ class Runner:
             return _unbroken(waiting)
         if (until := waiting[0].offset if waiting else lane.overdue) > position:
             return around.history.read(self.consumer.topic, lane.partition.number, position, until)
-        lane.problem = None
         return None
 
     def _tend(self, around: Surroundings) -> None:
@@ -207,7 +219,7 @@ class Runner:
                 with self._holding_up(lane):
                     lane.partition.tend(lane.end)
             if lane.is_resumed or lane.problem:
-                lag = max(0, lane.end - lane.partition.position)
+                lag = max(0, lane.end - lane.partition.settled)
                 LAG.labels(self.consumer.name, number).set(lag)
         self._commit(around)
 

@@ -51,7 +51,7 @@ class Snapshots:
 
     def _scan(self) -> dict[str, bytes]:
         parts = {}
-        for _, key, value in self._history.scan(Topic.SNAPSHOTS, self._shelf):
+        for _, key, value, _ in self._history.scan(Topic.SNAPSHOTS, self._shelf):
             if key.startswith(f"{self._fold}/{self._partition}/"):
                 parts[key] = value
                 if not value:

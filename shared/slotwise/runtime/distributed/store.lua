@@ -33,7 +33,7 @@ local function require_current(hash)
   end
 end
 
--- Each rebuild starts a generation: in another one, a list may stand elsewhere at the same offset.
+-- Each save or rebuild starts a generation: in another, a list may stand elsewhere at one offset.
 local function require_position(partition, position)
   if (field('next', partition) or '') .. '/' .. (field('generation', partition) or '') ~= position then
     error({err = 'MOVED_ON the partition is not where its worker left it'})
@@ -121,10 +121,10 @@ function operations.mark(partition, position, name, value)
   redis.call('HSET', base, name .. ':' .. partition, value)
 end
 
--- After the positions, for each list: its id, epoch, offset, a count, and that many pairs.
-function operations.save(partition, position, next_position)
+-- After the generation, for each list: its id, epoch, offset, a count, and that many pairs.
+function operations.save(partition, position, next_position, generation)
   require_position(partition, position)
-  local i = 5
+  local i = 6
   while i <= #ARGV do
     local list, epoch, offset, count = ARGV[i], ARGV[i + 1], ARGV[i + 2], tonumber(ARGV[i + 3])
     local records, changes = key('records', list), key('changes', list)
@@ -143,7 +143,7 @@ function operations.save(partition, position, next_position)
     local oldest = redis.call('ZREVRANGE', changes, CHANGES_KEPT, CHANGES_KEPT, 'WITHSCORES')
     if oldest[2] then forget_changes(list, oldest[2]) end
   end
-  redis.call('HSET', base, 'next:' .. partition, next_position)
+  redis.call('HSET', base, 'next:' .. partition, next_position, 'generation:' .. partition, generation)
 end
 
 function operations.forget_changes(through)

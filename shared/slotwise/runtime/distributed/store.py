@@ -7,6 +7,7 @@
 - `:changes:LIST`, the keys of the records lately changed, scored by offset.
 """
 
+import threading
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
@@ -143,6 +144,8 @@ class PartitionStore:
         self._partition = partition
         self.position: int | None = None
         self._generation = ""
+        # Lists are read in their own threads, while the worker saves others.
+        self._moving = threading.Lock()
 
     @property
     def _expected(self) -> str:
@@ -178,7 +181,9 @@ class PartitionStore:
 
     def read(self, fold: str, list_id: str, since: Checkpoint | None = None) -> Delta | None:
         """A list from any other position would be folded into wrong events, and they published."""
-        return _delta(self._call("load", self._expected, list_id))
+        with self._moving:
+            reply = self._call("load", self._expected, list_id)
+        return _delta(reply)
 
     def read_in_turn(self) -> Iterator[tuple[str, Delta]]:
         """Each list as it stands when it is reached."""
@@ -190,8 +195,10 @@ class PartitionStore:
             arguments += (list_id, *checkpoint, len(changes))
             for key, value in changes.items():
                 arguments += (key, value or b"")
-        self._call("save", self._expected, position, *arguments)
-        self.position = position
+        generation = uuid.uuid4().hex
+        with self._moving:
+            self._call("save", self._expected, position, generation, *arguments)
+            self.position, self._generation = position, generation
 
     def mark_current(self, server_run: str) -> None:
         self._call("mark", self._expected, "current", server_run)

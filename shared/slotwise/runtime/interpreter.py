@@ -1,0 +1,14 @@
+"""Sets Python up for a process that holds large lists and passes messages between threads."""
+
+import gc
+import sys
+
+
+def tune() -> None:
+    """Call it once everything is imported."""
+    # What is loaded by now lasts, and need not be searched for cycles again and again.
+    gc.freeze()
+    # A full collection stops every list for as long as it takes to visit all their records.
+    gc.set_threshold(20_000, 5, 20)
+    # A message passes between several threads, and by default could wait 5 ms at each.
+    sys.setswitchinterval(0.001)
