@@ -37,12 +37,12 @@ def peak_megabytes() -> float:
     return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
-def _send(waiting_list: Any, events: Sequence[object]) -> None:
+def send(waiting_list: Any, events: Sequence[object]) -> None:
     for start in range(0, len(events), _BATCH):
         waiting_list.post(*events[start : start + _BATCH])
 
 
-def _acceptances(waiting_list: Any) -> Iterator[object]:
+def acceptances(waiting_list: Any) -> Iterator[Any]:
     url = f"{waiting_list.path}/schedule?limit=10000"
     while url:
         page = waiting_list.http.get(url).raise_for_status().json()
@@ -93,12 +93,12 @@ def main() -> int:
         server.http.timeout = 600
         waiting_list = server.new_list(planner="lookahead", horizon_days=args.days)
         started = time.perf_counter()
-        _send(
+        send(
             waiting_list,
             [case(f"c{n}", level, earliest=day(ready[n])) for n, level in enumerate(urgency)]
             + [block(n, day(n), cases=places) for n in range(1, args.days + 1)],
         )
-        _send(waiting_list, list(_acceptances(waiting_list)))
+        send(waiting_list, list(acceptances(waiting_list)))
         # The planner has yet to see all those bookings, which is part of loading the list.
         waiting_list.given(event(PlanRequested.TYPE))
         print(f"Loaded, planned and booked in {time.perf_counter() - started:.0f} s.", flush=True)
