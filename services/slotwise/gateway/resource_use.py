@@ -123,9 +123,8 @@ def use_of(
 
 def users_of(schedule: Schedule, name: str, date: dt.date) -> list[User]:
     """The open cases that take it on this date, in the order of their operations."""
-    holds = [
-        hold for hold, *_ in (*_in_beds(schedule, name, date), *_running(schedule, name, date))
-    ]
+    holds = [hold for hold, _ in _in_beds(schedule, name, date)]
+    holds += [use.hold for use in _running(schedule, name, date)]
     once = {(h.case_id, h.is_offer): h for h in holds if h.case_id in schedule.entries}.values()
     return [
         User(

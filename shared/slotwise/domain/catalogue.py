@@ -1,6 +1,7 @@
 """A list's procedures, which give cases their usual minutes and needs."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from slotwise.domain.records import ListedCase, Procedure
@@ -9,6 +10,7 @@ MAX_PROCEDURES = 20_000
 _USUAL = {"minutes": None, "needs": ()}
 
 
+@lru_cache(maxsize=MAX_PROCEDURES)
 def key_of(name: str) -> str:
     """People do not keep to one letter case, nor to single spaces."""
     return " ".join(name.casefold().split())

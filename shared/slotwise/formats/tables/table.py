@@ -15,8 +15,9 @@ from slotwise.messages.mappings import FIELDS, Kind, Mapping
 
 _MAX_TITLE_ROWS = 50
 _REQUIRED = {kind: [f.name for f in FIELDS[kind].values() if f.required] for kind in FIELDS}
+_BY_RESOURCE: tuple[str, ...] = ("bed", "stay", "equipment")
 # The first release passed over these columns of cases, so a file may use them for anything.
-_ONCE_UNREAD = {"procedure", "ready", "short_notice", "needs", "bed", "stay", "equipment"}
+_ONCE_UNREAD = {"procedure", "ready", "short_notice", "needs", *_BY_RESOURCE}
 _TOTAL = re.compile(r"(grand |sub ?)?totals?\b[\s:\d]*|sum|summe|gesamt", re.IGNORECASE)
 _FOOTNOTE = re.compile(
     r"# |\(?\d+ (rows?|records?|cases?)\b|end of report|page \d|"
@@ -149,7 +150,7 @@ def open_table(
 
 
 def _set_needs_aside(table: Table, found: dict[str, list[int]]) -> dict[str, list[int]]:
-    idle = {name: found.pop(name) for name in ("bed", "stay", "equipment") if name in found}
+    idle = {name: found.pop(name) for name in _BY_RESOURCE if name in found}
     if named := [quoted(table.headings[columns[0]]) for columns in idle.values()]:
         text = "beds and equipment are not planned, as the list has no resources"
         table.note(None, None, f"{text}; give a file of them to have {', '.join(named)} read")
