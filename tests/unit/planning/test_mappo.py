@@ -102,13 +102,13 @@ def test_a_patient_who_gets_worse_is_offered_an_earlier_free_day():
 @pytest.mark.parametrize(
     ("others", "days"),
     [
-        ({}, {"urgent": 2, "b1": 4}),
+        ({}, {"urgent": 1, "b0": 4}),
         ({"pinned": True}, {"urgent": 4}),
-        ({"due": day(3)}, {"urgent": 4}),
+        ({"due": day(3)}, {"urgent": 1, "b0": 4}),
         ({"urgency": 3}, {"urgent": 4}),
     ],
 )
-def test_only_a_lighter_case_with_time_to_spare_makes_way_for_a_due_date(others, days):
+def test_only_a_lighter_case_makes_way_for_a_due_date(others, days):
     cases = [*booked(3, **others), case("urgent", 3, due=day(2))]
     assert days_of(plan(schedule_of(cases, daily_blocks(6, cases=1))).places) == days
 
@@ -192,7 +192,7 @@ def test_a_new_list_with_a_backlog_and_months_of_theatre_time_expects_more_for_a
     assert plan(schedule).weights == shipped(weights).label
 
 
-@pytest.mark.parametrize(("full_days", "days"), [(3, {"urgent": 4}), (9, {"urgent": 2, "b1": 10})])
+@pytest.mark.parametrize(("full_days", "days"), [(3, {"urgent": 4}), (9, {"urgent": 1, "b0": 10})])
 def test_on_a_rolling_list_only_a_long_wait_is_worth_a_postponement(full_days, days):
     schedule = schedule_of([*booked(full_days), case("urgent", 3)], daily_blocks(28, cases=1))
     give_history(schedule, {1: 1})
@@ -225,3 +225,99 @@ def test_promoted_weights_plan_the_next_draft_and_even_bad_ones_give_a_valid_pla
     assert made.weights == untrained.label
     assert len(made.places) == 9
     assert breach(schedule, made.places) is None
+
+
+@pytest.mark.parametrize("history", [None, {3: 1, 1: 2}])
+@pytest.mark.parametrize(
+    ("first", "others"),
+    [
+        (case("first", 3, minutes=215, due=day(-3)), [case("short", minutes=60)]),
+        (
+            case("first", minutes=130, listed=day(-315)),
+            [case(name, minutes=120, listed=day(-1)) for name in "ab"],
+        ),
+        (case("first", minutes=130), [case(name, minutes=120) for name in "ab"]),
+    ],
+)
+def test_length_does_not_beat_urgency_or_time_waited(first, others, history):
+    schedule = schedule_of([first, *others], daily_blocks(1, minutes=240))
+    if history:
+        give_history(schedule, history, minutes=60)
+    assert days_of(plan(schedule).places) == {"first": 1}
+
+
+def overtaken(seed, **settings):
+    """How many cases wait behind a shorter, later one, on a day that those ahead left room on."""
+    lengths = Random(seed).choices([30, 60, 120, 210], k=70)
+    cases = [case(f"c{n}", minutes=m, listed=day(n - 99)) for n, m in enumerate(lengths)]
+    schedule = schedule_of(cases, daily_blocks(20, minutes=480), **settings)
+    give_history(schedule, {3: 1, 1: 2}, minutes=90)
+    days = days_of(plan(schedule).places)
+    dated = [(days.get(f"c{n}", 99), minutes) for n, minutes in enumerate(lengths)]
+    return sum(
+        any(
+            sum(m for d, m in dated[:turn] if d == sooner) + minutes <= 480
+            for sooner in {d for d, m in dated[turn + 1 :] if d < own_day and m < minutes}
+        )
+        for turn, (own_day, minutes) in enumerate(dated)
+    )
+
+
+def test_in_turn_a_short_case_only_fills_a_gap_that_nobody_ahead_could_use():
+    in_turn, out_of_turn = (
+        sum(overtaken(seed, treat_in_turn=setting) for seed in range(4))
+        for setting in (True, False)
+    )
+    # A gap can still widen after it has been filled, when someone else is brought forward.
+    assert 10 * in_turn < out_of_turn, (in_turn, out_of_turn)
+
+
+def test_a_full_horizon_does_not_shut_out_an_urgent_case():
+    cases = [*booked(8, per_day=2, minutes=120), case("urgent", 3, minutes=200, due=day(3))]
+    schedule = schedule_of(cases, daily_blocks(6, minutes=240), horizon_days=4)
+    (group,) = make_draft(MAPPO, Problem(schedule)).groups
+    days = days_of({move.case_id: move.to for move in group})
+    assert days.pop("urgent") <= 3
+    assert list(days.values()) == [5, 5]
+
+
+def test_no_room_is_held_from_an_urgent_case_for_others_like_it():
+    cases = [case(f"c{n}", 3) for n in range(12)]
+    schedule = schedule_of(cases, daily_blocks(28, cases=3))
+    give_history(schedule, {3: 9})
+    made = plan(schedule)
+    assert sorted(days_of(made.places).values()) == [n // 3 + 1 for n in range(12)]
+    assert made.held == {}
+
+
+@pytest.mark.parametrize(
+    ("booked_for", "short_notice", "asked"), [(3, True, False), (9, False, False), (9, True, True)]
+)
+def test_a_booked_patient_is_asked_to_come_earlier_only_for_a_gain_that_matters(
+    booked_for, short_notice, asked
+):
+    patient = case("a", booked_block=f"d{booked_for}", short_notice=short_notice)
+    schedule = schedule_of([patient], daily_blocks(28, cases=6))
+    give_history(schedule, {3: 4, 1: 2})
+    assert bool(plan(schedule).places) == asked
+
+
+def test_a_change_is_planned_only_where_it_reaches_and_room_stays_held_elsewhere():
+    blocks = [
+        Block(block_id=f"{surgeon}{n}", date=day(n), cases=3, surgeon=surgeon)
+        for surgeon in "st"
+        for n in range(1, 29)
+    ]
+    cases = [case(f"{surgeon}-{n}", surgeon=surgeon) for surgeon in "st" for n in range(100)]
+    schedule, planner = schedule_of(cases, blocks), Mappo(Library(None))
+    give_history(schedule, {3: 4, 1: 2})
+    problem = Problem(schedule)
+    first = planner.plan(problem)
+    reach = frozenset(c for c in schedule.entries if c[0] == "s")
+    book(schedule, {c: place for c, place in first.places.items() if c not in reach})
+    again = planner.plan(Problem(schedule, changed=reach, reach=reach, kept_room=problem.room))
+    assert again.places
+    assert again.places.keys() <= reach
+    elsewhere = {block_id: held for block_id, held in first.held.items() if block_id[0] == "t"}
+    assert elsewhere
+    assert elsewhere.items() <= again.held.items()

@@ -1,7 +1,5 @@
 """Turns an agent's bid for a day into a place that satisfies the hard rules."""
 
-import datetime as dt
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +7,13 @@ import numpy as np
 from slotwise.domain.decision import Choice
 from slotwise.domain.entry import Placement
 from slotwise.domain.vocabulary import Rule
+from slotwise.planning.lookahead.making_way import MakingWay
 from slotwise.planning.mappo.players import Player
-from slotwise.planning.mappo.swaps import days_in_time, days_worth_a_postponement, swap_in
 from slotwise.planning.mappo.theatres import LIMIT, TARGET, Theatres
+from slotwise.planning.mappo.turns import Turns
+from slotwise.planning.objective import Objective
+
+_BY_THE_GUARD = Choice(decided_by="guard")
 
 
 class _Found(NamedTuple):
@@ -19,42 +21,64 @@ class _Found(NamedTuple):
     places: list[Placement]
 
 
-def guard(
-    theatres: Theatres, player: Player, bid: int | None, *, may_wait: bool, rolling: bool
-) -> dict[str, Choice]:
-    """Place the player on the day of its bid, or else on the nearest that will do.
+class Guard:
+    """Takes the players in order of rank, and records who chose each case's place."""
 
-    A date in time comes before any that is past due, and a block within its target before any
-    that is not. With no bid the player gets the earliest place, unless it `may_wait`: then it
-    gets one only to meet its due date, and as late as that allows.
+    def __init__(self, theatres: Theatres, *, rolling: bool) -> None:
+        self._theatres, self._rolling = theatres, rolling
+        self._making_way = MakingWay(Objective(theatres.schedule), theatres.sketch, lambda _: False)
+        self.turns = Turns(theatres)
+        self.choices: dict[str, Choice] = {}
 
-    Returns who chose the place of each case that was moved.
-    """
-    found = _nearest(theatres, player, bid, may_wait)
-    date = found.places[0].date if found else player.home
-    for days in _days_to_swap_for(theatres, player, date, rolling):
-        overruled = _overruled(theatres, player, bid)
-        if other := swap_in(theatres, player, days):
-            return _for_each(player, overruled) | _for_each(other, Choice(decided_by="guard"))
-    if found is None:
-        return {}
-    as_bid = theatres.day[found.block] == bid
-    choice = Choice(decided_by="agent") if as_bid else _overruled(theatres, player, bid)
-    theatres.sketch.place(player.chain, found.places)
-    theatres.recount(found.block)
-    return _for_each(player, choice)
+    def seat(self, player: Player, bid: int | None) -> None:
+        """Place the player on the day of its bid, or else on the nearest that will do.
 
+        A date in time comes before any that is past due, and a block within its target before
+        any that is not. With no bid the player gets the earliest place, unless it may wait: then
+        it gets one only to meet its due date, and as late as that allows.
+        """
+        theatres, wanted = self._theatres, bid
+        # Whatever its agent bids, a severe case gets a date if there is one.
+        may_wait = bool(player.home) or (self._rolling and not player.is_severe)
+        # Nobody more urgent can come, so there is nobody to leave a sooner day for.
+        if self._rolling and player.is_severe and theatres.schedule.settings.priority == "urgency":
+            wanted, may_wait = None, False
+        while found := _nearest(theatres, player, wanted, may_wait):
+            if not (ahead := self.turns.overtaken_by(player, found.block)):
+                break
+            # The two change lots, so that no more room is given away than the agents meant.
+            other, places = ahead
+            later = theatres.planned(other)
+            wanted = theatres.day_of(later) if later else None
+            theatres.place(other, places)
+            self._record(other, _BY_THE_GUARD)
+        if found:
+            if theatres.day[found.block] == bid:
+                choice = Choice(decided_by="agent")
+            else:
+                choice = _overruled(theatres, player, bid) if wanted == bid else _BY_THE_GUARD
+            theatres.place(player, found.places)
+            self._record(player, choice)
+        if not (player.is_severe and self._make_way(player)):
+            self.turns.note(player)
 
-def _days_to_swap_for(
-    theatres: Theatres, player: Player, date: dt.date | None, rolling: bool
-) -> Iterator[range]:
-    if not player.is_severe:
-        return
-    # On a rolling list this room would have been held, had the inflow been known at the time.
-    if rolling and date and (days := days_worth_a_postponement(player, theatres.day_of(date))):
-        yield days
-    if player.is_late_on(date):
-        yield days_in_time(theatres, player)
+    def _make_way(self, player: Player) -> bool:
+        theatres, places = self._theatres, self._theatres.sketch.places
+        date = theatres.planned(player)
+        if not self._rolling and date and date <= player.due:
+            return False
+        before = dict(places)
+        # On a rolling list this room would have been held, had the inflow been known at the time.
+        if not self._making_way.help(player.chain, only_if_late=not self._rolling):
+            return False
+        moved = [case_id for case_id, place in places.items() if before.get(case_id) != place]
+        self.choices |= dict.fromkeys(moved, _BY_THE_GUARD)
+        theatres.recount_at(at for c in moved for at in (places[c], before.get(c)) if at)
+        return True
+
+    def _record(self, player: Player, choice: Choice) -> None:
+        places = self._theatres.sketch.places
+        self.choices |= {e.case_id: choice for e in player.chain if e.case_id in places}
 
 
 def _nearest(theatres: Theatres, player: Player, bid: int | None, may_wait: bool) -> _Found | None:
@@ -79,14 +103,10 @@ def _nearest(theatres: Theatres, player: Player, bid: int | None, may_wait: bool
 
 def _overruled(theatres: Theatres, player: Player, bid: int | None) -> Choice:
     if bid is None:
-        return Choice(decided_by="guard")
+        return _BY_THE_GUARD
     date = theatres.dates[bid]
     fits = [theatres.sketch.fit(player.chain, block) for block in theatres.schedule.blocks_on(date)]
     broken = [fit for fit in fits if isinstance(fit, Rule)]
     # Where the bid broke no hard rule, it was past due or over a target.
     rule = max(broken, key=lambda rule: rule.nearness) if len(broken) == len(fits) else None
     return Choice(decided_by="guard", bid=date, overruled_by=rule)
-
-
-def _for_each(player: Player, choice: Choice) -> dict[str, Choice]:
-    return {entry.case_id: choice for entry in player.chain}

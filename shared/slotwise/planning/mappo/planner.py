@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from slotwise.marl.library import Library
 from slotwise.marl.protocol import Bools
 from slotwise.planning.mappo.boards import as_paper_board, board_of, usable_days
 from slotwise.planning.mappo.episodes import Episode
-from slotwise.planning.mappo.guard import guard
-from slotwise.planning.mappo.inflow import inflow_of
+from slotwise.planning.mappo.guard import Guard
+from slotwise.planning.mappo.inflow import Inflow, inflow_of
 from slotwise.planning.mappo.players import Player, booked_late, players_of
 from slotwise.planning.mappo.theatres import TARGET, Theatres
 from slotwise.planning.planner import Plan, Problem
+from slotwise.planning.room import Match, Room
 from slotwise.planning.sketch import Sketch, chains_of
 
 # Nobody is affected by those of lower rank, so a long list can be played in waves. Each starts
@@ -28,6 +30,11 @@ _RELEASE_DAYS = 2
 class _Seat(NamedTuple):
     player: Player
     usable: Bools  # with no usable day there is nothing to bid for, and only the guard can help
+    sits_out: bool = False
+
+    @property
+    def bids(self) -> bool:
+        return not self.sits_out and bool(self.usable.any())
 
     @property
     def likeness(self) -> Hashable:
@@ -42,52 +49,84 @@ class _Seat(NamedTuple):
         )
 
 
+class _PassedOver(NamedTuple):
+    """The blocks whose room the agents of one lane left free, and one of those cases."""
+
+    case_id: str
+    blocks: Bools
+
+
 class Mappo:
     name = "mappo"
 
     def __init__(self, library: Library) -> None:
         self._library = library
+        # Of the last plan: its room, whether it expected arrivals, and what it passed over.
+        self._last: tuple[Room, bool, dict[Match, _PassedOver]] | None = None
 
     def plan(self, problem: Problem) -> Plan:
-        return _Repair(problem, self._library).run()
+        last, self._last = self._last, None
+        inflow, passed_over = inflow_of(problem.schedule), {}
+        is_like_last = last and last[:2] == (problem.room, inflow is not None)
+        if last and is_like_last and problem.reach is not None:
+            passed_over = {
+                lane: passed
+                for lane, passed in last[2].items()
+                if passed.case_id in problem.schedule.entries
+                and passed.case_id not in problem.reach
+            }
+        else:
+            problem = replace(problem, reach=None, kept_room=problem.room)
+        plan = _Repair(problem, self._library, inflow, passed_over).run()
+        self._last = problem.room, inflow is not None, passed_over
+        return plan
 
 
 class _Repair:
-    def __init__(self, problem: Problem, library: Library) -> None:
-        self._schedule = problem.schedule
+    def __init__(
+        self,
+        problem: Problem,
+        library: Library,
+        inflow: Inflow | None,
+        passed_over: dict[Match, _PassedOver],
+    ) -> None:
+        """`passed_over` has the lanes that are out of reach, and gains the others."""
+        self._problem, self._schedule = problem, problem.schedule
         self._library = library
         self._rng = np.random.default_rng(problem.seed % 2**64)
-        self._inflow = inflow_of(problem.schedule)
+        self._inflow = inflow
         self._weights = library.get("rolling" if self._inflow else "general")
         self._sketch = Sketch(problem.schedule, problem.room)
-        self._choices: dict[str, Choice] = {}
-        self._passed_over: set[int] = set()
+        self._passed_over = passed_over
         # Later waves have no more room, so the like of these would choose to wait as well.
         self._chose_to_wait: set[Hashable] = set()
 
     def run(self) -> Plan:
-        schedule = self._schedule
-        wanting = (schedule.waiting | schedule.escalated) - self._join_booked_leaders()
-        players = players_of(schedule, wanting)
-        held = {}
-        if (players or self._inflow) and (theatres := Theatres(self._sketch)).blocks:
+        schedule, sketch = self._schedule, self._sketch
+        wanting = self._problem.reached(schedule.waiting | schedule.escalated)
+        wanting -= self._join_booked_leaders(wanting)
+        choices = dict.fromkeys(sketch.places, Choice(decided_by="guard"))
+        players, held = players_of(schedule, wanting), {}
+        if (players or self._inflow) and (theatres := Theatres(sketch)).blocks:
+            guard = Guard(theatres, rolling=self._inflow is not None)
             for wave in self._waves(theatres, players):
-                self._play(theatres, wave)
+                self._play(theatres, guard, wave)
             if self._inflow:
-                self._release(theatres, wanting)
-                held = theatres.room_on(self._passed_over)
-        return Plan(self._sketch.places, self._choices, self._weights.label, held)
+                self._play(theatres, guard, self._released_to(theatres, wanting))
+                passed = [each.blocks for each in self._passed_over.values()]
+                held = theatres.room_in(np.logical_or.reduce(passed)) if passed else {}
+            choices |= guard.choices
+        return Plan(sketch.places, choices, self._weights.label, held)
 
-    def _join_booked_leaders(self) -> set[str]:
+    def _join_booked_leaders(self, wanting: set[str]) -> set[str]:
         """A case that follows a booked one has no day to choose, unless both must move."""
         schedule, joined = self._schedule, set[str]()
-        followers = [case_id for case_id in schedule.waiting if schedule.entries[case_id].leader]
+        followers = [c for c in wanting & schedule.waiting if schedule.entries[c].leader]
         for chain in chains_of(schedule, followers):
             booking = chain[0].booking
             block = booking and schedule.blocks.get(booking.place.block_id)
             if block and self._sketch.place_first(chain, [block]):
                 joined |= {entry.case_id for entry in chain}
-        self._choices |= dict.fromkeys(self._sketch.places, Choice(decided_by="guard"))
         return joined
 
     def _waves(self, theatres: Theatres, players: Sequence[Player]) -> Iterator[list[_Seat]]:
@@ -96,60 +135,66 @@ class _Repair:
         for player in players:
             seat = _Seat(player, usable_days(theatres, player))
             if seat.likeness in self._chose_to_wait:
-                continue
+                seat = seat._replace(sits_out=True)
             wave.append(seat)
-            bidders += bool(seat.usable.any())
+            bidders += seat.bids
             if bidders == _WAVE:
                 yield wave
                 wave, bidders = [], 0
         if wave:
             yield wave
 
-    def _release(self, theatres: Theatres, wanting: set[str]) -> None:
-        """Let patients with late dates bid for near places that would otherwise go unused."""
+    def _released_to(self, theatres: Theatres, wanting: set[str]) -> list[_Seat]:
+        """Patients with late dates may bid for near places that would otherwise go unused."""
         near = theatres.day < theatres.day[0] + _RELEASE_DAYS
         has_room = (theatres.cases_left[TARGET] > 0) & (theatres.minutes_left[TARGET] > 0)
         if not (near & has_room).any():
-            return
+            return []
         last_near = int(theatres.day[near].max())
         dealt_with = wanting | self._sketch.places.keys()
         wave = []
-        candidates = booked_late(self._schedule, after=theatres.dates[last_near])
+        candidates = booked_late(self._problem, after=theatres.dates[last_near])
         for player in players_of(self._schedule, candidates):
             usable = usable_days(theatres, player) & (np.arange(theatres.days) <= last_near)
             if usable.any() and dealt_with.isdisjoint(entry.case_id for entry in player.chain):
                 wave.append(_Seat(player, usable))
-        self._play(theatres, wave)
+        return wave
 
-    def _play(self, theatres: Theatres, wave: Sequence[_Seat]) -> None:
-        bidders = [seat for seat in wave if seat.usable.any()]
+    def _play(self, theatres: Theatres, guard: Guard, wave: Sequence[_Seat]) -> None:
+        bidders = [seat for seat in wave if seat.bids]
         episode = self._episode(theatres, bidders) if bidders else None
-        numbers, rolling = iter(range(len(bidders))), self._inflow is not None
+        numbers = iter(range(len(bidders)))
         for seat in wave:
-            player, usable = seat
-            if episode is None or not usable.any():
-                self._choices |= guard(
-                    theatres, player, None, may_wait=bool(player.home), rolling=rolling
-                )
+            player = seat.player
+            if seat.sits_out:
+                self._pass_over(theatres, seat, theatres.days)
+                guard.turns.note(player)
                 continue
-            number = next(numbers)
-            day = episode.bids[number]
-            self._passed_over.update(np.flatnonzero(usable[:day]).tolist())
-            bid = day if day < theatres.days else None
-            # Whatever its agent bids, a severe case gets a date if there is one.
-            may_wait = bool(player.home) or (rolling and not player.is_severe)
-            choices = guard(theatres, player, bid, may_wait=may_wait, rolling=rolling)
-            if choices:
+            if episode is None or not seat.bids:
+                guard.seat(player, None)
+                continue
+            day = episode.bids[number := next(numbers)]
+            guard.seat(player, day if day < theatres.days else None)
+            if moved := [e.case_id for e in player.chain if e.case_id in guard.choices]:
                 open_end = player.home or self._schedule.last_date + dt.timedelta(days=1)
                 trace = {"trace": episode.trace(number, [*theatres.dates, open_end])}
-                for entry in player.chain:
-                    choices[entry.case_id] = choices[entry.case_id].model_copy(update=trace)
-            elif bid is None and rolling and not player.due_in_horizon:
+                guard.choices |= {c: guard.choices[c].model_copy(update=trace) for c in moved}
+                day = min(day, theatres.day_of(self._sketch.places[moved[0]].date))
+            elif day == theatres.days and self._inflow and not player.due_in_horizon:
                 self._chose_to_wait.add(seat.likeness)
-            self._choices |= choices
+            self._pass_over(theatres, seat, day)
+
+    def _pass_over(self, theatres: Theatres, seat: _Seat, day: int) -> None:
+        if not self._inflow or not seat.usable[:day].any():
+            return
+        entry = seat.player.chain[0]
+        blocks = theatres.meant_for(seat.player) & seat.usable[theatres.day] & (theatres.day < day)
+        if known := self._passed_over.get(lane := self._sketch.room.match(entry.case)):
+            blocks |= known.blocks
+        self._passed_over[lane] = _PassedOver(entry.case_id, blocks)
 
     def _episode(self, theatres: Theatres, bidders: Sequence[_Seat]) -> Episode:
-        players, usable = zip(*bidders, strict=True)
+        players, usable, _ = zip(*bidders, strict=True)
         board = board_of(theatres, players, usable, self._inflow, self._rng)
         if self._inflow is None and len(players) == len(self._schedule.entries):
             paper = self._library.get("paper")

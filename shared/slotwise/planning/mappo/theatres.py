@@ -4,13 +4,15 @@ They rule out most blocks at a glance. Only the sketch can say for sure that a c
 """
 
 import datetime as dt
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
+from slotwise.domain.entry import Placement
 from slotwise.domain.records import Block
 from slotwise.marl.protocol import Bools, Ints
 from slotwise.marl.queues import BOUNDLESS
+from slotwise.planning.lookahead.restraint import keep_bookings
 from slotwise.planning.mappo.players import Player, first_date
 from slotwise.planning.sketch import Sketch
 
@@ -51,19 +53,31 @@ class Theatres:
             self.cases_left[bound, index] = self.all_cases[bound, index] - len(holds)
             self.minutes_left[bound, index] = self.all_minutes[bound, index] - minutes
 
+    def place(self, player: Player, places: Sequence[Placement]) -> None:
+        """A booked patient keeps the old place too, until they accept."""
+        left = [self.sketch.places.get(entry.case_id) or entry.place for entry in player.chain]
+        self.sketch.place(player.chain, places)
+        keep_bookings(self.sketch, player.chain)
+        self.recount_at(place for place in (*left, *places) if place)
+
+    def recount_at(self, places: Iterable[Placement]) -> None:
+        for block_id in {place.block_id for place in places}:
+            if (index := self.sketch.room.column.get(block_id, -1) - self._skipped) >= 0:
+                self.recount(index)
+
+    def planned(self, player: Player) -> dt.date | None:
+        place = self.sketch.places.get(player.chain[-1].case_id)
+        return place.date if place else player.home
+
     def open_to(self, player: Player, bound: int) -> Bools:
         """The blocks that could take the player without passing their target, or their limit."""
         fits = self.has_room(player, bound)
         return fits & self._before_home(player, self.sketch.columns_for(player.chain))
 
-    def suitable_for(self, player: Player) -> Bools:
-        """The blocks that could be offered to the player if they were empty."""
-        return self._before_home(player, self.sketch.room.suitable(player.chain))
-
     def _before_home(self, player: Player, columns: Ints) -> Bools:
         chosen = np.zeros(len(self.blocks), bool)
         chosen[columns[columns >= self._skipped] - self._skipped] = True
-        return chosen & (self.day < self.day_of(player.home)) if player.home else chosen
+        return chosen & (self.day < self.day_of(player.before)) if player.before else chosen
 
     def has_room(self, player: Player, bound: int) -> Bools:
         minutes = player.minutes + self.schedule.settings.turnover_minutes
@@ -71,10 +85,10 @@ class Theatres:
         fits &= self.cases_left[bound] >= len(player.chain)
         return fits
 
-    def room_on(self, days: Collection[int]) -> dict[str, int]:
-        """What is left of the targets of these days' blocks, by block and in its unit."""
+    def room_in(self, chosen: Bools) -> dict[str, int]:
+        """What is left of the targets of these blocks, by block and in its unit."""
         room = {}
-        for index in np.flatnonzero(np.isin(self.day, list(days))).tolist():
+        for index in np.flatnonzero(chosen).tolist():
             block = self.blocks[index]
             cases, minutes = self.cases_left[TARGET, index], self.minutes_left[TARGET, index]
             minutes -= self.schedule.settings.turnover_minutes
