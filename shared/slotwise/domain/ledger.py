@@ -10,7 +10,15 @@ from slotwise.domain.clockwork import Span, crowded, first_free, window
 from slotwise.domain.entry import Placement
 from slotwise.domain.records import Block, Case
 from slotwise.domain.rulebook.capacities import BLOCK_CASES, BLOCK_MINUTES
-from slotwise.domain.rulebook.shapes import Limits, Pool, Quota, Rulebook, Timeline, in_force
+from slotwise.domain.rulebook.shapes import (
+    Limits,
+    Pool,
+    Quota,
+    Rulebook,
+    Timeline,
+    Values,
+    in_force,
+)
 from slotwise.domain.values import DAY, DAY_MINUTES
 from slotwise.domain.vocabulary import Rule
 
@@ -37,12 +45,29 @@ class Load(NamedTuple):
     amount: int = 0
 
 
+class Spare(NamedTuple):
+    """What is left of a pool that a case would draw on for the `times`-th time."""
+
+    # The quota's place in the rulebook.
+    quota: int
+    times: int
+    left: int
+    rule: Rule
+
+
 _NO_LOAD = Load()
 
 
 def _days(timeline: Timeline, line: str, begin: int, end: int) -> list[Key]:
-    days = range(begin // DAY_MINUTES, (end - 1) // DAY_MINUTES + 1)
-    return [(timeline, (line, day)) for day in days]
+    first, last = begin // DAY_MINUTES, (end - 1) // DAY_MINUTES
+    if first == last:
+        return [(timeline, (line, first))]
+    return [(timeline, (line, day)) for day in range(first, last + 1)]
+
+
+def _named(quota: Quota, pool: Pool, date: dt.date) -> Rule:
+    name, period = pool
+    return quota.rule.naming(name, period if isinstance(period, dt.date) else date)
 
 
 class Ledger:
@@ -55,10 +80,13 @@ class Ledger:
         self.touched: set[Key] | None = None
         self._loads: dict[Key, Load] = {}
         self._by_case: dict[str, tuple[Hold, ...]] = {}
+        # How many holds are on each personal line, at whatever time.
+        self._on_personal: dict[str, int] = {}
 
     def copy(self) -> "Ledger":
         twin = copy(self)
         twin._loads, twin._by_case, twin.touched = self._loads.copy(), self._by_case.copy(), None
+        twin._on_personal = self._on_personal.copy()
         return twin
 
     def hold(self, case: Case, place: Placement, *, is_offer: bool) -> Hold:
@@ -94,8 +122,7 @@ class Ledger:
         for key, amount in hold.amounts.items():
             holds, total = loads.get(key, _NO_LOAD)
             loads[key] = Load((*holds, hold), total + amount)
-        if self.touched is not None:
-            self.touched.update(hold.amounts)
+        self._note(hold, 1)
 
     def remove(self, hold: Hold) -> None:
         loads = self._loads
@@ -109,8 +136,15 @@ class Ledger:
                 loads[key] = Load(others, total - amount)
             else:
                 del loads[key]
+        self._note(hold, -1)
+
+    def _note(self, hold: Hold, change: int) -> None:
         if self.touched is not None:
             self.touched.update(hold.amounts)
+        for timeline in self.rules.personal:
+            for line in span.lines if (span := hold.spans.get(timeline)) else ():
+                if count := self._on_personal.pop(line, 0) + change:
+                    self._on_personal[line] = count
 
     def release(self, case_ids: Iterable[str]) -> list[Hold]:
         holds = [hold for case_id in case_ids for hold in self.holds_of(case_id)]
@@ -175,6 +209,28 @@ class Ledger:
                 found += self._loads.get((quota, pool), _NO_LOAD).holds
         return found
 
+    def personal_lines_shared(self, case: Case) -> Values:
+        """The case's fields under each personal timeline on which it may meet another case."""
+        shared = []
+        for timeline in self.rules.personal:
+            values, own = timeline.of_case(case), self.holds_of(case.case_id)
+            for line in timeline.lines(None, *values):
+                mine = sum([timeline in hold.spans for hold in own]) if own else 0
+                if self._on_personal.get(line, 0) > mine:
+                    shared.append((timeline, values))
+        return tuple(shared)
+
+    def spares(self, case: Case, block: Block) -> list[Spare]:
+        """Of the limited pools that it would draw on there, in the order in which `find` checks."""
+        found = []
+        for number, quota in enumerate(self.rules.quotas.all):
+            pools = quota.pools(block, block.date, *quota.of_case(case))
+            for at, pool in enumerate(pools):
+                if (limit := quota.limit(self.schedule, pool)) is not None:
+                    times, left = pools[: at + 1].count(pool), limit - self.amount((quota, pool))
+                    found.append(Spare(number, times, left, _named(quota, pool, block.date)))
+        return found
+
     def has_room(self, block: Block, cases: int = 1, minutes: int = 1) -> bool:
         """Whether the block's own limits allow this much more."""
         pool, turnovers = (block.block_id, None), self.schedule.settings.turnover_minutes * cases
@@ -229,30 +285,48 @@ class Ledger:
         if length and at_minute is not None:
             last = min(last, at_minute)
 
+        if not midnights or self.schedule.edition < 2:
+            dates = [block.date] * len(cases)
+            return self._find_on(cases, block, dates, offsets, first, last, bars, overriding)
+
         # The starts at which one of the cases passes midnight cut the block into stretches.
-        cuts: list[int] = []
-        if midnights and self.schedule.edition >= 2:
-            passing = {at - offset for at in midnights for offset in offsets if offset is not None}
-            cuts = sorted(at for at in passing if first < at <= last)
-        else:
-            midnights = ()
+        passing = {at - offset for at in midnights for offset in offsets if offset is not None}
+        cuts = sorted(at for at in passing if first < at <= last)
         nearest: Rule | None = None
         for begin, end in zip((first, *cuts), (*cuts, last + 1), strict=True):
             dates = [
                 block.date + DAY * sum(at <= begin + offset for at in midnights)
-                if midnights and offset is not None
+                if offset is not None
                 else block.date
                 for offset in offsets
             ]
-            rule = bars and next(filter(None, map(bars, range(len(cases)), dates)), None)
-            rule = rule or self._over_quota(cases, block, dates, overriding)
-            start = rule or self._start(cases, block, dates, offsets, begin, end - 1, overriding)
-            if not isinstance(start, Rule):
-                starts = [None if offset is None else start + offset for offset in offsets]
-                return list(zip(dates, starts, strict=True))
-            if nearest is None or start.nearness > nearest.nearness:
-                nearest = start
+            found = self._find_on(cases, block, dates, offsets, begin, end - 1, bars, overriding)
+            if not isinstance(found, Rule):
+                return found
+            if nearest is None or found.nearness > nearest.nearness:
+                nearest = found
         return nearest or Rule.OVERLAP
+
+    def _find_on(
+        self,
+        cases: Sequence[Case],
+        block: Block,
+        dates: Sequence[dt.date],
+        offsets: Sequence[int | None],
+        first: int,
+        last: int,
+        bars: DateCheck | None,
+        overriding: bool,
+    ) -> list[tuple[dt.date, int | None]] | Rule:
+        for index, date in enumerate(dates):
+            if rule := bars and bars(index, date):
+                return rule
+        start = self._over_quota(cases, block, dates, overriding) or self._start(
+            cases, block, dates, offsets, first, last, overriding
+        )
+        if not isinstance(start, int):
+            return start
+        return [(dates[n], None if at is None else start + at) for n, at in enumerate(offsets)]
 
     def _count(
         self,
@@ -275,16 +349,17 @@ class Ledger:
     def _over_quota(
         self, cases: Sequence[Case], block: Block, dates: Sequence[dt.date], overriding: bool
     ) -> Rule | None:
-        settings = self.schedule.settings
+        schedule = self.schedule
+        wanted: dict[Key, int] = {}
         for quota in self.rules.quotas[overriding]:
-            wanted: dict[Pool, int] = {}
-            for case, date in zip(cases, dates, strict=True):
-                for pool in quota.pools(block, date, *quota.of_case(case)):
-                    amount = wanted[pool] = wanted.get(pool, 0) + quota.amount_of(settings, case)
-                    if self._exceeds(quota, pool, amount):
-                        name, period = pool
-                        on = period if isinstance(period, dt.date) else date
-                        return quota.rule.naming(name, on)
+            for index, case in enumerate(cases):
+                for pool in quota.pools(block, dates[index], *quota.of_case(case)):
+                    if (limit := quota.limit(schedule, pool)) is None:
+                        continue
+                    key = quota, pool
+                    wanted[key] = wanted.get(key, 0) + quota.amount_of(schedule.settings, case)
+                    if self._loads.get(key, _NO_LOAD).amount + wanted[key] > limit:
+                        return _named(quota, pool, dates[index])
         return None
 
     def _span(self, timeline: Timeline, case: Case, block: Block, start: int | None) -> Span | None:
@@ -312,36 +387,39 @@ class Ledger:
         """The first start from `first` to `last` that no timeline bars, or the one that does."""
         if first > last:
             return Rule.OVERLAP
-        start, barred = first, list[tuple[int, int]]()
+        start = first
+        barred: list[tuple[int, int]] = []
         for timeline in self.rules.timelines[overriding]:
-            for case, date, offset in zip(cases, dates, offsets, strict=True):
+            for index, case in enumerate(cases):
+                offset, date = offsets[index], dates[index]
                 span = self._span(timeline, case, block, None if offset is None else first + offset)
                 if span is None:
                     continue
-                slack = 0 if offset is None else last - first
-                for line in span.lines:
-                    others = self.on_line(timeline, line, span.begin, span.end + slack)
-                    spare = timeline.limit(self.schedule, line, date) - span.lines.count(line)
-                    if not others and spare >= 0:
-                        continue
-                    busy = crowded(_uses(timeline, line, others, block), spare)
+                lines, begin, end = span
+                until = end if offset is None else end + last - first
+                for line in lines:
+                    spare = timeline.limit(self.schedule, line, date) - lines.count(line)
+                    busy = self._busy(timeline, line, begin, until, block, spare)
                     if spare < 0 or (busy and offset is None):
                         return timeline.rule.naming(line, date)
-                    lead, length = span.begin - first, span.end - span.begin
-                    barred += [(begin - lead - length, end - lead) for begin, end in busy]
-                    if (start := first_free(first, barred)) > last:
-                        return timeline.rule.naming(line, date)
+                    if busy:
+                        barred += [(since - end + first, to - begin + first) for since, to in busy]
+                        if (start := first_free(first, barred)) > last:
+                            return timeline.rule.naming(line, date)
         return start
 
-
-def _uses(
-    timeline: Timeline, line: str, holds: Sequence[Hold], block: Block
-) -> list[tuple[int, int, int, Hashable]]:
-    """For `crowded`: when each hold is on the line, with how many units, and who shares them."""
-    shared = timeline.or_whole_block
-    return [
-        (span.begin, span.end, span.lines.count(line), hold.place.block_id if shared else id(hold))
-        for hold in holds
-        if not (shared and hold.place.block_id == block.block_id)
-        for span in [hold.spans[timeline]]
-    ]
+    def _busy(
+        self, timeline: Timeline, line: str, begin: int, end: int, block: Block, spare: int
+    ) -> list[tuple[int, int]]:
+        """When, from `begin` until `end`, others take more than `spare` units of the line."""
+        shared = timeline.or_whole_block
+        uses: list[tuple[int, int, int, Hashable]] = []
+        for key in _days(timeline, line, begin, end):
+            for hold in self._loads.get(key, _NO_LOAD).holds:
+                lines, since, until = hold.spans[timeline]
+                if since < end and begin < until:
+                    if not shared:
+                        uses.append((since, until, lines.count(line), id(hold)))
+                    elif hold.place.block_id != block.block_id:
+                        uses.append((since, until, lines.count(line), hold.place.block_id))
+        return crowded(uses, spare) if uses else []

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from slotwise.domain.editions import EDITION
@@ -133,13 +134,16 @@ def check_places(
     Every other booking and offer counts as taken, both places of a case on the move included.
     So whichever offers are accepted, in whatever order, nothing is overbooked.
     """
-    with ledger.without(list(moves)):
+    # A waiting case that moves alone, as most do, leaves the ledger untouched.
+    is_alone = len(moves) == 1
+    with nullcontext() if is_alone and not ledger.holds_of(*moves) else ledger.without(list(moves)):
         for case_id, place in moves.items():
             case, block = schedule.entries[case_id].case, schedule.blocks.get(place.block_id)
             seated = seat(ledger, case, block, place.start_minute, overriding=False)
             if seated != place:
                 return Breach(case_id, seated if isinstance(seated, Rule) else Rule.STALE)
-            ledger.take(case, place, is_offer=True)
+            if not is_alone:
+                ledger.take(case, place, is_offer=True)
     return next(
         (Breach(c, Rule.LINKED) for c in moves if not _keeps_links(schedule, ledger, moves, c)),
         None,

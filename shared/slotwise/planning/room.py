@@ -36,13 +36,14 @@ class Match:
 
     columns: Indexes
     takes: Bools
-    # By day from tomorrow: the columns that are open on it, and the nearest miss among the others.
-    on_day: list[list[int]]
+    # Each day from tomorrow with each column that is open on it, and whether that is overnight.
+    by_day: list[tuple[int, int, bool]]
+    # By day from tomorrow, the nearest miss among the other columns.
     misses: list[Rule]
 
 
 class Dates(NamedTuple):
-    """By day from today, what keeps a case from that date."""
+    """By day from today, what keeps a case from that date. Equal ones are the same object."""
 
     rules: list[Rule | None]
     is_open: Bools
@@ -81,6 +82,7 @@ class Room:
         self._matches: dict[tuple[bytes, ...], Match] = {}
         self._match_of: dict[Values, Match] = {}
         self._closed: dict[tuple[DateGate, Values], list[int]] = {}
+        self._dates: dict[tuple[Rule | None, ...], Dates] = {}
         self._dates_of: dict[Values, Dates] = {}
         self._limits: Amounts = np.empty(0, np.int64)
         self._tables: dict[Hashable, Indexes] = {}
@@ -101,8 +103,8 @@ class Room:
             for gate in reversed(self.rules.date_gates.all):
                 for day in self._closed_by(gate, gate.of_entry(entry)):
                     found[day] = gate.rule
-            is_open = np.array([rule is None for rule in found])
-            dates = self._dates_of[key] = Dates(found, is_open)
+            dates = Dates(found, np.array([rule is None for rule in found]))
+            dates = self._dates_of[key] = self._dates.setdefault(tuple(found), dates)
         return dates
 
     def suitable(self, chain: Sequence[Entry]) -> Indexes:
@@ -177,13 +179,15 @@ class Room:
         takes = first_barring == len(gates)
         nearest = np.full(len(self.dates) - 1, -1)
         np.maximum.at(nearest, self.days[~takes] - 1, first_barring[~takes])
-        on_day: list[list[int]] = [[] for _ in nearest]
         columns = np.flatnonzero(takes)
-        for column, day in zip(columns.tolist(), self.days[columns].tolist(), strict=True):
-            for columns_on in on_day[day - 1 : day + len(self.windows[column].midnights)]:
-                columns_on.append(column)
+        by_day = sorted(
+            (day - 1 + later, column, nights > 0)
+            for column, day in zip(columns.tolist(), self.days[columns].tolist(), strict=True)
+            for nights in [len(self.windows[column].midnights)]
+            for later in range(nights + 1)
+        )
         misses = [gates[at].rule if at >= 0 else Rule.NO_BLOCK for at in nearest.tolist()]
-        return Match(columns, takes, on_day, misses)
+        return Match(columns, takes, by_day, misses)
 
     def _closed_by(self, gate: DateGate, values: Values) -> list[int]:
         if (days := self._closed.get((gate, values))) is None:

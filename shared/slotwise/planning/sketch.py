@@ -30,11 +30,20 @@ def used(ledger: Ledger, block: Block) -> int:
     return len(load.holds) if block.unit == "cases" else load.amount
 
 
-def is_held(ledger: Ledger, block: Block, cases: Sequence[Case], held: int) -> bool:
-    """Whether these cases would take any of the block's held room. Turnover is not free room."""
+def most_unheld(ledger: Ledger, block: Block, cases: int, held: int) -> int:
+    """The most that this many cases can add and leave the held room. Turnover is not free room."""
     if block.unit == "cases":
-        return used(ledger, block) + len(cases) + held > block.limit
-    return not ledger.has_room(block, len(cases), sum(map(block.size_of, cases)) + held)
+        return block.limit - used(ledger, block) - held
+    taken = len(ledger.load(block.block_id).holds)
+    if block.cases is not None and taken + cases > block.cases:
+        return -1
+    turnovers = ledger.schedule.settings.turnover_minutes * (taken + cases - 1)
+    return block.limit - used(ledger, block) - turnovers - held
+
+
+def is_held(ledger: Ledger, block: Block, cases: Sequence[Case], held: int) -> bool:
+    """Whether these cases would take any of the block's held room."""
+    return sum(map(block.size_of, cases)) > most_unheld(ledger, block, len(cases), held)
 
 
 class Sketch:

@@ -108,5 +108,6 @@ Timeline(
     lines=lambda _, patient: (patient,) if patient else (),
     with_turnover=True,
     or_whole_block=True,
+    is_personal=True,
     since=2,
 )

@@ -158,6 +158,9 @@ class Timeline(Declared):
     # Whether a case with no start time takes the line for all of its block. The cases of one
     # block run one after another, so they share what they take.
     or_whole_block: bool = False
+    # Whether a case has the same lines in any block, each takes one at a time, and few cases
+    # share one. It only saves time: cases that have theirs to themselves fare alike.
+    is_personal: bool = False
 
 
 D = TypeVar("D", bound=Declared)
@@ -185,6 +188,10 @@ class Rulebook:
         self.date_key = reader(sorted(map(_path, _read_by(self.date_gates.all))))
         capacities = *self.quotas.all, *self.timelines.all
         self.capacity_key = reader(sorted({"minutes"} | _read_by(capacities)))
+        self.personal = tuple(line for line in self.timelines.all if line.is_personal)
+        public = [rule for rule in capacities if rule not in self.personal]
+        self.public_key = reader(sorted({"minutes"} | _read_by(public)))
+        self.pool_key = reader(sorted({name for rule in public for name in rule.reads}))
         # A case that differs in these may no longer be allowed the place that it has.
         binding = [rule for rule in rules if rule.binds_override]
         self.place_key = reader(sorted({"after", "minutes"} | _read_by(binding)))
