@@ -92,6 +92,12 @@ def test_neighbours_give_way_where_only_they_leave_a_long_enough_gap():
     assert list(given.values()) == [9, 9]
 
 
+def test_a_follower_joins_a_pinned_leader():
+    leader = case("leader", minutes=60, booked_block="d2", pinned=True)
+    blocks = lists.daily_blocks(2, minutes=240, start="08:00")
+    assert dates([leader, case("follower", minutes=60, after="leader")], blocks) == {"follower": 2}
+
+
 def test_the_knapsack_finds_what_trying_every_choice_finds():
     random = Random(0)
     for _ in range(50):

@@ -153,6 +153,18 @@ def test_a_case_too_long_to_share_a_block_with_the_reserve_still_gets_its_turn()
     assert clinic.plan().day_of(long) in (23, 30)
 
 
+@pytest.mark.parametrize(("fields", "on"), [({"listed": -12}, 23), ({"due": day(16)}, 16)])
+def test_beside_a_reserve_somebody_gives_way_for_a_clinicians_date_and_not_for_a_few_days(
+    fields, on
+):
+    clinic = Clinic().backlog(urgent=4)
+    for _ in range(4):
+        clinic.list(booked_block="a16", minutes=105)
+    clinic.plan().answer().plan().answer()
+    urgent = clinic.list(3, earliest=day(16), unavailable=[day(18).isoformat()], **fields)
+    assert clinic.plan().day_of(urgent) == on
+
+
 def test_answer_times_and_refusals_by_notice_are_learnt():
     clinic = Clinic(min_notice_days=1, notice_days={})
     for _ in range(40):

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from slotwise.domain.vocabulary import Rule
 from slotwise.planning.lookahead import gaps, restraint
 from slotwise.planning.lookahead.deadlines import meet_due_dates
 from slotwise.planning.lookahead.diary import ALL, Diary
@@ -198,10 +199,11 @@ class _Round:
     def _seat(self, one: Claimant) -> None:
         diary = self._diary
         # A follower joins its booked leader where it can, before both are moved.
-        booked = one.chain[0].booked
-        column = diary.room.column.get(booked.block_id) if booked else None
-        if column is not None and diary.seat_in(one, [column]):
-            return
+        if booked := one.chain[0].booked:
+            places = diary.sketch.fit(one.chain, diary.schedule.blocks[booked.block_id])
+            if not isinstance(places, Rule):
+                diary.put(one.chain, places)
+                return
         if diary.seat(one, any_room=one.is_severe):
             return
         teams = self._teams.having(one.case_id)

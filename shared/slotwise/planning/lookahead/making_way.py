@@ -25,6 +25,9 @@ _MOST_BLOCKS_BEYOND = 24
 _MOST_POSTPONED_FOR_ONE = 3
 # After saying yes in vain this often, a patient is offered the free date, if there is one.
 _MOST_FAILED_GROUPS = 2
+# Where there is a reserve, a late case must gain this much, or else meet a date that was set for
+# it by a clinician or a guarantee.
+_LEAST_GAIN_DAYS = 14
 # Taking held room keeps a patient of about this weight waiting until the horizon's end.
 _HELD_WEIGHT = 2
 
@@ -57,8 +60,12 @@ class MakingWay:
         columns = room.suitable(chain)
         gains = self._cost(chain) - np.sum(terms, axis=(0, 1))[room.days[columns]]
         if planned:
-            least = prices.missed_due if only_if_late else prices.postponement
-            is_worthwhile = (gains > least) & (room.days[columns] < room.day(planned.date))
+            days_gained = room.day(planned.date) - room.days[columns]
+            is_worthwhile = (gains > prices.postponement) & (days_gained > 0)
+            if only_if_late:
+                is_promised = any(e.case.target_due is None or e.guaranteed_by for e in chain)
+                is_in_time = room.days[columns] <= room.day(min(entry.due for entry in chain))
+                is_worthwhile &= (days_gained >= _LEAST_GAIN_DAYS) | (is_in_time & is_promised)
             columns, gains = columns[is_worthwhile], gains[is_worthwhile]
         for column in columns[np.argsort(-gains, kind="stable")].tolist():
             if self._trials >= _MOST_TRIALS:
@@ -194,9 +201,10 @@ class MakingWay:
 
     def _cheapest_first(self, chain: Chain, given_up: Placement | None) -> list[Block]:
         by_day = np.sum([self._objective.terms(entry) for entry in chain], axis=(0, 1))
-        own = chain[0].place.block_id if chain[0].place else None
+        own = self._schedule.blocks[min(e.booked.block_id for e in chain if e.booked)]
+        # One who came earlier would not be giving way, and so could not be asked in one group.
         return sorted(
-            (block for block in self._sketch.blocks_for(chain) if block.block_id != own),
+            (b for b in self._sketch.blocks_for(chain) if b is not own and b.date >= own.date),
             key=lambda block: by_day[self._objective.day(block.date)] + self._rent(block, given_up),
         )
 

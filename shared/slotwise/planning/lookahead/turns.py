@@ -44,7 +44,9 @@ class Claimant:
 
 
 def claimant(schedule: Schedule, chain: Chain) -> Claimant | None:
-    if any(rules.cannot_move(schedule, entry) for entry in chain):
+    # A follower can still join a leader whose booking may not be moved.
+    waiting = [entry for entry in chain if entry.place is None]
+    if any(rules.cannot_move(schedule, entry) for entry in waiting or chain):
         return None
     settings, today = schedule.settings, schedule.today
     cases = [entry.case for entry in chain]
@@ -61,7 +63,7 @@ def claimant(schedule: Schedule, chain: Chain) -> Claimant | None:
         due_day=(due - today).days,
         called_day=(min([due, *by_target]) - today).days,
         placed_day=(min(dates) - today).days if dates else None,
-        is_waiting=any(entry.place is None for entry in chain),
+        is_waiting=bool(waiting),
         is_volunteer=all(
             case.short_notice and settings.notice(case.urgency) > settings.min_notice_days
             for case in cases
