@@ -61,6 +61,7 @@ PAGES = {
     "/resources": "robot",
     f"/resources/robot/days/{day(2)}": "1 of 1 free",
     "/procedures": f"P{MARKUP}",
+    "/gaps": "who could be offered it",
     "/files": "Calendar file",
     "/settings": "Waiting targets",
 }

@@ -8,6 +8,7 @@ from slotwise.domain.entry import Booking, Entry, Offer, OverrideReason, Placeme
 from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Rule
+from slotwise.planning.giving_way import is_shut_out
 from slotwise.runtime.horizon import Horizon
 
 
@@ -38,7 +39,10 @@ class CaseView(BaseModel):
     urgency: int
     listed: dt.date
     due: dt.date
-    late: bool = Field(description="The due date has passed, or the case's date is after it.")
+    late: bool = Field(
+        description="The due date has passed, the case's date is after it, or the case is urgent "
+        "and no date could be found."
+    )
     pinned: bool
     procedure: str | None
     ready: bool
@@ -111,7 +115,7 @@ def case_view(schedule: Schedule, entry: Entry) -> CaseView:
         urgency=entry.case.urgency,
         listed=entry.case.listed,
         due=entry.due,
-        late=(held.place.date if held else schedule.today) > entry.due,
+        late=(held.place.date if held else schedule.today) > entry.due or is_shut_out(entry),
         pinned=entry.case.pinned,
         procedure=entry.case.procedure,
         ready=entry.case.ready,
