@@ -14,14 +14,24 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.records import Cell, Table, figure, record
+from benchmarks.records import Cell, Table, column, figure, record
 from slotwise.hosting.model_trials import tally
 from slotwise.lab.comparison import COLUMNS
+from slotwise.lab.hospital.scores import MEASURES
 
 _OUT = Path("out")
 _SLOTWISE = (sys.executable, "-m", "slotwise.cli.main")
 _RUNS = 5
 _VARIANTS = ("--size 0.5", "--size 2", "--declines 0.5")
+_SHAPES = (
+    "--urgent 0.3",
+    "--volunteers 0.05",
+    "--declines 0.25",
+    "--answered-by 0.1,0.3,0.6,0.8",
+    "--lengths 20,30,45/90,150,235",
+    "--load 0.95",
+)
+_VERDICTS = {True: "met", False: "**missed**", None: None}
 # Each measure's heading, its decimal places, and its factor.
 _PAPER = {
     "awt_severe": ("AWT severe", 3, 1),
@@ -51,6 +61,39 @@ def _spread(values: Sequence[float], places: int) -> dict[str, Cell]:
     return {title: figure(value, places) for title, value in picks.items()}
 
 
+def hospital(*_: str) -> dict[str, Table]:
+    run, table = _written("simulation/results.json"), {}
+    for key, title, places, target in MEASURES:
+        table[title] = {
+            name: (found := summary[key]) and figure(found["mean"], places, found["margin"])
+            for name, summary in run["summary"].items()
+        } | {
+            "Target": target and target.wording,
+            "Verdict": _VERDICTS[run["met"]["lookahead"].get(key)],
+        }
+    seeds = [seed["lookahead"] for seed in run["seeds"].values()]
+    cost = {
+        "Seeds": len(seeds),
+        "CPU seconds a seed": figure(median(seed["seconds"] for seed in seeds)),
+        "Of which planning": figure(median(seed["planning_seconds"] for seed in seeds)),
+    }
+    return {"desks": table, "cost": column(cost, "lookahead")}
+
+
+def shapes(*options: str) -> dict[str, Table]:
+    """Each cell is the planner's mean and then the clerk's."""
+    table: dict[str, dict[str, Cell]] = defaultdict(dict)
+    for shape in _SHAPES:
+        run = _slotwise("simulate", *shape.split(), *options, "--json", "--out", _OUT / "shapes")
+        row = table[f"`{shape}`"]
+        row["Seeds"] = len(run["seeds"])
+        for key, title, places, _ in (measure for measure in MEASURES if measure.target):
+            means = (run["summary"][name][key] for name in ("lookahead", "clerk"))
+            text = " / ".join(str(figure(each["mean"], places)) if each else "–" for each in means)
+            row[title] = f"**{text}**" if run["met"]["lookahead"][key] is False else text
+    return {"shapes": table}
+
+
 def _rolling_table(summaries: Mapping[str, Any]) -> dict[str, dict[str, Cell]]:
     return {
         title: {
@@ -62,7 +105,7 @@ def _rolling_table(summaries: Mapping[str, Any]) -> dict[str, dict[str, Cell]]:
 
 
 def rolling() -> dict[str, Table]:
-    return {"planners": _rolling_table(_written("simulation/results.json")["summary"])}
+    return {"planners": _rolling_table(_written("rolling/results.json")["summary"])}
 
 
 def variants() -> dict[str, Table]:
@@ -187,8 +230,10 @@ def llm() -> dict[str, Table]:
 
 
 # Each record's name, the command that gives it, and its tables.
-BENCHMARKS: dict[str, tuple[str, Callable[[], dict[str, Table]]]] = {
-    "rolling": ("make simulate", rolling),
+BENCHMARKS: dict[str, tuple[str, Callable[..., dict[str, Table]]]] = {
+    "hospital": ("make simulate", hospital),
+    "shapes": ("make bench-shapes", shapes),
+    "rolling": ("make bench-rolling", rolling),
     "variants": ("make bench-variants", variants),
     "paper": ("make paper", paper),
     "sweep": ("make sweep", sweep),
@@ -203,5 +248,8 @@ BENCHMARKS: dict[str, tuple[str, Callable[[], dict[str, Table]]]] = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=BENCHMARKS)
-    command, measure = BENCHMARKS[name := parser.parse_args().name]
-    record(name, command, (), **measure())
+    parser.add_argument("options", nargs=argparse.REMAINDER, help="of `simulate --hospital`")
+    given = parser.parse_args()
+    command, measure = BENCHMARKS[given.name]
+    labels = [f'OPTIONS="{" ".join(given.options)}"'] if given.options else []
+    record(given.name, command, labels, **measure(*given.options))

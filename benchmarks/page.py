@@ -46,6 +46,9 @@ class Record:
         cells = [[title, *(_text(row.get(c)) for c in columns)] for title, row in rows.items()]
         return _markdown([["", *columns], *cells])
 
+    def rows(self, name: str) -> list[str]:
+        return list(self._content["tables"][name])
+
     def value(self, name: str, row: str, column: str = "Measured") -> str:
         """One figure, without its interval."""
         cell = self._content["tables"][name][row][column]

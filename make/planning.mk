@@ -1,7 +1,14 @@
-.PHONY: simulate bench-variants bench-lists bench-scale bench-import bench-kafka figures
+.PHONY: simulate bench-shapes bench-rolling bench-variants bench-lists bench-scale bench-import bench-kafka figures
 
-simulate: $(BASE) ## Compare the planners on the rolling benchmark, with a report in out/simulation
-	$(BIN)/slotwise simulate
+simulate: $(BASE) ## Hold the default planner against a booking clerk, with a report in out/simulation
+	$(BIN)/slotwise simulate --hospital $(OPTIONS)
+	$(BIN)/python -m benchmarks.commands hospital $(OPTIONS)
+
+bench-shapes: $(BASE) ## The same, in hospitals of other shapes
+	$(BIN)/python -m benchmarks.commands shapes $(OPTIONS)
+
+bench-rolling: $(BASE) ## Compare the planners on the rolling benchmark, with a report in out/rolling
+	$(BIN)/slotwise simulate --out out/rolling
 	$(BIN)/python -m benchmarks.commands rolling
 
 bench-variants: $(BASE) ## Run lookahead on the rolling benchmark at other sizes, and with more declines
