@@ -1,6 +1,6 @@
 """In minutes, urgency and time waited decide the order, and length only who fills a gap."""
 
-from itertools import permutations, product
+from itertools import pairwise, permutations, product
 from random import Random
 
 import pytest
@@ -67,6 +67,19 @@ def test_due_dates_that_can_all_be_met_are_met_whoever_was_listed_first():
         cases = [case(f"due{n}", minutes=200, due=day(n)) for n in dues]
         given = dates(cases, lists.daily_blocks(4, minutes=240, start="08:00"))
         assert given == {f"due{n}": n for n in dues}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_due_dates_are_met_where_only_a_perfect_packing_meets_them(seed):
+    random, cases = Random(seed), []
+    for number in range(1, 6):
+        cuts = [0, *sorted(random.sample(range(30, 240, 15), 2)), 240]
+        for begin, end in pairwise(cuts):
+            due = day(random.randint(number, 5))
+            cases.append(case(f"c{len(cases)}", random.randint(1, 3), minutes=end - begin, due=due))
+    random.shuffle(cases)
+    given = dates(cases, lists.daily_blocks(7, minutes=240, start="08:00"))
+    assert all(day(given[one.case_id]) <= one.due for one in cases)
 
 
 def test_a_due_date_takes_a_case_no_further_forward_than_it_must_go():

@@ -1,49 +1,63 @@
 """Meets a due date that booking in turn would miss, if nobody ahead is harmed by that."""
 
 from collections.abc import Sequence
+from math import inf
+from operator import attrgetter
+from typing import NamedTuple
 
 from slotwise.domain.entry import Placement
+from slotwise.planning.lookahead.assignment import assign
 from slotwise.planning.lookahead.diary import Diary
 from slotwise.planning.lookahead.turns import Claimant
 
 # A severe or overdue case waits at most this much longer for another's due date.
 _MOST_DELAY_DAYS = 7
-# The work limit.
-_MOST_ROUNDS = 8
-_MOST_SEATINGS = 2000
+# Only a short list gets more than one try.
+_SHORT_LIST = 500
+_MOST_ROUNDS = 4
 
 _Places = dict[Claimant, list[Placement]]
+_BY_HARM = attrgetter("harm")
+
+
+class _Outcome(NamedTuple):
+    harm: list[tuple[bool, bool, bool]]
+    places: _Places
 
 
 def meet_due_dates(diary: Diary, queue: Sequence[Claimant]) -> None:
     """`queue` is in turn, and none of it had a place before this plan."""
-    if not any(_is_late(diary, one) for one in queue):
+    # The severe have been seen to by themselves, before any others were seated.
+    late = (one for one in queue if one.is_severe == queue[-1].is_severe and _is_late(diary, one))
+    if not any(_might_be_helped(diary, one) for one in late):
         return
     limits = {one: day for one in queue if (day := _limit(diary, one)) is not None}
-    least_harm, best = _harm(diary, limits), _lift(diary, queue)
-    order, is_better = list(limits), False
-    for _ in range(max(1, min(_MOST_ROUNDS, _MOST_SEATINGS // len(queue)))):
-        missed = _seat_by_limits(diary, queue, {one: limits[one] for one in order})
-        harm, places = _harm(diary, limits), _lift(diary, queue)
-        if harm < least_harm:
-            least_harm, best, is_better = harm, places, True
+    days = {one: diary.day_of(one) for one in limits}
+
+    def finish() -> _Outcome:
+        """Some have a place that would just do. In turn, each trades that for an earlier one."""
+        for one in queue:
+            diary.seat(one, any_room=one.is_severe, before=diary.day_of(one))
+        return _Outcome(_harm(diary, limits, days), _lift(diary, queue))
+
+    first = best = _Outcome(_harm(diary, limits, days), _lift(diary, queue))
+    order, is_short = list(limits), len(diary.schedule.waiting) <= _SHORT_LIST
+    for _ in range(_MOST_ROUNDS if is_short else 1):
+        missed = [one for one in order if not _seat_last(diary, one, limits[one] + 1)]
+        best = min(best, finish(), key=_BY_HARM)
         # Those who found no place in time choose first in the next round.
         order, before = list(dict.fromkeys(missed + order)), order
         if order == before:
             break
-    _put_back(diary, queue, best)
-    if is_better:
+    unharmed = {one for one, (is_late, *_) in zip(limits, best.harm, strict=True) if not is_late}
+    # One that was left out by an earlier plan has had this tried already.
+    if is_short and any(one not in unharmed and not one.chain[0].unplaced for one in limits):
+        for one, column in assign(diary, limits, unharmed).items():
+            diary.seat_in(one, [column])
+        best = min(best, finish(), key=_BY_HARM)
+    _put_back(diary, queue, best.places)
+    if best is not first:
         _close_up(diary, queue)
-
-
-def _seat_by_limits(
-    diary: Diary, queue: Sequence[Claimant], limits: dict[Claimant, int]
-) -> list[Claimant]:
-    """Each keeps the last place that would do, and at its turn trades that for an earlier one."""
-    missed = [one for one, limit in limits.items() if not _seat_last(diary, one, limit + 1)]
-    for one in queue:
-        diary.seat(one, any_room=one.is_severe, before=diary.day_of(one))
-    return missed
 
 
 def _seat_last(diary: Diary, one: Claimant, before: int) -> bool:
@@ -62,6 +76,14 @@ def _is_late(diary: Diary, one: Claimant) -> bool:
     return bool((room.days[room.suitable(one.chain)] <= one.due_day).any())
 
 
+def _might_be_helped(diary: Diary, late: Claimant) -> bool:
+    """Some block in time had room for it before this plan."""
+    room, has_room = diary.room, diary.schedule.ledger.has_room
+    columns, minutes = room.suitable(late.chain), sum(e.case.minutes or 0 for e in late.chain)
+    in_time = columns[room.days[columns] <= late.due_day].tolist()
+    return any(has_room(room.blocks[column], len(late.chain), minutes) for column in in_time)
+
+
 def _limit(diary: Diary, one: Claimant) -> int | None:
     """The last day that does it no harm, if it can be harmed within the horizon."""
     day, last_day = diary.day_of(one), diary.schedule.settings.horizon_days
@@ -73,10 +95,18 @@ def _limit(diary: Diary, one: Claimant) -> int | None:
     return min(limits, default=None)
 
 
-def _harm(diary: Diary, limits: dict[Claimant, int]) -> list[tuple[bool, bool]]:
-    """Compared as lists are, so that any one case counts for more than all behind it."""
-    days = ((diary.day_of(one), limit) for one, limit in limits.items())
-    return [(day is None or day > limit, day is None) for day, limit in days]
+def _harm(
+    diary: Diary, limits: dict[Claimant, int], days_in_turn: dict[Claimant, int | None]
+) -> list[tuple[bool, bool, bool]]:
+    """Whether each is past its limit, has no date, and is late by much more than it was.
+
+    It is compared as lists are, so that any one case counts for more than all behind it.
+    """
+    found = []
+    for one, limit in limits.items():
+        day, before = diary.day_of(one) or inf, days_in_turn[one] or inf
+        found.append((day > limit, day == inf, day > max(limit, before + _MOST_DELAY_DAYS)))
+    return found
 
 
 def _lift(diary: Diary, queue: Sequence[Claimant]) -> _Places:
