@@ -6,7 +6,7 @@ leave the most room in the worst place can be chosen. The seeds are not those of
 
 import argparse
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import asdict, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ def margins(shape: str, ours: Sequence[Scores], clerk: Sequence[Scores]) -> dict
 def candidates(changes: Sequence[str]) -> Iterator[tuple[str, Tuning]]:
     """Today's constants, and then each change by itself: `name=1.5` or `one=1,other=2`."""
     yield "as shipped", Tuning()
-    kinds = {field.name: type(field.default) for field in fields(Tuning)}
+    kinds = {name: type(value) for name, value in asdict(Tuning()).items()}
     for change in changes:
         pairs = [pair.partition("=")[::2] for pair in change.split(",")]
         if unknown := [name for name, _ in pairs if name not in kinds]:
