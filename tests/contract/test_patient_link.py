@@ -118,8 +118,13 @@ def test_a_date_that_was_taken_back_is_no_longer_shown(offered, patient, change,
         patient.post(f"{link}/accept")
     offered.given(event(change[0], **change[1]))
     page = patient.get(link).text
-    assert "This offer no longer stands" in page
     assert "What to do" in page
+    if was_accepted and change[0] == "block.cancelled":
+        assert "Your booking has been cancelled" in page
+        assert "will not take place on <strong>Wednesday 6 January" in page
+        page = patient.get(link).text
+    else:
+        assert "This offer no longer stands" in page
     assert "January" not in page
 
 

@@ -6,7 +6,7 @@ from slotwise.booking import replanning, upgrades
 from slotwise.booking.desk import Desk
 from slotwise.messages import hospital, inputs
 from slotwise.messages.envelope import Message, Payload, Topic
-from slotwise.messages.events import EventSettled, EventStatus
+from slotwise.messages.events import EventSettled, EventStatus, OfferMade
 from slotwise.runtime.handlers import Emit, Fold, ListState
 from slotwise.runtime.horizon import HORIZON_FOLD, Horizon, Receipt
 
@@ -54,7 +54,7 @@ class ConsentState(Horizon, ListState):
             event_type=inputs.event_type_of(message.data),
             status=status,
             reason=reason,
-            case_id=_case_id(message.data),
+            case_id=desk.subject or _case_id(message.data),
             detail=message.data.DETAIL.format_map(vars(message.data)) or None,
         )
         desk.emit(settled)
@@ -70,7 +70,14 @@ class ConsentState(Horizon, ListState):
                 reason=f"{reason}, and rejected: {first.reason}" if first else reason,
                 replan=self.replanning.value.wanted,
                 first_refusal=first.reason if first else None,
+                offers=_offers_made(desk) if status == "applied" else None,
             )
+
+
+def _offers_made(desk: Desk) -> int | None:
+    if not isinstance(desk.message.data, hospital.DraftApproved):
+        return None
+    return sum(isinstance(emit.data, OfferMade) for emit in desk.emitted)
 
 
 def _case_id(data: Payload) -> str | None:

@@ -30,6 +30,8 @@ class _Update:
 
     def note(self, kind: MomentKind, **details: Any) -> Moment:
         message = self.message
+        if message.actor and message.actor != _PLANNER_ACTOR:
+            details["event_id"] = message.causation_id or None
         moment = Moment(
             kind=kind, on=self.event.today, at=message.time, actor=message.actor, **details
         )
@@ -58,6 +60,12 @@ class _Update:
         event, entry = self.event, self.event.entry
         booked = _date(entry.booked)
         match event:
+            case events.OfferMade(restored=True) | events.BookingMade(restored=True):
+                pass
+            case events.CaseUpdated(note="undone" | "reopened"):
+                self._restored(event)
+            case events.CaseUpdated(note=note) if note and note != "undone":
+                self.note(note, date=event.date or booked)
             case events.CaseUpdated():
                 self._updated(self.file.entry, entry)
             case events.OfferMade():
@@ -85,19 +93,34 @@ class _Update:
             case events.BookingRetimed(cause=cause):
                 self.fields["retimed"] = self.note("retimed", date=booked, cause=cause)
             case events.BookingReleased(booking=booking, cause=cause):
+                is_missed = cause in (Cause.MISSED, Cause.CANCELLED_ON_THE_DAY)
                 self.fields["lost_booking"] = self.note(
-                    "released", date=booking.place.date, cause=cause
+                    "missed" if is_missed else "released",
+                    date=booking.place.date,
+                    cause=cause,
+                    reason=entry.missed if is_missed else None,
                 )
                 self.clear("booking", "last_booked", "retimed", "closed_offer", "urgency_change")
             case events.CaseReferred():
                 self.note("referred")
             case events.CaseLeft(outcome=outcome):
-                self.note(outcome)
+                self.note("assumed" if event.assumed else outcome, reason=event.reason)
                 self.clear("drafted")
+
+    def _restored(self, event: events.CaseUpdated) -> None:
+        entry = event.entry
+        self.note("restored" if event.note == "undone" else "reopened", date=_date(entry.place))
+        self.clear("drafted", "unplaced", "retimed", "urgency_change")
+        if entry.place or event.note == "reopened":
+            self.clear("closed_offer")
+        if entry.booking:
+            self.clear("lost_booking")
+        if entry.booking != self.file.entry.booking:
+            self.clear("last_booked")
 
     def _updated(self, before: Entry, after: Entry) -> None:
         old, new = before.case, after.case
-        if not self.file.moments:
+        if not self.file.sequence:
             self.note("listed")
         elif changed := [
             name for name in Case.model_fields if getattr(old, name) != getattr(new, name)
@@ -173,14 +196,11 @@ class Archive(ListState):
 
     def _file(self, event: events.CaseEvent, message: Message, number: int) -> None:
         case_id = event.entry.case_id
-        if case_id in self._open:
-            file = self._open[case_id]
-        else:
-            # The id may be that of a closed case, listed again.
-            self._forget(case_id)
-            file = CaseFile(entry=event.entry)
+        file = self._open.get(case_id) or self._reopen(event.entry)
         update = _Update(file, event, message, number)
         update.apply()
+        if isinstance(event, events.CaseUpdated) and event.note in ("undone", "reopened"):
+            update.fields |= self._grounds_of(file, event.entry)
         if grounds := update.grounds:
             if grounds.approved_by and grounds.decision.planner != "manual":
                 # Its reasons are of the day when it was drafted, not approved.
@@ -193,6 +213,24 @@ class Archive(ListState):
             self._close(case_id, file)
         else:
             self._open[case_id] = file
+
+    def _reopen(self, entry: Entry) -> CaseFile:
+        """A closed case that is listed anew keeps only its history."""
+        old = self._closed.get(entry.case_id) if self.edition >= 2 else None
+        if old and old.entry.case.serial == entry.case.serial:
+            return self._closed.pop(entry.case_id)
+        self._forget(entry.case_id)
+        if old is None:
+            return CaseFile(entry=entry)
+        return CaseFile(entry=entry, moments=old.moments, moments_omitted=old.moments_omitted)
+
+    def _grounds_of(self, file: CaseFile, entry: Entry) -> dict[str, int | None]:
+        """The decisions behind places that are back, if they are still kept."""
+        by_place = {self._grounds[str(number)].to: number for number in file.grounds}
+        return {
+            name: by_place.get(held.place) if held and held.offer_id else None
+            for name, held in (("offer", entry.offer), ("booking", entry.booking))
+        }
 
     def _prune(self, file: CaseFile, newest: int) -> tuple[int, ...]:
         numbers = (*file.grounds, newest)

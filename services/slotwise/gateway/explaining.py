@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from slotwise.booking.deeds import why_not
 from slotwise.explaining import coordinator, engineer, files, patient, questions
 from slotwise.explaining.briefs import Script, key_of
 from slotwise.explaining.check import check
@@ -41,6 +42,7 @@ class Explanation(BaseModel):
 
 class MomentView(Moment):
     text: str
+    undoable: bool = Field(False, description="`event.undone` would now take this `event_id`.")
 
 
 class History(BaseModel):
@@ -93,7 +95,22 @@ def reasons(gateway: Gateway, list_id: str, case_ids: Sequence[str]) -> dict[str
 
 async def history(gateway: Gateway, list_id: str, case_id: str) -> History:
     file = (await _dossier(gateway, list_id, case_id)).file
-    moments = [MomentView(**dict(moment), text=describe(moment)) for moment in file.moments]
+    # An event may have left several lines, of which the last says what it came to.
+    last = {moment.event_id: moment for moment in file.moments}
+
+    def find_undoable() -> list[Moment]:
+        with gateway.horizon(list_id) as horizon:
+            return [
+                moment
+                for event_id, moment in last.items()
+                if event_id and not why_not(horizon, horizon.deeds.get(event_id))
+            ]
+
+    undoable = {id(moment) for moment in await asyncio.to_thread(find_undoable)}
+    moments = [
+        MomentView(**dict(moment), text=describe(moment), undoable=id(moment) in undoable)
+        for moment in file.moments
+    ]
     return History(moments=moments, omitted=file.moments_omitted)
 
 

@@ -4,8 +4,11 @@ import datetime as dt
 
 from pydantic import BaseModel, Field
 
+from slotwise.booking.visits import visits_on
 from slotwise.domain.entry import Booking, Entry, Offer, OverrideReason, Placement, Review, Status
+from slotwise.domain.outcomes import Spot
 from slotwise.domain.records import Block
+from slotwise.domain.revisions import revision_of
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Rule
 from slotwise.planning.giving_way import is_shut_out
@@ -61,6 +64,7 @@ class BlockView(Block):
     booked: int = Field(description="Like `offered` and `held`, in the unit of the target.")
     offered: int
     held: int
+    revision: int = Field(description="For `expected_revision` in `block.set`.")
 
 
 def block_load(horizon: Horizon, block: Block) -> tuple[int, int, int]:
@@ -68,6 +72,9 @@ def block_load(horizon: Horizon, block: Block) -> tuple[int, int, int]:
     schedule, sizes = horizon.schedule, {False: 0, True: 0}
     for hold in schedule.ledger.load(block.block_id).holds:
         sizes[hold.is_offer] += block.size_of(schedule.entries[hold.case_id].case)
+    for visit in visits_on(horizon, block.date) if block.date <= schedule.today else ():
+        if visit.place.block_id == block.block_id and visit.outcome != "missed":
+            sizes[False] += block.size_of(visit.case)
     # Room stays marked as held until the next plan, even if a person has just booked it.
     free = max(0, block.limit - sum(sizes.values()))
     return sizes[False], sizes[True], min(free, horizon.held.value.by_block.get(block.block_id, 0))
@@ -75,20 +82,18 @@ def block_load(horizon: Horizon, block: Block) -> tuple[int, int, int]:
 
 def block_view(horizon: Horizon, block: Block) -> BlockView:
     booked, offered, held = block_load(horizon, block)
-    return BlockView(**dict(block), booked=booked, offered=offered, held=held)
+    return BlockView(
+        **dict(block), booked=booked, offered=offered, held=held, revision=revision_of(block)
+    )
 
 
 def place_view(schedule: Schedule, place: Placement) -> PlaceView:
-    block = schedule.blocks.get(place.block_id)
-    starts_at = None if place.start_minute is None else schedule.settings.local(place.start_minute)
-    return PlaceView(
-        date=block.date if block else place.date,
-        operation_date=starts_at.date() if starts_at else place.date,
-        block_id=place.block_id,
-        room=block.room if block else None,
-        start=starts_at.strftime("%H:%M") if starts_at else None,
-        starts_at=starts_at,
-    )
+    spot = Spot.of(schedule.settings, schedule.blocks.get(place.block_id), place)
+    return PlaceView(**vars(spot), start=spot.start)
+
+
+def spot_view(spot: Spot | None) -> PlaceView | None:
+    return PlaceView(**vars(spot), start=spot.start) if spot else None
 
 
 def booking_view(schedule: Schedule, booking: Booking) -> BookingView:

@@ -53,6 +53,9 @@ class PatientState(Register):
         if isinstance(data, hospital.CaseClosed):
             self.close(data)
             return ()
+        if isinstance(data, hospital.CaseCorrected):
+            self.correct(data)
+            return ()
         # Other folds' messages share this topic.
         if not isinstance(data, hospital.HospitalEvent | hospital.ListConfigured):
             return ()

@@ -9,12 +9,13 @@ from collections.abc import Mapping, Sequence
 
 from slotwise.booking import offers
 from slotwise.booking.desk import Desk, handles
+from slotwise.domain import rules
 from slotwise.domain.decision import Choice, Decision, Move
 from slotwise.domain.errors import Rejected
 from slotwise.domain.vocabulary import Rule
 from slotwise.messages import events
 from slotwise.messages.hospital import DraftApproved, DraftRejected
-from slotwise.planning.grouping import group_moves
+from slotwise.planning.grouping import group_moves, may_be_offered
 from slotwise.planning.sketch import Sketch
 from slotwise.runtime.horizon import PendingGroup, draft_id
 
@@ -55,25 +56,68 @@ def approve(desk: Desk, event: DraftApproved) -> str | None:
     drafted = {move.case_id: move for group in groups for move in group.moves}
     if not event.edits.keys() <= drafted.keys():
         raise Rejected("an edit names a case that has no move in this draft")
-    edited = _edited_groups(desk, event.edits)
+    keeps_groups = desk.schedule.edition >= 2
+    edits = {
+        case_id: block_id
+        for case_id, block_id in event.edits.items()
+        if not (keeps_groups and block_id == drafted[case_id].to.block_id)
+    }
+    edited = _edited_groups(desk, edits)
+    if keeps_groups:
+        edited = [_with_those_made_way_for(desk, moves, groups, edited) for moves in edited]
     by_hand = {move.case_id for moves in edited for move in moves}
 
     # A person's choice goes first. A drafted move that needed the same place is planned again.
+    made = missed = 0
     for moves in edited:
         for move in moves:
-            if move.case_id in event.edits:
+            if move.case_id in edits:
                 entry = desk.schedule.entries[move.case_id]
                 desk.log_edit(entry, drafted[move.case_id].to.date, move.to.date)
-        offers.make_offers(desk, moves, event.draft_id)
-    missed = 0
+        if offers.make_offers(desk, moves, event.draft_id):
+            made += len(moves)
+        elif keeps_groups:
+            missed += len(moves)
+            _announce_dropped(desk, moves)
     for group in groups:
         del desk.horizon.pending[group.moves[0].case_id]
         moves = [move for move in group.moves if move.case_id not in by_hand]
-        if not offers.make_offers(desk, moves, event.draft_id):
+        # The others of an edited group were only moving for its sake.
+        is_broken = keeps_groups and len(moves) < len(group.moves)
+        if not is_broken and offers.make_offers(desk, moves, event.draft_id):
+            made += len(moves)
+        else:
             missed += len(moves)
             _announce_dropped(desk, moves)
     desk.needs_replan = True
-    return f"{missed} of the moves no longer held, and will be planned again" if missed else None
+    said = [f"{missed} of the moves no longer held, and will be planned again"] if missed else []
+    if keeps_groups:
+        waiting = {move.case_id for group in desk.horizon.pending.values() for move in group.moves}
+        if newer := len(waiting & {*event.only} if event.only else waiting):
+            said.append(f"{newer} changed after this draft, and still need approval")
+        if said:
+            said.insert(0, f"{made} {'offer' if made == 1 else 'offers'} went out")
+    return "; ".join(said) or None
+
+
+def _with_those_made_way_for(
+    desk: Desk, moves: list[Move], groups: Sequence[PendingGroup], edited: Sequence[list[Move]]
+) -> list[Move]:
+    """A patient is postponed only together with the moves that the postponement is for."""
+    by_hand = {move.case_id for each in edited for move in each}
+    later = {m.case_id for m in moves if m.booked and m.to.date > m.booked.date}
+    others = [
+        move
+        for group in groups
+        if any(m.case_id in later and m.booked and m.to.date > m.booked.date for m in group.moves)
+        for move in group.moves
+        if move.case_id not in by_hand
+    ]
+    if others and all(offers.is_current(desk, move) for move in others):
+        places = {move.case_id: move.to for move in (*moves, *others)}
+        if breach := rules.check_offers(desk.schedule, desk.schedule.ledger, places):
+            raise Rejected(f"the edit does not go with the rest of its group: {breach.rule.text}")
+    return [*moves, *others]
 
 
 @handles(DraftRejected)
@@ -117,6 +161,9 @@ def _edited_groups(desk: Desk, edits: Mapping[str, str]) -> list[list[Move]]:
         if isinstance(places, Rule):
             raise Rejected(f"the edit to block {block_id} was refused: {places.text}")
         sketch.place(chain, places)
+    groups = group_moves(schedule, sketch.places)
+    if schedule.edition >= 2 and not all(may_be_offered(schedule, group) for group in groups):
+        raise Rejected("the edits tie too many patients together; move the other patient first")
     return [
         [
             Move(
@@ -128,7 +175,7 @@ def _edited_groups(desk: Desk, edits: Mapping[str, str]) -> list[list[Move]]:
             )
             for case_id, place in group.items()
         ]
-        for group in group_moves(schedule, sketch.places)
+        for group in groups
     ]
 
 

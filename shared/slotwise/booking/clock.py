@@ -2,13 +2,15 @@
 
 import datetime as dt
 
-from slotwise.booking import cases, offers, resources
+from slotwise.booking import closing, keeping, offers, resources, visits
 from slotwise.booking.desk import Desk, handles
-from slotwise.domain.entry import Booking
+from slotwise.domain.clockwork import window
+from slotwise.domain.entry import Entry
 from slotwise.domain.history import HISTORY_DAYS
+from slotwise.domain.records import Block
+from slotwise.domain.values import DAY_MINUTES
+from slotwise.messages import events
 from slotwise.messages.hospital import ClockTicked
-
-PAST_BLOCK_DAYS = 35
 
 
 @handles(ClockTicked)
@@ -23,20 +25,22 @@ def advance(desk: Desk, now: dt.datetime) -> None:
     yesterday, schedule.today = schedule.today, schedule.settings.date_of(now)
     desk.horizon.clock.update(now=now, today=schedule.today)
     offers.expire(desk)
+    keeping.let_go(desk, lambda kept: kept.until <= now)
+    next_end = desk.horizon.clock.value.next_end
     if schedule.today > yesterday:
         _shift(desk)
+    elif next_end is not None and next_end <= visits.minute_now(desk):
+        _end_past_bookings(desk)
 
 
 def _shift(desk: Desk) -> None:
     horizon, schedule, today = desk.horizon, desk.schedule, desk.schedule.today
-    past = sorted((b.date, b.block_id) for b in schedule.blocks.values() if b.date < today)
-    for date, block_id in past:
-        for case_id in schedule.cases_in(block_id):
-            if (booking := schedule.entries[case_id].booking) and _is_over(desk, booking, block_id):
-                cases.complete_by_date(desk, case_id)
-        if (today - date).days > PAST_BLOCK_DAYS:
-            del horizon.blocks[block_id]
-            schedule.drop_block(block_id)
+    _end_past_bookings(desk)
+    for block in list(schedule.blocks.values()):
+        # A block stays for as long as a case in it awaits its outcome.
+        if (today - block.date).days > visits.PAST_DAYS and not schedule.cases_in(block.block_id):
+            desk.drop_block(block.block_id)
+    visits.drop_old(desk)
     for key, day in list(horizon.surgeon_days.items()):
         if day.date < today:
             del horizon.surgeon_days[key], schedule.surgeon_minutes[day.surgeon, day.date]
@@ -47,5 +51,35 @@ def _shift(desk: Desk) -> None:
     desk.needs_replan = True
 
 
-def _is_over(desk: Desk, booking: Booking, block_id: str) -> bool:
-    return booking.place.block_id == block_id and booking.place.date < desk.schedule.today
+def _end_past_bookings(desk: Desk) -> None:
+    schedule, today, still_running = desk.schedule, desk.schedule.today, []
+    past = [block for block in schedule.blocks.values() if block.date < today]
+    for block in sorted(past, key=lambda block: (block.date, block.block_id)):
+        for case_id in schedule.cases_in(block.block_id):
+            place = (entry := schedule.entries[case_id]).booked
+            if (
+                not place
+                or place.block_id != block.block_id
+                or place.date >= today
+                or entry.awaiting
+            ):
+                continue
+            if schedule.edition >= 2 and (end := _end(desk, entry, block)) > visits.minute_now(
+                desk
+            ):
+                still_running.append(end)
+            elif schedule.settings.outcomes == "recorded":
+                entry = desk.update(case_id, awaiting=True)
+                desk.announce(events.CaseUpdated, entry, note="awaiting")
+            else:
+                closing.close(desk, case_id, "completed", assumed=True)
+    desk.horizon.clock.update(next_end=min(still_running, default=None))
+
+
+def _end(desk: Desk, entry: Entry, block: Block) -> int:
+    """A case with no start of its own may be the last of its block."""
+    if entry.booked and entry.booked.start_minute is not None:
+        return entry.booked.start_minute + (entry.case.minutes or 0)
+    # One that is longer than a day pools several rooms' time, and says nothing of the night.
+    is_one_room = block.minutes is not None and block.minutes <= DAY_MINUTES
+    return window(block, desk.schedule.settings.timezone).closes if is_one_room else 0

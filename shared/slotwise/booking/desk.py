@@ -2,16 +2,20 @@
 
 import datetime as dt
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from slotwise.domain.entry import Entry
+from slotwise.booking import deeds, telling
+from slotwise.domain.entry import ClosedCase, Entry, Placement
 from slotwise.domain.errors import Rejected
 from slotwise.domain.history import DayHistory, Edit
+from slotwise.domain.outcomes import Spot, Task
+from slotwise.domain.records import Block, ListedCase
 from slotwise.messages.envelope import Message, Payload, Topic
 from slotwise.messages.events import CaseEvent, DraftEdited
+from slotwise.messages.hospital import CaseCorrected
 from slotwise.messages.inputs import CaseAmended, event_type_of
 from slotwise.runtime.handlers import Emit
 from slotwise.runtime.horizon import Horizon
@@ -19,6 +23,7 @@ from slotwise.runtime.horizon import Horizon
 Handler = Callable[["Desk", Any], str | None]
 H = TypeVar("H", bound=Handler)
 _handlers: dict[type[Payload], Handler] = {}
+_LINKS_KEPT = 4
 
 
 def handles(*events: type[Payload]) -> Callable[[H], H]:
@@ -38,6 +43,14 @@ def handlers() -> Mapping[type[Payload], Handler]:
     return _handlers
 
 
+class Before(NamedTuple):
+    """A case as the input found it. One that the input has reopened is both open and closed."""
+
+    entry: Entry | None
+    closed: ClosedCase | None
+    task: Task | None
+
+
 class Desk:
     def __init__(self, horizon: Horizon, message: Message) -> None:
         self.horizon = horizon
@@ -45,6 +58,18 @@ class Desk:
         self.message = message
         self.emitted: list[Emit] = []
         self.needs_replan = False
+        # What the input has changed, as it was. Tasks and undo both follow from these.
+        self.before: dict[str, Before] = {}
+        self.old_settings = self.schedule.settings
+        self.old_blocks: dict[str, Block] = {}
+        self.old_day: DayHistory | None = None
+        self.edits: list[str] = []
+        self.announced: dict[str, CaseEvent] = {}
+        # Cases whose patients asked for the change, and those whose task the handler has seen to.
+        self.asked: set[str] = set()
+        self.seen_to: set[str] = set()
+        # For the audit trail, where the input itself names no case.
+        self.subject: str | None = None
 
     def apply(self) -> tuple[str | None, Rejected | None]:
         """Run the input's handler. Gives its remark, or its refusal."""
@@ -55,6 +80,10 @@ class Desk:
             remark = handler(self, data)
         except Rejected as error:
             refusal = error
+        if self.schedule.edition >= 2:
+            telling.derive_tasks(self)
+            if refusal is None:
+                deeds.remember(self)
         if self.needs_replan and not isinstance(data, CaseAmended):
             state = self.horizon.replanning.value
             triggers = tuple(sorted({*state.triggers, event_type_of(data)}))
@@ -72,18 +101,81 @@ class Desk:
             raise Rejected(f"this case was {closed.outcome} on {closed.on}")
         raise Rejected("there is no such open case")
 
+    def note(self, case_id: str) -> None:
+        """The case is about to change."""
+        if case_id not in self.before:
+            horizon, entry = self.horizon, self.schedule.entries.get(case_id)
+            closed = None if entry else horizon.closed.get(case_id)
+            task = horizon.tasks.get(case_id) if horizon.tasks else None
+            self.before[case_id] = Before(entry, closed, task)
+
     def put(self, entry: Entry) -> Entry:
+        self.note(entry.case_id)
         self.horizon.entries[entry.case_id] = entry
         self.schedule.put_entry(entry)
         return entry
 
     def update(self, case_id: str, **fields: Any) -> Entry:
+        entry = self.schedule.entries[case_id]
         fields["last_input"] = self.message.id
-        return self.put(self.schedule.entries[case_id].model_copy(update=fields))
+        if "booking" in fields or "offer" in fields:
+            fields = self._what_ends(entry, fields) | fields
+        return self.put(entry.model_copy(update=fields))
+
+    def _what_ends(self, entry: Entry, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """What goes with a booking or an offer, whatever ends it."""
+        booking, offer = fields.get("booking", entry.booking), fields.get("offer", entry.offer)
+        ends: dict[str, Any] = {}
+        staying = [held.offer_id for held in (booking, offer) if held]
+        ids = (held.offer_id for held in (entry.booking, entry.offer) if held)
+        if ended := [offer_id for offer_id in ids if offer_id and offer_id not in staying]:
+            ends["links"] = tuple(dict.fromkeys((*entry.links, *ended)))[-_LINKS_KEPT:]
+        if booking is not entry.booking:
+            ends["awaiting"] = False
+        if entry.booking and not booking and entry.case.pinned and self.schedule.edition >= 2:
+            ends["case"] = self.correct(entry.case.model_copy(update={"pinned": False}), entry.case)
+        return ends
+
+    def correct(self, case: ListedCase, present: ListedCase) -> ListedCase:
+        """A record that consent itself puts in place of the present one. The register is told."""
+        counts = {"revision": present.revision, "corrections": present.corrections}
+        is_same = case.model_copy(update=counts) == present
+        counts = {"revision": present.revision + (not is_same)}
+        case = case.model_copy(update=counts | {"corrections": present.corrections + 1})
+        self.emit(CaseCorrected(case=case), Topic.HOSPITAL)
+        return case
 
     def remove(self, case_id: str) -> None:
+        self.note(case_id)
         del self.horizon.entries[case_id]
         self.schedule.drop_entry(case_id)
+
+    def replan_cases(self, case_ids: Iterable[str]) -> None:
+        """A planner looks again only at what has been written since its last plan."""
+        for case_id in case_ids:
+            if entry := self.schedule.entries.get(case_id):
+                self.horizon.entries[case_id] = entry
+                self.needs_replan = True
+
+    def put_block(self, block: Block) -> None:
+        if old := self.schedule.blocks.get(block.block_id):
+            self.old_blocks.setdefault(block.block_id, old)
+        self.horizon.blocks[block.block_id] = block
+        self.schedule.put_block(block)
+
+    def drop_block(self, block_id: str) -> None:
+        self.old_blocks.setdefault(block_id, self.horizon.blocks.pop(block_id))
+        self.schedule.drop_block(block_id)
+
+    def spot(self, place: Placement | None) -> Spot | None:
+        return Spot.now(self.schedule, place)
+
+    def old_spot(self, place: Placement | None) -> Spot | None:
+        """As the place was before this input."""
+        if place is None:
+            return None
+        block = self.old_blocks.get(place.block_id) or self.schedule.blocks.get(place.block_id)
+        return Spot.of(self.old_settings, block, place)
 
     def emit(self, data: Payload, topic: Topic = Topic.EVENTS) -> None:
         self.emitted.append(Emit(topic, data))
@@ -97,12 +189,15 @@ class Desk:
             priority=settings.priority,
             **fields,
         )
+        self.announced[entry.case_id] = data
         self.emitted.append(Emit(Topic.EVENTS, data, entry.correlation_id))
 
     def day(self, date: dt.date) -> DayHistory:
         return self.schedule.history.get(date) or DayHistory(date=date)
 
     def record_day(self, date: dt.date, **fields: Any) -> None:
+        if date == self.schedule.today:
+            self.old_day = self.old_day or self.day(date)
         day = self.day(date).model_copy(update=fields)
         self.horizon.history[date.isoformat()] = self.schedule.history[date] = day
 
@@ -110,5 +205,6 @@ class Desk:
         if chosen != proposed:
             category, today = entry.case.category, self.schedule.today
             edit = Edit(on=today, category=category, proposed=proposed, chosen=chosen)
-            self.horizon.edits[f"{self.message.id}-{len(self.emitted)}"] = edit
+            self.edits.append(key := f"{self.message.id}-{len(self.emitted)}")
+            self.horizon.edits[key] = edit
             self.emit(DraftEdited(**dict(edit)))

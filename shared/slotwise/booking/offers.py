@@ -15,6 +15,8 @@ from slotwise.domain.vocabulary import Cause
 from slotwise.messages import events
 from slotwise.messages.hospital import OfferAccepted, OfferDeclined
 
+_REACHED: dict[str, Any] = {"silences": 0, "unanswered_calls": 0, "last_called_at": None}
+
 
 def make_offers(desk: Desk, moves: Sequence[Move], draft_id: str) -> bool:
     """Offer a group of moves if every one of them still holds, else none."""
@@ -33,10 +35,7 @@ def make_offers(desk: Desk, moves: Sequence[Move], draft_id: str) -> bool:
             revision=move.revision,
             offer_id=f"o-{blake2b(seed.encode(), digest_size=8).hexdigest()}",
             made_at=desk.now,
-            expires_at=min(
-                desk.now + dt.timedelta(hours=schedule.settings.offer_hours),
-                schedule.settings.instant(_first_date(entry, move.to)),
-            ),
+            expires_at=deadline(desk, entry, move.to),
             partners=tuple(case_id for case_id in places if case_id != move.case_id),
         )
         fields: dict[str, Any] = {}
@@ -54,6 +53,12 @@ def make_offers(desk: Desk, moves: Sequence[Move], draft_id: str) -> bool:
             triggers=desk.horizon.replanning.value.requested_for,
         )
     return True
+
+
+def deadline(desk: Desk, entry: Entry, offered: Placement) -> dt.datetime:
+    settings = desk.schedule.settings
+    in_time = desk.now + dt.timedelta(hours=settings.offer_hours)
+    return min(in_time, settings.instant(_first_date(entry, offered)))
 
 
 def _first_date(entry: Entry, offered: Placement) -> dt.date:
@@ -78,12 +83,13 @@ def accept(desk: Desk, answer: OfferAccepted) -> str | None:
     entries = desk.schedule.entries
     if not all((other := entries[case_id].offer) and other.accepted for case_id in offer.partners):
         agreed = offer.model_copy(update={"accepted": True})
-        desk.announce(events.OfferAgreed, desk.update(entry.case_id, offer=agreed, silences=0))
+        desk.announce(events.OfferAgreed, desk.update(entry.case_id, offer=agreed, **_REACHED))
         return "the booking waits for other patients' answers, as their moves depend on each other"
     for case_id in sorted((entry.case_id, *offer.partners)):
         if made := entries[case_id].offer:
             booking = Booking(place=made.place, revision=made.revision, offer_id=made.offer_id)
             book(desk, case_id, booking)
+            desk.asked.add(case_id)
     # A new booking can be moved where an offer could not, which may help whoever still waits.
     desk.needs_replan |= bool(desk.schedule.waiting or desk.schedule.escalated)
     return None
@@ -96,7 +102,7 @@ def book(desk: Desk, case_id: str, booking: Booking, **fields: Any) -> None:
         desk.needs_replan = True
         fields["postponements"] = entry.postponements + (booking.place.date > previous.date)
     entry = desk.update(
-        case_id, booking=booking, offer=None, unplaced=None, follows=None, silences=0, **fields
+        case_id, booking=booking, offer=None, unplaced=None, follows=None, **_REACHED, **fields
     )
     block = desk.schedule.blocks[booking.place.block_id]
     desk.announce(events.BookingMade, entry, booking=booking, block=block, previous=previous)
@@ -111,7 +117,9 @@ def decline(desk: Desk, answer: OfferDeclined) -> None:
     counts = not entry.booking and notice_days >= settings.reasonable_notice_days
     declines = entry.declines + counts
     declined = (*entry.declined, offer.place.date)
-    _refuse(desk, entry, offer, Cause.DECLINED, declined=declined, declines=declines, silences=0)
+    _refuse(desk, entry, offer, Cause.DECLINED, declined=declined, declines=declines, **_REACHED)
+    if offer.accepted:
+        desk.seen_to.add(entry.case_id)
     _close_partners(desk, offer)
     if counts and settings.max_declines is not None and declines >= settings.max_declines:
         desk.announce(events.CaseReferred, desk.update(entry.case_id, review="declines"))

@@ -1,15 +1,20 @@
-"""The health records of one list's open cases."""
+"""The health records of one list's open cases.
+
+Only consent knows whether an undo or a correction holds, so it sends such records back, which
+takes time. A change made meanwhile to a missing or older record is applied by consent instead.
+"""
 
 import datetime as dt
-from collections.abc import Mapping
 from typing import Any, Self
 
+from slotwise.booking import amending
 from slotwise.domain import health
 from slotwise.domain.catalogue import MAX_PROCEDURES, Catalogue, key_of
 from slotwise.domain.errors import Rejected
-from slotwise.domain.records import MAX_LINKED_CASES, ListedCase, Procedure
+from slotwise.domain.records import ListedCase, Procedure
+from slotwise.domain.revisions import check_revision, revision_of
 from slotwise.domain.settings import ListSettings
-from slotwise.domain.values import EPOCH, MAX_UNAVAILABLE_SPANS, Record, merge_spans
+from slotwise.domain.values import EPOCH, Record
 from slotwise.messages import hospital
 from slotwise.messages.envelope import Payload
 from slotwise.messages.inputs import CaseAmended, CaseRecorded, ListRecorded
@@ -73,6 +78,8 @@ class Register(ListState):
             case hospital.ListConfigured():
                 targets = settings.target_days | event.target_days
                 given = event.given() | {"target_days": targets}
+                given.pop("expected_revision", None)
+                check_revision("a setting", event.expected_revision, revision_of(settings))
                 if self.edition >= 2 and given.keys() & _NOTICE_SETTINGS:
                     settings.model_copy(update=given).check_notice()
                 self.settings.update(**given)
@@ -90,22 +97,17 @@ class Register(ListState):
                 self._store(case)
                 self._count.update(listed=case.serial + 1)
                 books = case.booked_block is not None
-                return [CaseRecorded(event_type=event.TYPE, case=case, is_new=True, books=books)]
+                return [_recorded(event, case, is_new=True, books=books)]
             case hospital.CaseListed():
-                raise Rejected("this case is listed already; send case.changed to change it")
-            case hospital.CaseSet() | hospital.CaseChanged():
-                return [self._amend(event, event.given(), settings, today)]
-            case hospital.CaseUnavailable():
-                spans = merge_spans(self._open(event.case_id).unavailable + event.dates)
-                if len(spans) > MAX_UNAVAILABLE_SPANS:
-                    raise Rejected(f"a case has at most {MAX_UNAVAILABLE_SPANS} unavailable ranges")
-                return [self._amend(event, {"unavailable": spans}, settings, today)]
+                raise Rejected(amending.LISTED_ALREADY)
+            case hospital.CaseSet() | hospital.CaseChanged() | hospital.CaseUnavailable():
+                return [self._amend(event, settings, today)]
             case hospital.CaseWithdrawn() | hospital.CaseCompleted():
                 self._drop(event.case_id)
             case hospital.CaseErased():
                 self._drop(event.case_id)
                 if follower := self._followers.get(event.case_id):
-                    return [CaseAmended(case=self._revise(follower, after=None)), event]
+                    return [self._revise(follower, after=None), event]
             case hospital.PatientMerged():
                 return [*self._merge(event), event]
             case hospital.ProcedureSet():
@@ -116,6 +118,9 @@ class Register(ListState):
                 self._catalogue = None
         return [event]
 
+    def correct(self, corrected: hospital.CaseCorrected) -> None:
+        self._put(corrected.case)
+
     def close(self, closed: hospital.CaseClosed) -> None:
         # A case listed again under the same id has another serial.
         if (case := self._cases.get(closed.case_id)) and case.serial == closed.serial:
@@ -125,7 +130,7 @@ class Register(ListState):
         if old.unavailability_stops_clock == new.unavailability_stops_clock:
             return []
         return [
-            CaseAmended(case=self._revise(case_id, due=due))
+            self._revise(case_id, due=due)
             for case_id, case in sorted(self._cases.items())
             if (due := health.with_clock_stops(case, new).due) != case.due
         ]
@@ -138,74 +143,61 @@ class Register(ListState):
         names = {key, key_of(procedure.name or key)}
         named = [c for c in self._cases.values() if c.procedure and key_of(c.procedure) in names]
         return [
-            CaseAmended(case=self._renew(completed))
+            self._renew(completed)
             for case in sorted(named, key=lambda case: case.turn)
             if (completed := self.catalogue.complete(case)) != case
         ]
 
-    def _open(self, case_id: str) -> ListedCase:
-        if case_id not in self._cases:
+    def _amend(self, event: amending.Change, settings: ListSettings, today: dt.date) -> Payload:
+        before = self._cases.get(event.case_id)
+        if before is None and self.edition < 2:
             raise Rejected("there is no such open case")
-        return self._cases[case_id]
-
-    def _amend(
-        self,
-        event: hospital.AboutCase,
-        changes: Mapping[str, Any],
-        settings: ListSettings,
-        today: dt.date,
-    ) -> CaseRecorded:
-        before = self._open(event.case_id)
-        if changes.get("booked_block", before.booked_block) != before.booked_block:
-            changes = {"booked_start": None, **changes}
-        case = health.amend(before, changes, settings, today, self.catalogue)
+        if before is None or vars(event).get("expected_revision") not in (None, before.revision):
+            return event
+        case, books = amending.amend(before, event, settings, today, self.catalogue, self.edition)
         self._store(case)
-        # A file imported again repeats a booking that may since have been moved, with consent.
-        repeats = isinstance(event, hospital.CaseSet) and (
-            (case.booked_block, case.booked_start) == (before.booked_block, before.booked_start)
-        )
-        books = bool(changes.get("booked_block")) and not repeats
-        return CaseRecorded(event_type=event.TYPE, case=case, is_new=False, books=books)
+        return _recorded(event, case, is_new=False, books=books)
 
     def _merge(self, event: hospital.PatientMerged) -> list[Payload]:
         keys = (event.patient, event.into)
         cases = sorted(case.case_id for case in self._cases.values() if case.patient in keys)
         if not cases:
             raise Rejected("neither patient has an open case on this list")
-        return [CaseAmended(case=self._revise(c, patient=event.into), merged=True) for c in cases]
+        return [self._revise(c, merged=True, patient=event.into) for c in cases]
 
-    def _revise(self, case_id: str, **fields: Any) -> ListedCase:
-        return self._renew(self._cases[case_id].model_copy(update=fields))
+    def _revise(self, case_id: str, *, merged: bool = False, **fields: Any) -> CaseAmended:
+        return self._renew(self._cases[case_id].model_copy(update=fields), merged=merged)
 
-    def _renew(self, case: ListedCase) -> ListedCase:
+    def _renew(self, case: ListedCase, *, merged: bool = False) -> CaseAmended:
+        old = self._cases[case.case_id]
+        fields = tuple(name for name, value in case if value != getattr(old, name))
         case = case.model_copy(update={"revision": case.revision + 1})
-        self._store(case)
-        return case
+        self._put(case)
+        return CaseAmended(case=case, merged=merged, fields=fields)
 
     def _store(self, case: ListedCase) -> None:
-        if case.after:
-            self._check_link(case.case_id, case.after)
+        def leader_of(case_id: str) -> str | None:
+            return self._cases[case_id].after if case_id in self._cases else None
+
+        if case.after and (
+            fault := amending.link_fault(case.case_id, case.after, leader_of, self._followers)
+        ):
+            raise Rejected(fault)
+        self._put(case)
+
+    def _put(self, case: ListedCase) -> None:
         self._drop(case.case_id)
         self._cases[case.case_id] = case
         if case.after:
             self._followers[case.after] = case.case_id
 
     def _drop(self, case_id: str) -> None:
-        if (case := self._cases.pop(case_id, None)) and case.after:
+        case = self._cases.pop(case_id, None)
+        if case and case.after and self._followers.get(case.after) == case_id:
             del self._followers[case.after]
 
-    def _check_link(self, case_id: str, leader: str) -> None:
-        if self._followers.get(leader, case_id) != case_id:
-            raise Rejected("another case already follows the case in `after`")
-        length = 1
-        ahead: str | None = leader
-        while ahead:
-            if ahead == case_id:
-                raise Rejected("`after` would make the case follow itself")
-            length += 1
-            ahead = self._cases[ahead].after if ahead in self._cases else None
-        behind: str | None = case_id
-        while behind := self._followers.get(behind or ""):
-            length += 1
-        if length > MAX_LINKED_CASES:
-            raise Rejected(f"at most {MAX_LINKED_CASES} cases can be linked in a row")
+
+def _recorded(event: hospital.AboutCase, case: ListedCase, **flags: Any) -> CaseRecorded:
+    is_listing = isinstance(event, hospital.CaseListed)
+    sent = {} if is_listing else event.model_dump(mode="json", exclude_unset=True)
+    return CaseRecorded(event_type=event.TYPE, case=case, sent=sent, **flags)

@@ -10,7 +10,7 @@ from slotwise.booking.register import Register
 from slotwise.domain.errors import Rejected
 from slotwise.domain.settings import ListSettings
 from slotwise.messages.envelope import Message, Payload
-from slotwise.messages.hospital import CaseClosed
+from slotwise.messages.hospital import CaseClosed, CaseCorrected
 from slotwise.messages.inputs import DraftProposed, ListRecorded
 from slotwise.planning.drafting import Drafter
 from slotwise.planning.planner import Planner, create_planner
@@ -45,10 +45,10 @@ class Rehearsal:
         state = self.horizon.replanning.value
         return state.answered < state.wanted
 
-    def apply(self, event: Payload) -> Result:
-        """Apply one hospital event. Nothing is planned until `plan` is called."""
+    def apply(self, event: Payload, event_id: str = "") -> Result:
+        """Apply one hospital event, which with an id can be undone. Nothing is planned yet."""
         try:
-            results = [self._decide(data) for data in self._register.apply(event)]
+            results = [self._decide(data, event_id) for data in self._register.apply(event)]
         except Rejected as refusal:
             return Result([], refusal=refusal)
         return results[-1]._replace(events=[e for result in results for e in result.events])
@@ -70,14 +70,17 @@ class Rehearsal:
         self.horizon.note_changes(self.horizon.take_changed_keys())
         return self.horizon.take_changed_cases()
 
-    def _decide(self, data: Payload) -> Result:
+    def _decide(self, data: Payload, event_id: str = "") -> Result:
         name = f"rehearsal-{next(self._ids)}"
-        desk = Desk(self.horizon, Message(list_id="", data=data, id=name, source=""))
+        message = Message(list_id="", data=data, id=name, source="", causation_id=event_id)
+        desk = Desk(self.horizon, message)
         remark, refusal = desk.apply()
         events = []
         for emit in desk.emitted:
             if isinstance(emit.data, CaseClosed):
                 self._register.close(emit.data)
+            elif isinstance(emit.data, CaseCorrected):
+                self._register.correct(emit.data)
             else:
                 events.append(emit.data)
         return Result(events, remark, refusal)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from slotwise.booking import visits
 from slotwise.booking.desk import Desk
 from slotwise.booking.offers import close_offer
 from slotwise.domain import rules
@@ -21,6 +22,7 @@ def repair(
     *,
     starts: Mapping[str, int] | None = None,
     retell: bool = False,
+    by_hospital: bool = False,
 ) -> None:
     """Check these cases' places again. A booking keeps its start if it can, else its block.
 
@@ -29,10 +31,13 @@ def repair(
     """
     schedule = desk.schedule
     entries = _most_pressing_first(schedule, case_ids)
+    by_hospital |= cause in HOSPITAL_CAUSES
     if not any(entry.place for entry in entries):
         return
     groups = _offer_groups(schedule, entries)
     ledger = schedule.ledger.copy()
+    if schedule.edition >= 2 and any(e.booked and visits.has_come(desk, e.booked) for e in entries):
+        visits.take_finished(desk, ledger, schedule.today)
     ledger.release(entry.case_id for entry in entries)
     for member in (member for group in groups for member in group):
         for hold in ledger.holds_of(member):
@@ -40,7 +45,7 @@ def repair(
                 ledger.remove(hold)
 
     booked = [entry for entry in entries if entry.booking]
-    places, ledger = _reseat(schedule, ledger, booked, starts or {})
+    places, ledger = _reseat(desk, ledger, booked, starts or {})
     broken = []
     for group in groups:
         if breach := rules.check_places(schedule, ledger, group):
@@ -57,7 +62,7 @@ def repair(
     for entry in booked:
         case_id, old = entry.case_id, entry.booking
         if case_id not in places:
-            release(desk, case_id, cause_for(case_id))
+            release(desk, case_id, cause_for(case_id), by_hospital=by_hospital)
         elif old and (places[case_id] != old.place or (retell and case_id in case_ids)):
             booking = old.model_copy(update={"place": places[case_id]})
             desk.announce(
@@ -76,19 +81,24 @@ def relieve(desk: Desk, name: str, cause: Cause) -> None:
     for case_id in fewest_to_release(schedule, name, offers=False):
         release(desk, case_id, cause)
         if follower := schedule.followers.get(case_id):
-            repair(desk, [follower], Cause.PARTNER_CHANGED)
+            repair(desk, [follower], Cause.PARTNER_CHANGED, by_hospital=True)
     for case_id in fewest_to_release(schedule, name, offers=True):
         close_offer(desk, case_id, cause)
     # On the clock, another start in the same block may do.
     repair(desk, crowding_the_clock(schedule, name), cause)
 
 
-def release(desk: Desk, case_id: str, cause: Cause, **fields: Any) -> None:
-    """Take a case's booking away. It stays listed."""
+def release(
+    desk: Desk, case_id: str, cause: Cause, *, by_hospital: bool = False, **fields: Any
+) -> None:
+    """Take a case's booking away. It stays listed.
+
+    `by_hospital` is for a follower, whose own cause is only that its leader's booking went.
+    """
     entry = desk.schedule.entries[case_id]
     if (booking := entry.booking) is None:
         return
-    if cause in HOSPITAL_CAUSES:
+    if cause in HOSPITAL_CAUSES or (by_hospital and desk.schedule.edition >= 2):
         fields["postponements"] = entry.postponements + 1
         date = booking.place.date
         fields["guaranteed_by"] = rules.guarantee_after_cancelling(desk.schedule, entry, date)
@@ -102,12 +112,19 @@ def _most_pressing_first(schedule: Schedule, case_ids: Iterable[str]) -> list[En
     """The cases with those linked to them, each leader before its follower."""
     chains = {(chain := schedule.chain(case_id))[0].case_id: chain for case_id in case_ids}
     ranked = sorted(
-        chains.values(),
+        (chain for chain in chains.values() if not _is_history(schedule, chain[0])),
         key=lambda chain: min(
             (not e.case.pinned, -schedule.settings.weight(e.case), e.case.turn) for e in chain
         ),
     )
     return [entry for chain in ranked for entry in chain]
+
+
+def _is_history(schedule: Schedule, entry: Entry) -> bool:
+    """Whether the operation happened is for a person to say, whatever has changed since."""
+    place = entry.booked
+    block = schedule.blocks.get(place.block_id) if place and schedule.edition >= 2 else None
+    return bool(place and block and max(place.date, block.date) < schedule.today)
 
 
 def _offer_groups(schedule: Schedule, entries: Sequence[Entry]) -> list[dict[str, Placement]]:
@@ -132,7 +149,7 @@ def _offer_groups(schedule: Schedule, entries: Sequence[Entry]) -> list[dict[str
 
 
 def _reseat(
-    schedule: Schedule, ledger: Ledger, booked: Sequence[Entry], starts: Mapping[str, int]
+    desk: Desk, ledger: Ledger, booked: Sequence[Entry], starts: Mapping[str, int]
 ) -> tuple[dict[str, Placement], Ledger]:
     def seat_all(
         entries: Sequence[Entry], keep_starts: bool
@@ -143,7 +160,7 @@ def _reseat(
             for entry in entries:
                 if entry.booking and entry.case_id not in places:
                     start = starts.get(entry.case_id, entry.booking.place.start_minute)
-                    _seat(schedule, scratch, places, entry, start if keep_start else None)
+                    _seat(desk, scratch, places, entry, start if keep_start else None)
         return places, scratch
 
     def kept(places: Mapping[str, Placement]) -> list[bool]:
@@ -161,13 +178,13 @@ def _reseat(
 
 
 def _seat(
-    schedule: Schedule,
+    desk: Desk,
     ledger: Ledger,
     places: dict[str, Placement],
     entry: Entry,
     at_minute: int | None,
 ) -> None:
-    booked = entry.booked
+    schedule, booked = desk.schedule, entry.booked
     block = schedule.blocks.get(booked.block_id) if booked else None
     if not booked or not block:
         return
@@ -176,7 +193,9 @@ def _seat(
         if ahead is None or ahead.block_id != block.block_id:
             return
         at_minute = rules.start_behind(schedule, schedule.entries[entry.leader].case, ahead)
-    place = rules.seat(ledger, entry.case, block, at_minute)
+    is_ahead = (booked.start_minute or 0) >= visits.minute_now(desk)
+    with visits.from_now(desk, ledger, block if at_minute is None and is_ahead else None):
+        place = rules.seat(ledger, entry.case, block, at_minute)
     # Another date takes the patient's consent.
     if not isinstance(place, Rule) and place.date == booked.date:
         places[entry.case_id] = place

@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from slotwise.booking import approval, offers
+from slotwise.booking import approval, keeping, offers
 from slotwise.booking.desk import Desk, handles
 from slotwise.domain.decision import Unplaced
 from slotwise.domain.editions import EDITION
@@ -75,6 +75,8 @@ def receive(desk: Desk, proposed: DraftProposed) -> None:
             stale = True
         elif desk.schedule.settings.approval == "manual":
             stale |= not approval.hold(desk, moves, proposed.number, (proposed.part, index))
+        elif horizon.kept and keeping.defers(desk, moves):
+            is_fresh = False
         elif not offers.make_offers(desk, moves, draft_id(proposed.number)):
             stale = True
             is_fresh &= all(offers.is_current(desk, move) for move in moves)

@@ -95,6 +95,18 @@ def begin_stay(desk: Desk, entry: Entry) -> None:
             relieve(desk, name, Cause.RESOURCE_CHANGED)
 
 
+def cancel_stay(desk: Desk, entry: Entry) -> None:
+    """The operation was not done after all."""
+    if desk.horizon.stays.pop(key := stay_key(entry.case.serial), None):
+        desk.schedule.put_stay(key, None)
+
+
+def make_room(desk: Desk, entry: Entry) -> None:
+    """The patient may be in a bed after all, which has since been promised to another."""
+    for name in sorted({need.resource for need in entry.case.needs if need.days}):
+        relieve(desk, name, Cause.RESOURCE_CHANGED)
+
+
 def end_stays(desk: Desk) -> None:
     for key, stay in list(desk.schedule.stays.items()):
         if not _lasts(desk.schedule, stay):

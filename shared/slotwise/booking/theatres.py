@@ -1,10 +1,11 @@
 """Changes to what a list can be booked into: blocks, surgeons' days and settings."""
 
-from slotwise.booking import clock
+from slotwise.booking import clock, closing, visits
 from slotwise.booking.desk import Desk, handles
 from slotwise.booking.repair import repair
 from slotwise.domain.errors import Rejected
 from slotwise.domain.records import Block, SurgeonDay
+from slotwise.domain.revisions import check_revision, revision_of
 from slotwise.domain.rulebook.capacities import SURGEON_DAY
 from slotwise.domain.vocabulary import Cause
 from slotwise.messages.hospital import BlockCancelled, BlockSet, SurgeonSet
@@ -42,14 +43,16 @@ def configure(desk: Desk, recorded: ListRecorded) -> None:
 
 @handles(BlockSet)
 def set_block(desk: Desk, event: BlockSet) -> None:
-    schedule, block = desk.schedule, Block(**dict(event))
+    schedule = desk.schedule
+    block = Block(**{name: getattr(event, name) for name in Block.model_fields})
     old = schedule.blocks.get(block.block_id)
+    if event.expected_revision is not None:
+        check_revision("the block", event.expected_revision, revision_of(old) if old else None)
     if block == old:
         return
     if old is None and len(schedule.blocks) >= MAX_BLOCKS:
         raise Rejected(f"a list holds at most {MAX_BLOCKS:,} blocks")
-    desk.horizon.blocks[block.block_id] = block
-    schedule.put_block(block)
+    desk.put_block(block)
     if old:
         cases = schedule.cases_in(block.block_id)
         if block.date != old.date and schedule.edition >= 2:
@@ -71,9 +74,14 @@ def _note_followers(desk: Desk, block: Block, case_ids: list[str]) -> None:
 
 @handles(BlockCancelled)
 def cancel_block(desk: Desk, event: BlockCancelled) -> None:
-    if desk.horizon.blocks.pop(event.block_id, None) is None:
+    if (block := desk.schedule.blocks.get(event.block_id)) is None:
         raise Rejected("there is no such block")
-    desk.schedule.drop_block(event.block_id)
+    if block.date < desk.schedule.today:
+        for visit in visits.visits_on(desk.horizon, block.date):
+            is_here = visit.outcome == "assumed" and visit.place.block_id == block.block_id
+            if is_here and closing.is_assumed(desk, visit.case.case_id):
+                closing.reopen_if_assumed(desk, visit.case.case_id)
+    desk.drop_block(event.block_id)
     repair(desk, desk.schedule.cases_in(event.block_id), Cause.BLOCK_CANCELLED)
     desk.needs_replan = True
 

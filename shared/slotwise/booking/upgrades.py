@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from slotwise.booking import visits
 from slotwise.booking.desk import Desk
 from slotwise.domain.entry import Booking, Offer
 from slotwise.messages import events
@@ -16,7 +17,17 @@ def adopt(desk: Desk, edition: int) -> None:
         return
     if reached < 2:
         _give_operations_their_own_dates(desk)
+        _fill_in_past_days(desk)
     horizon.head.update(edition=edition)
+
+
+def _fill_in_past_days(desk: Desk) -> None:
+    """The first edition kept no day's list, but its closed cases have their bookings."""
+    for closed in desk.horizon.closed.values():
+        # One that was done ahead of its booked date never came on that date.
+        booked = closed.booking and closed.booking.place.date
+        if closed.outcome == "completed" and booked and booked <= closed.on:
+            visits.record(desk, closed.as_entry(), "assumed" if closed.is_assumed else "completed")
 
 
 def _give_operations_their_own_dates(desk: Desk) -> None:

@@ -7,12 +7,26 @@ from slotwise.domain.records import ListedCase
 from slotwise.domain.values import Record
 from slotwise.domain.vocabulary import Cause, Rule
 
-Status = Literal["waiting", "offered", "booked", "review"]
+Status = Literal["waiting", "offered", "booked", "review", "awaiting_outcome"]
 Review = Literal["declines", "silence"]
 Outcome = Literal["completed", "withdrawn"]
 OverrideReason = Literal[
     "imported", "clinical_need", "patient_request", "theatre_use", "correction", "other"
 ]
+MissReason = Literal[
+    "did_not_attend", "unfit", "no_time", "no_bed", "no_staff", "no_equipment", "other"
+]
+WithdrawalReason = Literal[
+    "patient_choice",
+    "clinical",
+    "treated_elsewhere",
+    "no_contact",
+    "died",
+    "listed_in_error",
+    "other",
+]
+# These are the hospital's own cancellations.
+HOSPITAL_MISSES = frozenset({"no_time", "no_bed", "no_staff", "no_equipment"})
 
 
 class Placement(Record):
@@ -44,17 +58,11 @@ class Offer(Record):
     accepted: bool = False
 
 
-class Entry(Record):
-    case: ListedCase
-    booking: Booking | None = None
-    offer: Offer | None = None
-    cause: Cause = Cause.LISTED
-    unplaced: Rule | None = None
-    review: Review | None = None
-    # The case that this one follows: `case.after`, until that case leaves the list.
-    leader: str | None = None
+class Past(Record):
+    """What a case has been through. It is kept when the case closes, in case it comes back."""
+
     declined: tuple[dt.date, ...] = ()
-    # Drafted dates that a coordinator turned down.
+    # Dates that the hospital has ruled out.
     vetoed: tuple[dt.date, ...] = ()
     declines: int = 0
     silences: int = 0
@@ -64,6 +72,27 @@ class Entry(Record):
     # The revision at which the case last became more pressing.
     escalated_at: int = 0
     guaranteed_by: dt.date | None = None
+    # Why its operation last did not happen on the day.
+    missed: MissReason | None = None
+    undos: int = 0
+    # The last offers to have ended, whose links the patient may still open.
+    links: tuple[str, ...] = ()
+
+
+class Entry(Past):
+    case: ListedCase
+    booking: Booking | None = None
+    offer: Offer | None = None
+    cause: Cause = Cause.LISTED
+    unplaced: Rule | None = None
+    review: Review | None = None
+    # The case that this one follows: `case.after`, until that case leaves the list.
+    leader: str | None = None
+    # The booking's time has passed, and nobody has said what happened.
+    awaiting: bool = False
+    # Since the patient last answered or was told.
+    unanswered_calls: int = 0
+    last_called_at: dt.datetime | None = None
     # The patient's record was merged with another, and no coordinator has looked yet.
     merged: bool = False
     # Its booking's block has moved to this date, and is to be offered to it first.
@@ -107,7 +136,7 @@ class Entry(Record):
     @property
     def status(self) -> Status:
         if self.booking:
-            return "booked"
+            return "awaiting_outcome" if self.awaiting else "booked"
         if self.offer:
             return "offered"
         return "review" if self.review else "waiting"
@@ -116,7 +145,10 @@ class Entry(Record):
     def wants_earlier(self) -> bool:
         """The case has become more pressing since its date was chosen."""
         held = self.offer or self.booking
-        return held is not None and held.revision < self.escalated_at
+        return held is not None and held.revision < self.escalated_at and not self.awaiting
+
+    def past(self) -> Past:
+        return Past(**{name: getattr(self, name) for name in Past.model_fields})
 
 
 class ClosedCase(Record):
@@ -124,3 +156,20 @@ class ClosedCase(Record):
     outcome: Outcome
     on: dt.date
     booking: Booking | None = None
+    # Null in the first edition's records: see `is_assumed`.
+    assumed: bool | None = None
+    reason: WithdrawalReason | None = None
+    actual_minutes: int | None = None
+    past: Past | None = None
+
+    @property
+    def is_assumed(self) -> bool:
+        """Nobody has said that it was done: its date has only passed."""
+        if self.assumed is not None:
+            return self.assumed
+        # The first edition closed it that night, unless someone had done so on the day.
+        passed = self.booking is not None and self.booking.place.date < self.on
+        return self.outcome == "completed" and passed
+
+    def as_entry(self) -> Entry:
+        return Entry(case=self.case, booking=self.booking, **dict(self.past or {}))

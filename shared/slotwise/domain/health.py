@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from slotwise.domain.catalogue import Catalogue, own_changes
-from slotwise.domain.records import Case, ListedCase
+from slotwise.domain.records import Case, ListedCase, Rise
 from slotwise.domain.settings import ListSettings
 
 _NO_CATALOGUE = Catalogue()
@@ -31,28 +31,43 @@ def amend(
     settings: ListSettings,
     today: dt.date,
     catalogue: Catalogue = _NO_CATALOGUE,
+    *,
+    keeps_rises: bool = True,
 ) -> ListedCase:
     """Apply changed fields. A null `due` goes back to the target; a null `listed` is ignored."""
     listed = changes.get("listed") or case.listed
     urgency = changes.get("urgency", case.urgency)
-    due, target_due = case.due, case.target_due
+    due, target_due, rises = case.due, case.target_due, case.rises
     if changes.get("due") == due and listed == case.listed:
         # A sender of whole records repeats it, which must not hold it against a rise in urgency.
         changes = {name: value for name, value in changes.items() if name != "due"}
     if changes.get("due"):
-        due, target_due = changes["due"], None
+        due, target_due, rises = changes["due"], None, ()
     else:
+        before, rose_on = case.urgency, today
+        while rises and urgency < before:
+            *rest, rise = rises
+            rises, rose_on, before = tuple(rest), rise.on, rise.urgency
+            due, target_due = rise.due, rise.target_due
+        if listed != case.listed:
+            rises = tuple(_shifted(rise, listed - case.listed) for rise in rises)
         if target_due is not None:
             target_due += listed - case.listed
         elif "due" in changes:
-            target_due = listed + settings.target(case.urgency)
-        if urgency > case.urgency and (sooner := today + settings.target(urgency)) < (
-            target_due or due
-        ):
-            target_due = sooner
+            target_due = listed + settings.target(before)
+        if urgency > before:
+            if keeps_rises:
+                rises += (Rise(on=rose_on, urgency=before, due=due, target_due=target_due),)
+            if (sooner := rose_on + settings.target(urgency)) < (target_due or due):
+                target_due = sooner
     update = {**own_changes(case, changes), "listed": listed, "due": due, "target_due": target_due}
+    update["rises"] = rises
     amended = catalogue.complete(with_clock_stops(case.model_copy(update=update), settings))
     return case if amended == case else amended.model_copy(update={"revision": case.revision + 1})
+
+
+def _shifted(rise: Rise, by: dt.timedelta) -> Rise:
+    return rise.model_copy(update={"target_due": rise.target_due and rise.target_due + by})
 
 
 def with_clock_stops(case: ListedCase, settings: ListSettings) -> ListedCase:

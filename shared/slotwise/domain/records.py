@@ -146,6 +146,15 @@ class Case(Record):
         return not self.preferred or WEEKDAYS[date.weekday()] in self.preferred
 
 
+class Rise(Record):
+    """A rise in urgency, with what it replaced."""
+
+    on: dt.date
+    urgency: int
+    due: dt.date
+    target_due: dt.date | None
+
+
 class ListedCase(Case):
     """A case on the list, with its defaults filled in."""
 
@@ -157,6 +166,8 @@ class ListedCase(Case):
         None, description="The due date before any clock stop. Null if a clinician gave `due`."
     )
     usual: tuple[str, ...] = Field((), description="The fields that the catalogue filled in.")
+    rises: tuple[Rise, ...] = Field((), description="Lowering the urgency takes these back.")
+    corrections: int = Field(0, description="How often consent has changed the record itself.")
 
     @property
     def turn(self) -> tuple[dt.date, int]:

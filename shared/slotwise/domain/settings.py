@@ -96,6 +96,10 @@ class ListSettings(Record):
     rebook_guarantee_days: Days | None = about(
         None, "Days to rebook a cancellation", "After the hospital cancels, the case is due this "
         "soon after the date that it lost.", hint="Empty for no guarantee.", form="targets")
+    outcomes: Literal["assumed", "recorded"] = about(
+        "assumed", "When a booked date has passed", choices={
+        "recorded": ("Ask what happened", "The case awaits its outcome until someone says."),
+        "assumed": ("Assume that it was done", "It counts as completed, until corrected.")})
     # fmt: on
 
     def weight(self, case: Case) -> int:

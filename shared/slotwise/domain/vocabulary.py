@@ -150,6 +150,10 @@ class Cause(StrEnum):
     REPLANNED = "replanned"
     OVERRIDDEN = "overridden"
     CASE_CLOSED = "case_closed"
+    MISSED = "missed"
+    CANCELLED_ON_THE_DAY = "cancelled_on_the_day"
+    REINSTATED = "reinstated"
+    UNDONE = "undone"
 
 
 # A booking lost for one of these is the hospital's cancellation, not the patient's.
@@ -161,5 +165,6 @@ HOSPITAL_CAUSES = frozenset(
         Cause.RESOURCE_CHANGED,
         Cause.SETTINGS_CHANGED,
         Cause.HOSPITAL_CANCELLED,
+        Cause.CANCELLED_ON_THE_DAY,
     }
 )

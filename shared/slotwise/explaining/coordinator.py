@@ -31,6 +31,10 @@ CAUSES = {
     Cause.REPLANNED: "the list was planned again",
     Cause.OVERRIDDEN: "a person booked the case directly",
     Cause.CASE_CLOSED: "the case left the list",
+    Cause.MISSED: "the operation did not happen on the day",
+    Cause.CANCELLED_ON_THE_DAY: "the hospital cancelled on the day",
+    Cause.REINSTATED: "the case was reinstated",
+    Cause.UNDONE: "an entry was undone",
 }
 _COSTS = {
     "wait": "waiting",
@@ -52,7 +56,9 @@ _DECIDERS = {
 def script(facts: Facts) -> Script:
     text = Script("operator")
     say_state(text, facts)
-    if facts.is_open:
+    if facts.status == "awaiting_outcome":
+        text.say("next", "Someone must record whether the operation was done or missed.")
+    elif facts.is_open:
         _changes(text, facts)
         _decider(text, facts)
         _why_not_earlier(text, facts)
@@ -113,6 +119,12 @@ def say_state(text: Script, facts: Facts) -> None:
         text.say("state", f"Case [CASE] has left the list as {facts.status}.")
         if facts.booking:
             text.say("state", "It was booked for [BOOKED].", booked=_where(facts.booking))
+        if facts.assumed:
+            text.say("state", "That is assumed from its date, and can still be corrected.")
+        return
+    if facts.booking and facts.status == "awaiting_outcome":
+        pattern = "Case [CASE] was booked for [BOOKED], and awaits its outcome."
+        text.say("state", pattern, booked=_where(facts.booking))
         return
     if facts.booking:
         text.say(

@@ -35,14 +35,14 @@ def read_dossier(
     if head is None or clock is None:
         raise NotFound(f"there is no list called {list_id}")
     file, is_open = files.read_file(store, list_id, case_id)
-    outcome = None
+    outcome, assumed = None, False
     if open_row:
         entry = load_record(Entry, open_row)
         is_behind = not (file and is_open and file.entry == entry)
     elif closed := parse_row(ClosedCase, closed_row):
         # A case that closed long ago has no file, so only an open file shows a lag.
         entry, outcome = Entry(case=closed.case, booking=closed.booking), closed.outcome
-        is_behind = is_open
+        is_behind, assumed = is_open, closed.is_assumed
     else:
         raise NotFound("there is no such case on this list")
 
@@ -56,6 +56,5 @@ def read_dossier(
         return None
     today = load_record(Clock, clock).today
     timezone = load_record(Head, head).settings.timezone
-    return Dossier(
-        file, grounds, gather(file, grounds, today=today, timezone=timezone, outcome=outcome)
-    )
+    facts = gather(file, grounds, today=today, timezone=timezone, outcome=outcome, assumed=assumed)
+    return Dossier(file, grounds, facts)

@@ -79,6 +79,8 @@ class Facts(Record):
     draft_reasoning: Reasoning | None
     # What stands against each date today, where that was looked at.
     obstacles_today: tuple[Obstacle, ...] | None = None
+    # It counts as completed only because its date has passed.
+    assumed: bool = False
 
     @property
     def is_open(self) -> bool:
@@ -105,6 +107,7 @@ def gather(
     today: dt.date,
     timezone: str,
     outcome: Outcome | None = None,
+    assumed: bool = False,
 ) -> Facts:
     entry, zone = file.entry, ZoneInfo(timezone)
     offer, booking, place = entry.offer, entry.booking, entry.place
@@ -120,6 +123,7 @@ def gather(
         case_id=entry.case_id,
         today=today,
         status=outcome or entry.status,
+        assumed=assumed,
         urgency=entry.case.urgency,
         category=entry.case.category,
         due=entry.due,

@@ -36,6 +36,14 @@ MomentKind = Literal[
     "released",
     "completed",
     "withdrawn",
+    "assumed",
+    "awaiting",
+    "missed",
+    "reopened",
+    "restored",
+    "told",
+    "called",
+    "date_released",
 ]
 
 
@@ -56,6 +64,10 @@ class Moment(Record):
     urgency: tuple[int, int] | None = None
     # What it became, where it changed.
     pinned: bool | None = None
+    # Why it was missed or withdrawn.
+    reason: str | None = None
+    # Of the event from outside that caused it.
+    event_id: str | None = None
 
 
 class Grounds(Record):

@@ -5,10 +5,27 @@ from slotwise.explaining.coordinator import CAUSES, offer_ended
 from slotwise.explaining.files import Moment
 from slotwise.explaining.words import series
 
+REASONS = {
+    "did_not_attend": "the patient did not attend",
+    "unfit": "the patient was not fit",
+    "no_time": "theatre time ran out",
+    "no_bed": "there was no bed",
+    "no_staff": "staff were not available",
+    "no_equipment": "equipment was not available",
+    "patient_choice": "the patient chose not to go ahead",
+    "clinical": "a clinician decided against it",
+    "treated_elsewhere": "the patient was treated elsewhere",
+    "no_contact": "the patient could not be reached",
+    "died": "the patient died",
+    "listed_in_error": "it was listed in error",
+    "other": "for another reason",
+}
+
 
 def describe(moment: Moment) -> str:
     date, cause = moment.date, moment.cause or Cause.REPLANNED
     instead = f", instead of {moment.previous_date}" if moment.previous_date else ""
+    why = f": {REASONS[moment.reason]}" if moment.reason else ""
     match moment.kind:
         case "listed":
             return "The case was listed."
@@ -39,7 +56,23 @@ def describe(moment: Moment) -> str:
         case "released":
             return f"The booking for {date} was lost because {CAUSES[cause]}."
         case "completed" | "withdrawn":
-            return f"The case left the list as {moment.kind}."
+            return f"The case left the list as {moment.kind}{why}."
+        case "assumed":
+            return "The booked date passed, so the operation is assumed to have been done."
+        case "awaiting":
+            return f"The booking for {date} awaits its outcome."
+        case "missed":
+            return f"The operation on {date} did not happen{why}."
+        case "reopened":
+            return "The case came back to the list, with its wait."
+        case "restored":
+            return "An earlier entry was undone."
+        case "told":
+            return "The patient was told of the change."
+        case "called":
+            return "A call to the patient got no answer."
+        case "date_released":
+            return f"{date} was released, and may be offered again."
 
 
 def _changes(moment: Moment) -> str:

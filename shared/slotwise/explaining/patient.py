@@ -22,6 +22,9 @@ _WHY_ENDED = {
     Cause.PATIENT_CANCELLED: "you asked us to cancel it",
     Cause.HOSPITAL_CANCELLED: "the hospital had to cancel it",
     Cause.OVERRIDDEN: "the booking team booked your date directly",
+    Cause.MISSED: "your operation did not go ahead on the day",
+    Cause.CANCELLED_ON_THE_DAY: "the hospital could not go ahead on the day",
+    Cause.UNDONE: "the booking team corrected an entry",
 }
 _OTHER_CAUSE = "the theatre schedule changed"
 _WHY_NEW_DATE = {
@@ -42,6 +45,9 @@ _CONTACT = "please {contact|call|tell|get in touch with} the booking team."
 
 def script(facts: Facts) -> Script:
     text = Script("patient")
+    if facts.booking and (facts.assumed or facts.status == "awaiting_outcome"):
+        _unconfirmed(text, facts.booking)
+        return text
     if not facts.is_open:
         _closed(text, facts)
         return text
@@ -60,7 +66,7 @@ def script(facts: Facts) -> Script:
 def shown(facts: Facts) -> dict[str, Any]:
     """The facts that are the patient's to see."""
     slot = {"date", "starts_at"}
-    plain = ("status", "date", "previous_date", "direction", "answer_by", "accepted")
+    plain = ("status", "date", "previous_date", "direction", "answer_by", "accepted", "assumed")
     return facts.model_dump(
         mode="json", include={"booking": slot, "offer": slot, **dict.fromkeys(plain, True)}
     )
@@ -76,6 +82,12 @@ def _when(slot: Slot) -> str:
 
 def _deadline(instant: dt.datetime) -> str:
     return end_of_day_before(instant) or _moment(instant)
+
+
+def _unconfirmed(text: Script, booking: Slot) -> None:
+    text.say("state", "Your operation was booked for [DATE].", date=_when(booking))
+    text.say("state", "We have no record yet of whether it went ahead.")
+    text.say("next", f"If it did not, {_CONTACT}")
 
 
 def _closed(text: Script, facts: Facts) -> None:

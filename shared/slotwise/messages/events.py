@@ -4,7 +4,7 @@ import datetime as dt
 from typing import Literal
 
 from slotwise.domain.decision import Decision, Move
-from slotwise.domain.entry import Booking, Entry, Offer, Placement
+from slotwise.domain.entry import Booking, Entry, Offer, Placement, WithdrawalReason
 from slotwise.domain.history import Edit
 from slotwise.domain.records import Block
 from slotwise.domain.settings import Priority
@@ -12,6 +12,7 @@ from slotwise.domain.vocabulary import Cause
 from slotwise.messages.envelope import Payload
 
 EventStatus = Literal["applied", "duplicate", "rejected"]
+Note = Literal["awaiting", "reopened", "undone", "told", "called", "date_released"]
 
 
 class EventSettled(Payload):
@@ -52,6 +53,10 @@ class CaseUpdated(CaseEvent):
 
     TYPE = "case.updated"
 
+    # What happened, if not a listing or a change of the record. `date` is the one released.
+    note: Note | None = None
+    date: dt.date | None = None
+
 
 class CaseUnplaced(CaseEvent):
     """No date could be found; `entry.unplaced` says why."""
@@ -73,6 +78,10 @@ class CaseLeft(CaseEvent):
     TYPE = "case.left"
 
     outcome: Literal["completed", "withdrawn"]
+    # Its date has passed, and nobody has said that it was done.
+    assumed: bool = False
+    reason: WithdrawalReason | None = None
+    actual_minutes: int | None = None
 
 
 class CaseForgotten(Payload):
@@ -107,6 +116,8 @@ class OfferMade(CaseEvent):
     decision: Decision
     # The types of the events that the plan answered.
     triggers: tuple[str, ...]
+    # By an undo. It is an offer that was made before, with the same id.
+    restored: bool = False
 
 
 class OfferAgreed(CaseEvent):
@@ -130,6 +141,8 @@ class BookingMade(CaseEvent):
     booking: Booking
     block: Block
     previous: Placement | None
+    # By an undo.
+    restored: bool = False
 
 
 class BookingRetimed(CaseEvent):

@@ -4,14 +4,24 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from slotwise.domain.entry import OverrideReason
-from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
+from slotwise.domain.entry import MissReason, OverrideReason, WithdrawalReason
+from slotwise.domain.records import Block, Case, ListedCase, Procedure, Resource, SurgeonDay
 from slotwise.domain.settings import ListSettings, TargetDays
-from slotwise.domain.values import ClockTime, Instant, Name, Spans, Urgency
+from slotwise.domain.values import (
+    CaseMinutes,
+    ClockTime,
+    Count,
+    Date,
+    Instant,
+    Name,
+    Spans,
+    Urgency,
+)
 from slotwise.messages.access import Permission
-from slotwise.messages.envelope import Payload
+from slotwise.messages.envelope import EventId, Payload
 
 CaseIds = Annotated[tuple[Name, ...], Field(min_length=1, max_length=1000)]
+_IF_UNCHANGED = "The `revision` that was read. If it is no longer so, the event is rejected."
 
 
 class HospitalEvent(Payload):
@@ -19,6 +29,7 @@ class HospitalEvent(Payload):
 
     # A new type starts out guarded.
     PERMISSION: ClassVar[Permission] = Permission.COORDINATE
+    UNDOABLE: ClassVar[bool] = False
 
     def permission(self) -> Permission:
         """Override this where it depends on what the event says."""
@@ -37,6 +48,7 @@ class ListConfigured(ListSettings, Payload):
     PARTIAL = True
 
     target_days: TargetDays = Field({}, description="By urgency. One that is left out stays.")
+    expected_revision: Count | None = Field(None, description=_IF_UNCHANGED)
 
 
 class CaseListed(Case, AboutCase):
@@ -44,6 +56,7 @@ class CaseListed(Case, AboutCase):
 
     TYPE = "case.listed"
     WORDING = "a new case"
+    UNDOABLE = True
     PERMISSION = Permission.REPORT
 
 
@@ -60,6 +73,7 @@ class CaseSet(_ChangesCase):
 
     TYPE = "case.set"
     WORDING = "a new or changed case"
+    UNDOABLE = True
 
 
 class CaseChanged(_ChangesCase):
@@ -67,9 +81,11 @@ class CaseChanged(_ChangesCase):
 
     TYPE = "case.changed"
     WORDING = "a change to a case"
+    UNDOABLE = True
 
     # The default only makes the field optional: `given()` never holds it.
     urgency: Urgency = Field(default_factory=lambda: 1)
+    expected_revision: Count | None = Field(None, description=_IF_UNCHANGED)
 
 
 class CaseUnavailable(AboutCase):
@@ -77,6 +93,7 @@ class CaseUnavailable(AboutCase):
 
     TYPE = "case.unavailable"
     WORDING = "a change to a case"
+    UNDOABLE = True
     PERMISSION = Permission.REPORT
 
     dates: Spans
@@ -85,13 +102,91 @@ class CaseUnavailable(AboutCase):
 class CaseWithdrawn(AboutCase):
     TYPE = "case.withdrawn"
     WORDING = "a case leaving the list"
+    UNDOABLE = True
     PERMISSION = Permission.REPORT
+
+    reason: WithdrawalReason | None = None
 
 
 class CaseCompleted(AboutCase):
+    """The operation was done. It also confirms a completion that was only assumed."""
+
     TYPE = "case.completed"
     WORDING = "a case leaving the list"
+    UNDOABLE = True
     PERMISSION = Permission.REPORT
+
+    actual_minutes: CaseMinutes | None = None
+
+
+class CaseMissed(AboutCase):
+    """The operation did not happen on its day. The case waits again, and keeps its turn."""
+
+    TYPE = "case.missed"
+    WORDING = "an operation that did not happen"
+    UNDOABLE = True
+    PERMISSION = Permission.REPORT
+
+    reason: MissReason
+
+
+class CaseReinstated(AboutCase):
+    """A closed case waits again, with its record, its wait and its history."""
+
+    TYPE = "case.reinstated"
+    WORDING = "a reinstated case"
+    UNDOABLE = True
+    PERMISSION = Permission.REPORT
+
+
+class CaseTold(AboutCase):
+    """The patient knows of the change to their booking."""
+
+    TYPE = "case.told"
+    PERMISSION = Permission.REPORT
+    WORDING = "a patient being told"
+
+    change_id: EventId | None = Field(
+        None, description="From `/to-tell`. If a later change has come, the event is rejected."
+    )
+
+
+class CallUnanswered(AboutCase):
+    """Someone rang the patient, and got no answer."""
+
+    TYPE = "call.unanswered"
+    WORDING = "an unanswered call"
+    PERMISSION = Permission.REPORT
+
+
+class DateReleased(AboutCase):
+    """A date that was declined or ruled out may be offered to the case again."""
+
+    TYPE = "date.released"
+    WORDING = "a released date"
+    UNDOABLE = True
+
+    date: Date
+
+
+class EventUndone(HospitalEvent):
+    """Puts back what an event changed. It needs the role that the event needed."""
+
+    TYPE = "event.undone"
+    WORDING = "an undo"
+    PERMISSION = Permission.REPORT
+
+    event_id: EventId
+
+
+class PlacesKept(HospitalEvent):
+    """What the event freed is not offered on for two minutes. `?keep_places=true` sends it."""
+
+    TYPE = "places.kept"
+    WORDING = "the passing of time"
+    PERMISSION = Permission.REPORT
+
+    event_id: EventId
 
 
 class CaseErased(AboutCase):
@@ -125,13 +220,17 @@ class BlockSet(Block, HospitalEvent):
 
     TYPE = "block.set"
     WORDING = "a new or changed block"
+    UNDOABLE = True
     PERMISSION = Permission.REPORT
     DETAIL = "block {block_id}"
+
+    expected_revision: Count | None = Field(None, description=_IF_UNCHANGED)
 
 
 class BlockCancelled(HospitalEvent):
     TYPE = "block.cancelled"
     WORDING = "a cancelled block"
+    UNDOABLE = True
     PERMISSION = Permission.REPORT
     DETAIL = "block {block_id}"
 
@@ -174,6 +273,7 @@ class ProcedureRemoved(HospitalEvent):
 class OfferAccepted(AboutCase):
     TYPE = "offer.accepted"
     WORDING = "an accepted offer"
+    UNDOABLE = True
     PERMISSION = Permission.REPORT
 
     offer_id: Name
@@ -182,6 +282,7 @@ class OfferAccepted(AboutCase):
 class OfferDeclined(AboutCase):
     TYPE = "offer.declined"
     WORDING = "a declined offer"
+    UNDOABLE = True
     PERMISSION = Permission.REPORT
 
     offer_id: Name
@@ -192,6 +293,7 @@ class BookingOverridden(AboutCase):
 
     TYPE = "booking.overridden"
     WORDING = "an override"
+    UNDOABLE = True
     DETAIL = "block {block_id}, reason {reason}"
 
     block_id: Name
@@ -207,6 +309,7 @@ class BookingCancelled(AboutCase):
 
     TYPE = "booking.cancelled"
     WORDING = "a cancelled booking"
+    UNDOABLE = True
     PERMISSION = Permission.REPORT
     DETAIL = "by the {by}"
 
@@ -265,3 +368,11 @@ class CaseClosed(Payload):
 
     case_id: str
     serial: int
+
+
+class CaseCorrected(Payload):
+    """From consent, which alone knows whether an undo or a correction holds: the record now."""
+
+    TYPE = "case.corrected"
+
+    case: ListedCase

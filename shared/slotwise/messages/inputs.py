@@ -4,7 +4,7 @@ Besides these, it carries the hospital events that the patient service forwards 
 """
 
 import datetime as dt
-from typing import Literal
+from typing import Any, Literal
 
 from slotwise.domain.decision import Draft
 from slotwise.domain.records import ListedCase
@@ -30,6 +30,8 @@ class CaseRecorded(Payload):
     is_new: bool
     # Whether this event asks for the booking in `case.booked_block`, or only repeats it.
     books: bool
+    # The data of a change, for consent to apply itself if it has corrected the record meanwhile.
+    sent: dict[str, Any] = {}
 
 
 class CaseAmended(Payload):
@@ -39,6 +41,8 @@ class CaseAmended(Payload):
 
     case: ListedCase
     merged: bool = False
+    # Those that changed, for the same purpose as `CaseRecorded.sent`.
+    fields: tuple[str, ...] = ()
 
 
 class EventDropped(Payload):

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from slotwise.domain.decision import Move
+from slotwise.domain.deeds import Deed, KeptPlace
 from slotwise.domain.entry import ClosedCase, Entry
 from slotwise.domain.history import DayHistory, Edit
+from slotwise.domain.outcomes import Task, Visit
 from slotwise.domain.records import Block, Procedure, SurgeonDay
 from slotwise.domain.resources import Calendar, Stay
 from slotwise.domain.schedule import Schedule
@@ -21,6 +23,7 @@ HORIZON_FOLD = "consent"
 CLOSED_CASES_KEPT = 20_000
 REJECTIONS_KEPT = 10_000
 EDITS_KEPT = 5000
+DEEDS_KEPT = 5000
 _IDLE_SECONDS = 3600
 _WHAT_RULES_READ = ("head", "block", "surgeon", "resource")
 
@@ -35,6 +38,8 @@ class Head(Record):
 class Clock(Record):
     now: dt.datetime = EPOCH
     today: dt.date = EPOCH.date()
+    # When the next operation ends that ran past midnight, in minutes since 1970.
+    next_end: int | None = None
 
 
 class Replanning(Record):
@@ -86,6 +91,8 @@ class Receipt(Record):
     replan: int
     # Of a duplicate: why the original was rejected, if it was.
     first_refusal: str | None = None
+    # Of an approval: how many offers went out.
+    offers: int | None = None
 
 
 def draft_id(number: int) -> str:
@@ -113,6 +120,10 @@ class Horizon(Tables):
         self.entries = self.table("case", Entry)
         self.history = self.table("history", DayHistory)
         self.pending = self.table("pending", PendingGroup)
+        self.tasks = self.table("task", Task)
+        self.visits = self.table("visit", Visit)
+        self.kept = self.table("kept", KeptPlace)
+        self.deeds = self.recent("deed", Deed, DEEDS_KEPT)
         self.closed = self.recent("closed", ClosedCase, CLOSED_CASES_KEPT)
         self.rejections = self.recent("rejection", EventSettled, REJECTIONS_KEPT)
         self.edits = self.recent("edit", Edit, EDITS_KEPT)

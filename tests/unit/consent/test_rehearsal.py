@@ -18,7 +18,7 @@ def standing(horizon):
     schedule = horizon.schedule
     return {
         "entries": {
-            key: entry.model_dump(exclude=IDS | {"case": {"serial"}})
+            key: entry.model_dump(exclude=IDS | {"links": True, "case": {"serial"}})
             for key, entry in horizon.entries.items()
         },
         "turns": sorted(horizon.entries, key=lambda key: horizon.entries[key].case.turn),

@@ -98,6 +98,8 @@ def test_an_operation_past_midnight_is_told_its_own_date_and_is_not_done_before_
         assert "Thursday 7 January 2027 at 00:30" in ward.explain("b", "patient").text
         ward.accept("b")
         ward.given(hospital.ClockTicked(now=START + dt.timedelta(days=2, hours=16, minutes=5)))
+        assert set(ward.entries()) == {"a", "b"}, "the first is still on the table"
+        ward.given(hospital.ClockTicked(now=START + dt.timedelta(days=2, hours=16, minutes=30)))
         assert set(ward.entries()) == {"b"}
 
 

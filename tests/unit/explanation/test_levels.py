@@ -210,9 +210,9 @@ def test_what_is_kept_of_one_case_levels_off(ward):
     assert sum(key.startswith("grounds/") for key in ward.records()) == files.DECISIONS_KEPT
 
 
-def test_a_case_listed_again_starts_a_new_history(ward):
+def test_a_case_listed_again_keeps_its_history(ward):
     ward.open(block(2), case("a"))
     ward.given(hospital.CaseWithdrawn(case_id="a"))
     ward.given(case("a"))
     history = asyncio.run(explaining.history(ward.gateway, LIST, "a"))
-    assert [moment.kind for moment in history.moments] == ["listed", "offered"]
+    assert [moment.kind for moment in history.moments][-3:] == ["withdrawn", "listed", "offered"]

@@ -11,7 +11,7 @@ from slotwise.domain.vocabulary import Cause
 from slotwise.gateway.access.trail import ACCESS_FOLD, ENTRIES_KEPT, AuditEntry, Trail
 from slotwise.messages import access, events
 from slotwise.messages.envelope import Message, Topic
-from slotwise.messages.hospital import CaseErased
+from slotwise.messages.hospital import CaseErased, PlacesKept
 from slotwise.runtime.handlers import Emit, Fold, ListState
 from slotwise.runtime.ports import Changes
 from slotwise.runtime.tables import Tables
@@ -70,7 +70,8 @@ class AccessState(Tokens, ListState):
 
     def _settled(self, message: Message, settled: events.EventSettled) -> None:
         # A repeat did nothing, and a sender that retries would push the real entries out.
-        if settled.status == "duplicate":
+        # Keeping a place is only the shadow of the event before it.
+        if settled.status == "duplicate" or settled.event_type == PlacesKept.TYPE:
             return
         details = filter(None, (settled.detail, settled.reason))
         self._note(

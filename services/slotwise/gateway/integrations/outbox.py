@@ -6,6 +6,7 @@ from typing import Any, Literal
 from slotwise.domain.entry import Booking, Offer, Placement
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import Record
+from slotwise.domain.vocabulary import Cause
 from slotwise.formats.appointments import Appointment, appointment_of
 from slotwise.gateway.integrations.confirming import ConfirmingState
 from slotwise.messages import events
@@ -22,7 +23,9 @@ from slotwise.runtime.handlers import Fold
 MAX_DESTINATIONS = 5
 MAX_BACK_OFF_SECONDS = 900
 
-NoticeType = Literal["offer.made", "booking.made", "booking.changed", "booking.cancelled"]
+NoticeType = Literal[
+    "offer.made", "offer.withdrawn", "booking.made", "booking.changed", "booking.cancelled"
+]
 
 
 class Notice(Record):
@@ -152,7 +155,7 @@ def _landed(thread: Thread, attempt: Attempt, at: dt.datetime) -> Thread:
         (n for n in (thread.booking, thread.offer) if n and n.id == flight.notice_id), None
     )
     if attempt.outcome == "delivered":
-        if flight.type != "offer.made":
+        if flight.type.startswith("booking."):
             thread = thread.changed(
                 knows_booking=flight.type != "booking.cancelled", may_know=False
             )
@@ -168,6 +171,11 @@ def _landed(thread: Thread, attempt: Attempt, at: dt.datetime) -> Thread:
     )
 
 
+def _fell_through(event: events.OfferClosed) -> bool:
+    """The patient had said yes, and is still on the list."""
+    return event.offer.accepted and event.cause not in (Cause.DECLINED, Cause.CASE_CLOSED)
+
+
 def _after(thread: Thread, message: Message, event: events.CaseEvent, offers: bool) -> Thread:
     def notice(kind: NoticeType, held: Booking | Offer, **fields: Any) -> Notice:
         case, block = event.entry.case, getattr(event, "block", None)
@@ -177,18 +185,20 @@ def _after(thread: Thread, message: Message, event: events.CaseEvent, offers: bo
             type=kind,
             at=message.time,
             appointment=appointment_of(
-                settings, case, held.place, block, booked=kind != "offer.made"
+                settings, case, held.place, block, booked=kind.startswith("booking.")
             ),
             offer_id=held.offer_id,
             **fields,
         )
 
     match event:
-        case events.OfferMade() if offers:
+        case events.OfferMade() if offers and not event.offer.accepted:
             booked = event.entry.booking
             offer = event.offer.model_copy(update={"partners": ()})
             details = {"offer": offer, "previous": booked and booked.place}
             return thread.changed(offer=notice("offer.made", event.offer, **details))
+        case events.OfferClosed() if offers and _fell_through(event) and message.edition >= 2:
+            return thread.changed(offer=notice("offer.withdrawn", event.offer, cause=event.cause))
         case events.OfferClosed() | events.OfferAgreed():
             return thread.changed(offer=None)
         case events.BookingMade():

@@ -2,11 +2,13 @@
 
 import datetime as dt
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from slotwise.domain.entry import Entry, Placement
+from slotwise.domain.outcomes import Task
 from slotwise.domain.schedule import Schedule
+from slotwise.domain.values import DAY
 from slotwise.domain.vocabulary import Cause
 from slotwise.formats.appointments import Appointment, appointment_of
 from slotwise.gateway.access.links import OfferLink
@@ -16,7 +18,7 @@ from slotwise.gateway.core import Gateway
 from slotwise.runtime.tables import parse_row
 
 # `too_old` is the link's own end; `expired` is the offer's.
-Ended = Literal["declined", "expired", "withdrawn", "too_old"]
+Ended = Literal["declined", "expired", "withdrawn", "cancelled", "fell_through", "too_old"]
 _ENDINGS: dict[Cause, Ended] = {Cause.DECLINED: "declined", Cause.EXPIRED: "expired"}
 
 
@@ -34,18 +36,42 @@ class Live:
     today: dt.date
 
 
+class Sight(NamedTuple):
+    standing: Live | Ended
+    # The case, and the change that the page shows and that the patient had yet to hear of.
+    case_id: str | None = None
+    change: Task | None = None
+
+
 def standing_of(gateway: Gateway, link: OfferLink) -> Live | Ended:
-    """It blocks. An offer that has ended shows nothing more about the patient."""
+    return look_up(gateway, link).standing
+
+
+def look_up(gateway: Gateway, link: OfferLink) -> Sight:
+    """It blocks. A link whose offer has ended shows the present booking, and nothing more."""
     with gateway.horizon(link.list_id) as horizon:
-        if (today := horizon.schedule.today) > link.last_day:
-            return "too_old"
-        if live := _find(horizon.schedule, link.offer_id):
-            return live
+        schedule = horizon.schedule
+        if (today := schedule.today) > link.last_day:
+            return Sight("too_old")
+        if live := _find(schedule, link.offer_id):
+            return Sight(live, live.entry.case_id, horizon.tasks.get(live.entry.case_id))
+        entry = next((e for e in schedule.entries.values() if link.offer_id in e.links), None)
+        task = horizon.tasks.get(entry.case_id) if entry else None
+        live = _booked(schedule, entry) if entry and not entry.awaiting else None
     ending = ending_of(gateway, link)
+    # An undo may have opened the offer again since it was declined.
+    if ending and entry and entry.undos and link.last_day - DAY not in entry.declined:
+        ending = None if ending.cause is Cause.DECLINED else ending
     if ending and ending.cause in _ENDINGS:
-        return _ENDINGS[ending.cause]
+        return Sight(_ENDINGS[ending.cause])
+    if entry and live:
+        return Sight(live, entry.case_id, task)
+    if entry and task and not entry.booking:
+        return Sight("fell_through" if task.held == "offer" else "cancelled", entry.case_id, task)
+    if entry and not (ending or entry.booking):
+        return Sight("cancelled")
     # By now the patient may have had this very operation, and should not hear that it fell through.
-    return "too_old" if today == link.last_day else "withdrawn"
+    return Sight("too_old" if today == link.last_day else "withdrawn")
 
 
 def ending_of(gateway: Gateway, link: OfferLink) -> Ending | None:
@@ -57,8 +83,7 @@ def _find(schedule: Schedule, offer_id: str) -> Live | None:
     for entry in schedule.entries.values():
         offer, booking = entry.offer, entry.booking
         if booking and booking.offer_id == offer_id:
-            booked = _appointment(schedule, entry, booking.place, booked=True)
-            return Live("booked", entry, booked, None, None, schedule.today)
+            return _booked(schedule, entry)
         if offer and offer.offer_id == offer_id:
             return Live(
                 "waiting" if offer.accepted else "open",
@@ -69,6 +94,13 @@ def _find(schedule: Schedule, offer_id: str) -> Live | None:
                 schedule.today,
             )
     return None
+
+
+def _booked(schedule: Schedule, entry: Entry) -> Live | None:
+    if entry.booked is None:
+        return None
+    booked = _appointment(schedule, entry, entry.booked, booked=True)
+    return Live("booked", entry, booked, None, None, schedule.today)
 
 
 def _appointment(

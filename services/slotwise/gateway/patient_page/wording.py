@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 
+from slotwise.domain.outcomes import Spot
 from slotwise.explaining.words import end_of_day_before, long_day
 from slotwise.formats.appointments import Appointment
 
@@ -27,6 +28,15 @@ def date_of(appointment: Appointment) -> dt.date:
 
 def day_of(appointment: Appointment) -> str:
     return long_day(date_of(appointment))
+
+
+def when(spot: Spot) -> str:
+    return long_day(spot.operation_date) + (f" at {time(spot.starts_at)}" if spot.starts_at else "")
+
+
+def only_the_room(spot: Spot, appointment: Appointment) -> bool:
+    start = appointment.start and f"{appointment.start:%H:%M}"
+    return (spot.operation_date, spot.start) == (date_of(appointment), start)
 
 
 def dialled(phone: str) -> str:

@@ -8,15 +8,19 @@ from fastapi import APIRouter, FastAPI, Query, Request, Response
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import models_json_schema
 
+from slotwise.domain.deeds import Deed
 from slotwise.domain.editions import upcast
 from slotwise.domain.errors import causes
-from slotwise.gateway.auth import Reader, Reporter, authorise_events
+from slotwise.gateway.auth import Caller, Permission, Reader, Reporter, authorise, authorise_events
 from slotwise.gateway.bodies import documented, read_json
 from slotwise.gateway.core import FEW_EVENTS, MAX_BATCH_EVENTS, Event, Gateway, GatewayDep, ListPath
+from slotwise.gateway.previews import ApprovalResult, Previewed, Result, preview, result_of
 from slotwise.gateway.problems import Problem, malformed
 from slotwise.messages.envelope import EventId, payload_types
-from slotwise.messages.events import EventSettled, EventStatus
-from slotwise.messages.hospital import HospitalEvent
+from slotwise.messages.events import EventSettled
+from slotwise.messages.hospital import EventUndone, HospitalEvent, PlacesKept
+from slotwise.runtime.horizon import HORIZON_FOLD
+from slotwise.runtime.tables import parse_row
 
 router = APIRouter(prefix="/v1/lists/{list_id}", tags=["Events"])
 
@@ -56,14 +60,8 @@ class _Posted(BaseModel):
     schemaversion: Literal[1] = 1
 
 
-class Result(BaseModel):
-    id: str
-    status: EventStatus
-    reason: str | None
-
-
 class Results(BaseModel):
-    results: list[Result]
+    results: list[ApprovalResult | Result]
 
 
 class Accepted(BaseModel):
@@ -101,6 +99,18 @@ def _parse(batch: object) -> list[Event]:
     return events
 
 
+def _authorise_undos(gateway: Gateway, caller: Caller, list_id: str, ids: list[str]) -> None:
+    for row in gateway.backend.get(HORIZON_FOLD, list_id, [f"deed/{each}" for each in ids]):
+        if deed := parse_row(Deed, row):
+            authorise(caller, Permission(deed.permission), list_id, f"undoing {deed.event_type}")
+
+
+def _keeping_places(events: list[Event]) -> list[Event]:
+    """These follow the batch, before anything is planned."""
+    undoable = (event.id for event in events if getattr(event.data, "UNDOABLE", False))
+    return [*events, *(Event.new(PlacesKept(event_id=each)) for each in undoable)]
+
+
 @router.post(
     "/events",
     openapi_extra=documented(_BATCH_SCHEMA),
@@ -115,22 +125,33 @@ async def post_events(
     wait: Annotated[
         bool, Query(description="Answer once the events and their replanning are applied.")
     ] = False,
-) -> Results | Accepted:
+    is_preview: Annotated[
+        bool, Query(alias="preview", description="Store nothing, and say who would be affected.")
+    ] = False,
+    keep_places: Annotated[
+        bool, Query(description="Do not offer freed places on for two minutes, to allow an undo.")
+    ] = False,
+) -> Previewed | Results | Accepted:
     """Apply a batch of events in order. If any is malformed or not permitted, none is stored."""
     await gateway.require_list(list_id)
     batch = await read_json(request)
     is_small = isinstance(batch, list) and len(batch) <= FEW_EVENTS
     events = _parse(batch) if is_small else await asyncio.to_thread(_parse, batch)
     authorise_events(caller, list_id, events)
+    if undone := [event.data.event_id for event in events if isinstance(event.data, EventUndone)]:
+        await asyncio.to_thread(_authorise_undos, gateway, caller, list_id, undone)
+    if is_preview:
+        return await asyncio.to_thread(preview, gateway, list_id, events)
+    sent = _keeping_places(events) if keep_places else events
     if not wait:
-        await gateway.send(list_id, events, caller.name)
+        await gateway.send(list_id, sent, caller.name)
         response.status_code = 202
         return Accepted(accepted=len(events))
-    receipts = await gateway.apply(list_id, events, caller.name)
+    receipts = await gateway.apply(list_id, sent, caller.name)
     return Results(
         results=[
-            Result(id=event.id, status=receipt.status, reason=receipt.reason)
-            for event, receipt in zip(events, receipts, strict=True)
+            result_of(event, receipt.status, receipt.reason, receipt.offers)
+            for event, receipt in zip(events, receipts, strict=False)
         ]
     )
 

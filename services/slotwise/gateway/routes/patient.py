@@ -1,4 +1,4 @@
-"""The patient's page. The link is the only credential, and only a POST changes anything."""
+"""The patient's page. The link is the only credential, and only a POST answers an offer."""
 
 import asyncio
 from contextlib import suppress
@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
+from slotwise.domain.errors import Unavailable
 from slotwise.gateway import patient_page
 from slotwise.gateway.access.guard import GuardDep
 from slotwise.gateway.access.links import OfferLink, read_patient_code, signature
@@ -16,9 +17,9 @@ from slotwise.gateway.core import Event, GatewayDep, StillPending, poll
 from slotwise.gateway.explaining import patient_reason
 from slotwise.gateway.patient_page import dates, wording
 from slotwise.gateway.patient_page.calendar import calendar_file
-from slotwise.gateway.patient_page.standing import Live, ending_of, standing_of
+from slotwise.gateway.patient_page.standing import Live, ending_of, look_up, standing_of
 from slotwise.gateway.problems import Problem, answering_with
-from slotwise.messages.hospital import CaseUnavailable, OfferAccepted, OfferDeclined
+from slotwise.messages.hospital import CaseTold, CaseUnavailable, OfferAccepted, OfferDeclined
 
 _TEMPLATES = Path(patient_page.__file__).parent / "templates"
 _ACTOR = "patient (link)"
@@ -62,24 +63,37 @@ def _to_the_offer(code: str, query: str = "") -> Response:
 
 
 @router.get("/{code}")
-def show_offer(code: str, link: Link, request: Request, gateway: GatewayDep) -> Response:
-    standing = standing_of(gateway, link)
+async def show_offer(code: str, link: Link, request: Request, gateway: GatewayDep) -> Response:
+    standing, case_id, change = await asyncio.to_thread(look_up, gateway, link)
+    is_open = isinstance(standing, Live) and standing.state == "open"
+    # An open offer's link has just been sent, and mail filters fetch those before anyone reads.
+    if case_id and change and (not is_open or request.headers.get("sec-fetch-user") == "?1"):
+        told = Event.new(CaseTold(case_id=case_id, change_id=change.change_id))
+        with suppress(StillPending, Unavailable):
+            await gateway.apply(link.list_id, [told], _ACTOR, until="applied")
     if not isinstance(standing, Live):
         status = 200 if standing == "declined" else 410
         outcome = request.query_params.get("dates")
-        return _page(request, "ended", status, state=standing, dates=outcome)
+        return _page(request, "ended", status, state=standing, dates=outcome, change=change)
     reason = None
-    if standing.state == "open":
-        reason = patient_reason(gateway, link.list_id, standing.entry.case_id, link.offer_id)
-    return _page(request, standing.state, live=standing, path=f"/p/{code}", reason=reason)
+    if is_open:
+        about = (link.list_id, standing.entry.case_id, link.offer_id)
+        reason = await asyncio.to_thread(patient_reason, gateway, *about)
+    values = {"live": standing, "path": f"/p/{code}", "reason": reason, "change": change}
+    return _page(request, standing.state, 200, **values)
+
+
+def _answer_id(link: OfferLink, live: Live) -> str:
+    """It is fixed, so that a second tap is a repeat, until an undo opens the offer again."""
+    undos = live.entry.undos
+    return f"link-{link.offer_id}-{undos}" if undos else f"link-{link.offer_id}"
 
 
 @router.post("/{code}/accept")
 async def accept(code: str, link: Link, live: OpenOffer, gateway: GatewayDep) -> Response:
     if live:
         answer = OfferAccepted(case_id=live.entry.case_id, offer_id=link.offer_id)
-        # The id is fixed, so a second tap is a repeat.
-        events = [Event(f"link-{link.offer_id}-accept", answer)]
+        events = [Event(f"{_answer_id(link, live)}-accept", answer)]
         await gateway.apply(link.list_id, events, _ACTOR, until="applied")
     return _to_the_offer(code)
 
@@ -102,7 +116,7 @@ async def decline(
     if any(row.error for row in rows):
         return _page(request, "decline", 422, live=live, path=f"/p/{code}", rows=rows)
 
-    case_id, prefix = live.entry.case_id, f"link-{link.offer_id}"
+    case_id, prefix = live.entry.case_id, _answer_id(link, live)
     events = [Event(f"{prefix}-decline", OfferDeclined(case_id=case_id, offer_id=link.offer_id))]
     # In the same batch, so that the next offer already avoids these dates.
     if spans := tuple(row.span for row in rows if row.span):

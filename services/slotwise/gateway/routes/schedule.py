@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from slotwise.domain.decision import Decider, Move, Obstacle
-from slotwise.domain.entry import Outcome
+from slotwise.domain.entry import MissReason, Outcome, WithdrawalReason
 from slotwise.domain.history import Edit
 from slotwise.domain.metrics import Metrics, measure
 from slotwise.domain.records import ListedCase
@@ -36,6 +36,9 @@ class OpenCaseView(views.CaseView):
     declined: list[dt.date]
     offers: int
     postponements: int
+    vetoed: list[dt.date] = Field(description="Dates that the hospital has ruled out.")
+    missed: MissReason | None = Field(description="Why it last did not happen on the day.")
+    unanswered_calls: int
 
 
 class ClosedCaseView(BaseModel):
@@ -44,6 +47,9 @@ class ClosedCaseView(BaseModel):
     closed_on: dt.date
     case: ListedCase
     booking: views.BookingView | None
+    assumed: bool = Field(description="It counts as completed only because its date has passed.")
+    reason: WithdrawalReason | None
+    actual_minutes: int | None
 
 
 class Blocks(BaseModel):
@@ -107,6 +113,9 @@ def read_case(
                 declined=sorted(entry.declined),
                 offers=entry.offers,
                 postponements=entry.postponements,
+                vetoed=sorted(entry.vetoed),
+                missed=entry.missed,
+                unanswered_calls=entry.unanswered_calls,
             )
         if closed := horizon.closed.get(case_id):
             return ClosedCaseView(
@@ -115,6 +124,9 @@ def read_case(
                 closed_on=closed.on,
                 case=closed.case,
                 booking=views.booking_view(schedule, closed.booking) if closed.booking else None,
+                assumed=closed.is_assumed,
+                reason=closed.reason,
+                actual_minutes=closed.actual_minutes,
             )
     raise Problem(404, "there is no such case on this list")
 

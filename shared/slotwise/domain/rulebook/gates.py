@@ -168,8 +168,8 @@ DateGate(
 DateGate(
     "vetoed",
     Wording(
-        "a coordinator has turned the date down",
-        "a review that lifts the coordinator's veto",
+        "the hospital has ruled the date out",
+        "releasing the date, or a review",
         "the booking team had ruled the date out",
     ),
     reads=("vetoed",),

@@ -23,6 +23,12 @@ _COUNTERS: dict[str, tuple[str, Sequence[str], str]] = {
     ),
     "postponements": ("", (), "Bookings moved to a later date."),
     "bookings_released": ("", (), "Bookings lost while the case stayed listed."),
+    "operations": (
+        "outcome",
+        ("completed", "assumed", "missed", "cancelled_on_the_day"),
+        "Outcomes as they were reported or assumed. A corrected one counts again.",
+    ),
+    "undone": ("", (), "Cases put back by an undo."),
     "guard_shift_days": ("", (), "Days between an agent's bid and the date that the guard chose."),
     "drafts": ("", (), "Plans received."),
 }
@@ -39,7 +45,7 @@ class Outcomes:
 
     def note(self, list_id: str, event: Payload) -> None:
         # `isinstance` on a pydantic model costs several times as much.
-        if type(event) is events.OfferMade:
+        if type(event) is events.OfferMade and not event.restored:
             choice = event.decision.choice
             self.add(
                 list_id, "offers", choice.decided_by if choice else _by(event.decision.planner)
@@ -49,13 +55,19 @@ class Outcomes:
                 self.add(list_id, "guard_shift_days", amount=days)
         elif type(event) is events.OfferClosed:
             self.add(list_id, "offers_closed", _ENDINGS.get(event.cause, "taken_back"))
-        elif type(event) is events.BookingMade:
+        elif type(event) is events.BookingMade and not event.restored:
             if event.booking.offer_id:
                 self.add(list_id, "offers_closed", "accepted")
             if event.previous and event.booking.place.date > event.previous.date:
                 self.add(list_id, "postponements")
         elif type(event) is events.BookingReleased:
             self.add(list_id, "bookings_released")
+            if event.cause in (Cause.MISSED, Cause.CANCELLED_ON_THE_DAY):
+                self.add(list_id, "operations", event.cause.value)
+        elif type(event) is events.CaseLeft and event.outcome == "completed":
+            self.add(list_id, "operations", "assumed" if event.assumed else "completed")
+        elif type(event) is events.CaseUpdated and event.note == "undone":
+            self.add(list_id, "undone")
 
     def families(self, list_ids: Sequence[str]) -> Iterator[Metric]:
         """Zeros included: Prometheus does not see the first step of a series that begins at 1."""
