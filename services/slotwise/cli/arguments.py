@@ -49,6 +49,11 @@ def list_id(text: str) -> str:
     return text
 
 
+def add_resource_files(add: Callable[..., object]) -> None:
+    add("--resources", type=Path, metavar="FILE", help="beds, equipment and staff, by date")
+    add("--procedures", type=Path, metavar="FILE", help="operations' usual minutes and needs")
+
+
 def add_trials_folder(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, default=Path("out/llm"), metavar="DIR", help="(default: out/llm)"

@@ -11,7 +11,16 @@ from slotwise.lab.hospital.world import FULL_DAY, SOON_SHARE, Shape
 # Each of these implies `--hospital`. `--surgeons` is taken: it names a file of surgeons' minutes.
 _OWN = ("staff", "backlog_weeks", "load", "urgent", "volunteers", "answered_by", "lengths")
 _SHARED = ("days", "declines", "deterioration")
-_OTHERS = ("cases", "blocks", "surgeons", "today", "size", "tune_reserve")
+_OTHERS = (
+    "cases",
+    "blocks",
+    "surgeons",
+    "resources",
+    "procedures",
+    "today",
+    "size",
+    "tune_reserve",
+)
 
 
 def add_to(parser: argparse.ArgumentParser) -> None:

@@ -50,7 +50,17 @@ def world_of(
         first = max(min([*listed, dates[0] - DAY]), dates[0] - 28 * DAY)
     if first >= dates[-1]:
         raise InputError(f"every block is on or before {first}, so there is nothing to replay")
-    world = World(seed, settings, behaviour, first, dates[-1], given.blocks, given.surgeon_days)
+    world = World(
+        seed,
+        settings,
+        behaviour,
+        first,
+        dates[-1],
+        given.blocks,
+        given.surgeon_days,
+        given.resources,
+        given.procedures,
+    )
     for case in _leaders_first(given.cases):
         # An existing booking has its place from the start, whenever the case was listed.
         date = first if case.booked_block else case.listed or first

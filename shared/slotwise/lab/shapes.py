@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Sequence
 
 from slotwise.domain.errors import InputError
-from slotwise.domain.records import Block, Case, SurgeonDay
+from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import DAY
 from slotwise.lab.world import MAX_DAYS, Behaviour, World
@@ -59,6 +59,8 @@ def from_records(
     blocks: Sequence[Block],
     surgeon_days: Sequence[SurgeonDay],
     start: dt.date | None,
+    resources: Sequence[Resource] = (),
+    procedures: Sequence[Procedure] = (),
 ) -> World:
     """A hospital's cases, each arriving on its `listed` date. Their own bookings are set aside."""
     if not cases or not blocks:
@@ -75,7 +77,9 @@ def from_records(
     if not cases:
         raise InputError(f"no case is listed before the last block, on {last_block}")
     arrivals = [max(case.listed or start, start) for case in cases]
-    world = World(seed, settings, behaviour, start, max(arrivals), blocks, surgeon_days)
+    world = World(
+        seed, settings, behaviour, start, max(arrivals), blocks, surgeon_days, resources, procedures
+    )
     for case, date in zip(cases, arrivals, strict=True):
         world.add(case, date)
     return world

@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from slotwise.domain import health
+from slotwise.domain.catalogue import Catalogue
 from slotwise.domain.entry import Entry, Offer
-from slotwise.domain.records import Block, Case, ListedCase, SurgeonDay
+from slotwise.domain.records import Block, Case, ListedCase, Procedure, Resource, SurgeonDay
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import DAY
 from slotwise.messages.envelope import Payload
@@ -25,6 +26,8 @@ from slotwise.messages.hospital import (
     CaseListed,
     OfferAccepted,
     OfferDeclined,
+    ProcedureSet,
+    ResourceSet,
     SurgeonSet,
 )
 
@@ -73,9 +76,12 @@ class World:
     last_arrival: dt.date
     blocks: Sequence[Block]
     surgeon_days: Sequence[SurgeonDay] = ()
+    resources: Sequence[Resource] = ()
+    procedures: Sequence[Procedure] = ()
 
     def __post_init__(self) -> None:
         self.patients: list[Patient] = []
+        self._catalogue = Catalogue(self.procedures)
         self.random = np.random.default_rng(abs(self.seed))
         self._diary: dict[dt.date, list[tuple[Patient, ListedCase]]] = defaultdict(list)
 
@@ -93,7 +99,9 @@ class World:
 
     def add(self, case: Case, arrives: dt.date, *, by_hand: bool = False) -> Patient:
         """Draws the patient's future health. `news` will list them, unless that is done by hand."""
-        listed = now = health.admit(case, self.settings, arrives, len(self.patients))
+        listed = now = health.admit(
+            case, self.settings, arrives, len(self.patients), self._catalogue
+        )
         worse, date = [], arrives
         for _ in range(self.behaviour.rises if self.behaviour.deterioration else 0):
             days = int(self.random.geometric(self.behaviour.deterioration))
@@ -110,6 +118,8 @@ class World:
     def opening(self) -> Iterator[Payload]:
         yield from (BlockSet(**dict(block)) for block in self.blocks)
         yield from (SurgeonSet(**dict(day)) for day in self.surgeon_days)
+        yield from (ResourceSet(**each.model_dump(by_alias=True)) for each in self.resources)
+        yield from (ProcedureSet(**dict(each)) for each in self.procedures)
 
     def news(self, entries: Entries, today: dt.date, hour: int) -> Iterator[Payload]:
         """Each morning brings the day's arrivals and changes of health."""

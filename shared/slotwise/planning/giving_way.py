@@ -62,7 +62,10 @@ class Ways:
         self._suitable: dict[Hashable, list[Block]] = {}
 
     def for_case(self, case_id: str, limit: int) -> list[Way]:
-        """In time first, then those with somewhere to go, who may be asked, and are fewest."""
+        """In time first, then those with somewhere to go, who may be asked, and are fewest.
+
+        A way that is too late is given only for want of a good one in time.
+        """
         schedule, room = self._schedule, self._sketch.room
         entry = schedule.entries[case_id]
         chain = tuple(e.model_copy(update={"offer": None}) for e in schedule.chain(case_id))
@@ -70,7 +73,8 @@ class Ways:
             return []
         before = entry.place.date if entry.place else dt.date.max
         blocks = [b for at in room.suitable(chain).tolist() if (b := room.blocks[at]).date < before]
-        found, trials = [], 0
+        found: list[Way] = []
+        trials = 0
         for block in blocks:
             if trials >= _MOST_TRIALS or (len(found) >= limit and block.date > entry.due):
                 break
@@ -90,7 +94,10 @@ class Ways:
             spared = any(giver.is_spared for giver in way.givers)
             return way.place.date > entry.due, nowhere, spared, len(way.givers)
 
-        return sorted(found, key=merit)[:limit]
+        ranked = sorted(found, key=merit)
+        if ranked and not any(merit(ranked[0])[:3]):
+            ranked = [way for way in ranked if way.place.date <= entry.due]
+        return ranked[:limit]
 
     def _enough(self, chain: Chain, block: Block) -> Iterator[Sequence[Chain]]:
         """Sets of less urgent patients who would free enough of the block, fewest first."""

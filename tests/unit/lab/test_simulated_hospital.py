@@ -30,6 +30,19 @@ def test_replay_gives_the_same_table_for_the_same_seed(tmp_path, capsys):
     assert "simulated" in tables[0]
 
 
+def test_replay_keeps_to_the_resources_that_a_procedure_needs(tmp_path, capsys):
+    write_list(tmp_path)
+    (tmp_path / "cases.csv").write_text("case_id,urgency,procedure\na,1,hip\nb,1,hip\nc,1,hip")
+    (tmp_path / "procedures.csv").write_text("procedure,needs\nhip,ward:1d")
+    (tmp_path / "resources.csv").write_text(
+        "resource,capacity,from,to\nward,1,2027-01-05,2027-01-06"
+    )
+    files = [f"--{name}={tmp_path / name}.csv" for name in ("procedures", "resources")]
+    options = ["--planner", "fifo", "--decline", "0", "--json"]
+    assert main(["replay", str(tmp_path), *files, *options]) == 0
+    assert json.loads(capsys.readouterr().out)["fifo"]["operated"] == 2
+
+
 def test_the_demo_shows_a_cancelled_block_being_rescheduled(capsys):
     assert main(["demo", "--days", "1", "--seconds-per-day", "0", "--port", "0"]) == 0
     assert "lost a cancelled block: offered" in capsys.readouterr().out

@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("cases", type=Path, metavar="CASES", help="a file, or a folder that has cases.csv")
     add("--blocks", type=Path, metavar="FILE", help="default: blocks.csv beside the cases")
     add("--surgeons", type=Path, metavar="FILE", help="default: surgeons.csv beside them, if any")
+    arguments.add_resource_files(add)
     add("--today", type=arguments.date, metavar="DATE", help="default: when the first case came")
     add(
         "--planner",
@@ -95,7 +96,14 @@ def _read(args: argparse.Namespace) -> WaitingList:
     if not (surgeons or args.blocks) and (cases.parent / "surgeons.csv").exists():
         surgeons = cases.parent / "surgeons.csv"
     blocks = args.blocks or cases.parent / "blocks.csv"
-    waiting_list = read_list(cases, blocks, surgeons, mapping_from(args, simulated=True))
+    waiting_list = read_list(
+        cases,
+        blocks,
+        surgeons,
+        mapping_from(args, simulated=True),
+        resources=args.resources,
+        procedures=args.procedures,
+    )
     for note in waiting_list.notes:
         print(note, file=sys.stderr)
     return waiting_list

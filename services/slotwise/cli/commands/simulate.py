@@ -67,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("cases", type=Path, nargs="?", metavar="CASES", help="each arrives on its `listed` date")
     add("--blocks", type=Path, metavar="FILE", help="theatre time; needed unless CASES is a diary")
     add("--surgeons", type=Path, metavar="FILE", help="surgeons' daily minutes")
+    arguments.add_resource_files(add)
     add("--today", type=arguments.date, metavar="DATE", help="default: the eve of the first block")
     add("--turnover", type=int, metavar="MINUTES", help="between cases in a room")
     add_mapping_options(parser)
@@ -140,6 +141,8 @@ def _settings(args: argparse.Namespace, usual: ListSettings) -> ListSettings:
 def _rolling(args: argparse.Namespace, behaviour: Behaviour) -> Callable[[int], World]:
     if args.blocks or args.surgeons or args.today or args.turnover is not None:
         raise InputError("--blocks, --surgeons, --today and --turnover need a file of CASES")
+    if args.resources or args.procedures:
+        raise InputError("--resources and --procedures need a file of CASES")
     settings = _settings(args, shapes.ROLLING_SETTINGS)
     size, days = args.size or 1, args.days or shapes.ROLLING_DAYS
     return lambda seed: shapes.rolling(seed, behaviour, size, days, settings)
@@ -151,11 +154,26 @@ def _own_list(args: argparse.Namespace, behaviour: Behaviour) -> Callable[[int],
             "--size and --days belong to the rolling benchmark, not to a file of CASES"
         )
     settings = _settings(args, shapes.OWN_SETTINGS)
-    given = read_list(args.cases, args.blocks, args.surgeons, mapping_from(args, simulated=True))
+    given = read_list(
+        args.cases,
+        args.blocks,
+        args.surgeons,
+        mapping_from(args, simulated=True),
+        resources=args.resources,
+        procedures=args.procedures,
+    )
     for note in given.notes:
         _status.print(str(note), markup=False, highlight=False, soft_wrap=True)
     return lambda seed: shapes.from_records(
-        seed, behaviour, settings, given.cases, given.blocks, given.surgeon_days, args.today
+        seed,
+        behaviour,
+        settings,
+        given.cases,
+        given.blocks,
+        given.surgeon_days,
+        args.today,
+        given.resources,
+        given.procedures,
     )
 
 

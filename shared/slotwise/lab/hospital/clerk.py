@@ -79,8 +79,8 @@ class Clerk:
     def _close(self, block_id: str) -> None:
         del self._blocks[block_id]
         for entry in self._entries.values():
-            held = {"booking": entry.booking, "offer": entry.offer}
-            if lost := [name for name, at in held.items() if at and at.place.block_id == block_id]:
+            held = {"booking": entry.booked, "offer": entry.offer.place if entry.offer else None}
+            if lost := [name for name, at in held.items() if at and at.block_id == block_id]:
                 self._note(entry, **dict.fromkeys(lost))
 
     def _offer_dates(self) -> None:
@@ -93,8 +93,9 @@ class Clerk:
             by_others[block_id] += minutes * (entry.case.urgency < 3)
 
         for entry in self._entries.values():
-            for held in filter(None, (entry.booking, entry.offer)):
-                take(entry, held.place.block_id)
+            for held in (entry.booking, entry.offer):
+                if held:
+                    take(entry, held.place.block_id)
         diary = defaultdict(list)
         for block in sorted(self._blocks.values(), key=lambda block: block.date):
             if 0 < (days := (block.date - today).days) <= settings.horizon_days:
