@@ -3,7 +3,7 @@
 from slotwise.domain import rules
 from slotwise.domain.decision import Choice
 from slotwise.planning.planner import Plan, Problem
-from slotwise.planning.sketch import Sketch, chains_of
+from slotwise.planning.sketch import Sketch, chains_of, keep_bookings
 
 _CHOICE = Choice(decided_by="fifo")
 
@@ -22,6 +22,7 @@ class Fifo:
                 continue
             if not any(rules.cannot_move(schedule, entry) for entry in chain):
                 sketch.place_first(chain, sketch.blocks_for(chain))
+                keep_bookings(sketch, chain)
         return Plan(sketch.places, dict.fromkeys(sketch.places, _CHOICE))
 
 

@@ -181,3 +181,12 @@ class Sketch:
                 break
             staying.append(entry.booking.place)
         return staying
+
+
+def keep_bookings(sketch: Sketch, chain: Chain) -> None:
+    """Until a patient has accepted a new place, nobody else is offered their old one."""
+    for entry in chain:
+        if entry.booking and entry.case_id in sketch.places:
+            for hold in sketch.schedule.ledger.holds_of(entry.case_id):
+                if not hold.is_offer:
+                    sketch.ledger.add(hold)

@@ -10,6 +10,7 @@ from slotwise.planning.grouping import group_moves
 from slotwise.planning.planner import Plan
 from slotwise.planning.room import Room
 from slotwise.planning.sketch import Chain, Sketch, chains_of, is_held
+from slotwise.planning.sketch import keep_bookings as keep_bookings
 
 # The fewest days gained for which a booked patient is asked to come earlier: if they are severe,
 # have got worse or take short notice; if they are overdue; and otherwise.
@@ -39,15 +40,6 @@ def _worth_asking_before(schedule: Schedule, entry: Entry) -> int:
         # Each date turned down makes another less welcome.
         gain = (_OVERDUE_GAIN_DAYS if due_day < day else _GAIN_DAYS) * (1 + len(entry.declined))
     return max(day - gain, due_day if due_day < day else 0) + 1
-
-
-def keep_bookings(sketch: Sketch, chain: Chain) -> None:
-    """Until a patient has accepted a new place, nobody else is offered their old one."""
-    for entry in chain:
-        if entry.booking and entry.case_id in sketch.places:
-            for hold in sketch.schedule.ledger.holds_of(entry.case_id):
-                if not hold.is_offer:
-                    sketch.ledger.add(hold)
 
 
 def untangle(room: Room, plan: Plan) -> Sketch:
