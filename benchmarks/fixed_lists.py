@@ -1,7 +1,7 @@
 """`slotwise plan` against CP-SAT, on every list in a folder.
 
-Each list is a subfolder with cases.csv, blocks.csv and perhaps surgeons.csv. It is planned from
-the eve of its first block.
+Each list is a subfolder with cases.csv, blocks.csv and perhaps surgeons.csv, and for --beds with
+cases-beds.csv and resources.csv. It is planned from the eve of its first block.
 """
 
 import argparse
@@ -12,22 +12,26 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
 from benchmarks import cpsat
 from benchmarks.cpsat import Score
-from benchmarks.records import figure, record
+from benchmarks.records import Cell, figure, record
 from slotwise.domain.entry import Placement
 from slotwise.domain.errors import InputError
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import DAY
 from slotwise.formats.files import read_list
+from slotwise.planning.lookahead.search.runner import warm
 from slotwise.planning.offline import build_schedule
 from slotwise.planning.sketch import Sketch
 
 _TOLERANCE = 1.02
+_PLAIN_SUM = "`lookahead`, plain sum"
+_PLANNERS = {_PLAIN_SUM: ["--no-treat-in-turn"], "`lookahead`, in turn": []}
 
 
 def lists_in(parser: argparse.ArgumentParser, folder: Path) -> list[Path]:
@@ -36,28 +40,32 @@ def lists_in(parser: argparse.ArgumentParser, folder: Path) -> list[Path]:
     return folders
 
 
-def _files(folder: Path) -> dict[str, Path]:
+def _files(folder: Path, beds: bool) -> dict[str, Path]:
     paths = {kind: folder / f"{kind}.csv" for kind in ("cases", "blocks", "surgeons")}
+    if beds:
+        paths |= {"cases": folder / "cases-beds.csv", "resources": folder / "resources.csv"}
     return {kind: path for kind, path in paths.items() if kind != "surgeons" or path.exists()}
 
 
-def schedule_of(folder: Path) -> Schedule:
-    files = _files(folder)
-    given = read_list(files["cases"], files["blocks"], files.get("surgeons"))
+def schedule_of(folder: Path, beds: bool = False) -> Schedule:
+    files = _files(folder, beds)
+    given = read_list(
+        files["cases"], files["blocks"], files.get("surgeons"), resources=files.get("resources")
+    )
     dates = [block.date for block in given.blocks]
     if not dates:
         raise InputError(f"{files['blocks']}: there are no blocks")
     today = min(dates) - DAY
     settings = ListSettings(horizon_days=(max(dates) - today).days)
-    return build_schedule(settings, today, given.cases, given.blocks, given.surgeon_days)[0]
+    records = given.cases, given.blocks, given.surgeon_days, given.resources
+    return build_schedule(settings, today, *records)[0]
 
 
-def _planned(folder: Path, schedule: Schedule) -> tuple[Score, float]:
+def _planned(files: dict[str, Path], schedule: Schedule, *flags: str) -> tuple[Score, float]:
     """With the CPU seconds of the whole command, start-up included."""
-    files = _files(folder)
-    command = [sys.executable, "-m", "slotwise.cli.main", "plan", str(files.pop("cases"))]
+    command = [sys.executable, "-m", "slotwise.cli.main", "plan", str(files["cases"]), *flags]
     command += ["--planner", "lookahead", "--today", str(schedule.today)]
-    command += [f"--{kind}={path}" for kind, path in files.items()]
+    command += [f"--{kind}={path}" for kind, path in files.items() if kind != "cases"]
     before = os.times()
     output = subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
     after = os.times()
@@ -81,63 +89,78 @@ def _greedy(schedule: Schedule) -> dict[str, Placement]:
     return sketch.places
 
 
-def cache_name(folder: Path, seconds: float, workers: int, starts: bool) -> str:
-    content = sha256(b"".join(path.read_bytes() for path in _files(folder).values()))
-    return f"{content.hexdigest()[:16]}-{seconds:g}-{workers}-{starts}.json"
+def cache_name(files: dict[str, Path], seconds: float, workers: int) -> str:
+    content = sha256(b"".join(path.read_bytes() for path in files.values()))
+    return f"{content.hexdigest()[:16]}-{seconds:g}-{workers}.json"
 
 
-def _reference(args: argparse.Namespace, folder: Path, schedule: Schedule, starts: bool) -> Score:
-    path = args.cache / cache_name(folder, args.seconds, args.workers, starts)
+def _reference(args: argparse.Namespace, files: dict[str, Path], schedule: Schedule) -> Score:
+    path = args.cache / cache_name(files, args.seconds, args.workers)
     if not path.exists():
-        places = cpsat.solve(
-            schedule, _greedy(schedule), seconds=args.seconds, workers=args.workers, starts=starts
-        )
+        hint = _greedy(schedule)
+        places = cpsat.solve(schedule, hint, seconds=args.seconds, workers=args.workers)
         args.cache.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(cpsat.score(schedule, places)))
     return Score(*json.loads(path.read_text()))
 
 
+def _summary(own: Sequence[Score], reference: Sequence[Score]) -> dict[str, Cell]:
+    pairs = list(zip(own, reference, strict=True))
+    ratios = [max(ours.weighted_wait, 1) / max(theirs.weighted_wait, 1) for ours, theirs in pairs]
+    return {
+        "Lists": len(own),
+        "Due dates missed": sum(score.missed for score in own),
+        "Lists with more missed than CP-SAT": sum(a.missed > b.missed for a, b in pairs),
+        "Weighted wait": sum(score.weighted_wait for score in own),
+        "÷ CP-SAT's, least": figure(min(ratios), 2),
+        "Most": figure(max(ratios), 2),
+    }
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seconds", type=float, default=30, help="CP-SAT's limit for each list")
+    parser.add_argument("--beds", action="store_true", help="plan each patient's stay too")
+    parser.add_argument("--seconds", type=float, default=30, help="CP-SAT's CPU time for each list")
     parser.add_argument("--workers", type=int, default=8, help="CP-SAT's full set of strategies")
     parser.add_argument("--cache", type=Path, default=Path("out/cpsat"), help="keeps its results")
     args = parser.parse_args()
     folders = lists_in(parser, args.folder)
+    warm()
 
-    print("Each cell is missed due dates / weighted wait.")
-    print("list cases CPU_s lookahead CP-SAT ratio CP-SAT_without_starts ratio".replace(" ", "\t"))
-    behind, times = [], []
-    results: dict[bool, list[tuple[bool, float]]] = {True: [], False: []}
+    print("Each result is missed due dates / weighted wait, and CPU seconds.")
+    print("list", "cases", "CP-SAT", *_PLANNERS, sep="\t")
+    reference: list[Score] = []
+    results: dict[str, list[tuple[Score, float]]] = {name: [] for name in _PLANNERS}
     for folder in folders:
-        schedule = schedule_of(folder)
-        ours, seconds = _planned(folder, schedule)
-        times.append(seconds)
-        cells = [folder.name, str(len(schedule.entries)), f"{seconds:.1f}", "{}/{}".format(*ours)]
-        for starts in (True, False):
-            theirs = _reference(args, folder, schedule, starts)
-            ratio = max(ours.weighted_wait, 1) / max(theirs.weighted_wait, 1)
-            cells += ["{}/{}".format(*theirs), f"{ratio:.3f}"]
-            results[starts].append((ours.missed > theirs.missed, ratio))
-            if starts and (ours.missed > theirs.missed or ratio > _TOLERANCE):
-                behind.append(folder.name)
-        print("\t".join(cells), flush=True)
-    print(f"Behind CP-SAT on {len(behind)} of {len(folders)} lists.", *behind)
-    references = {
-        "CP-SAT" if starts else "CP-SAT without start times": {
-            "Lists": len(found),
-            "Lists on which `lookahead` misses more due dates": sum(more for more, _ in found),
-            "Weighted wait ÷ the reference's, least": figure(min(r for _, r in found), 2),
-            "Most": figure(max(r for _, r in found), 2),
-        }
-        for starts, found in results.items()
-    }
-    speed = {"CPU seconds a list": {"Least": figure(min(times), 1), "Most": figure(max(times), 1)}}
-    limits = f"--seconds {args.seconds:g} --workers {args.workers}".split()
-    command = "python -m benchmarks.fixed_lists DIR"
-    record("fixed_lists", command, limits, references=references, speed=speed)
-    return bool(behind)
+        files, schedule = _files(folder, args.beds), schedule_of(folder, args.beds)
+        reference.append(_reference(args, files, schedule))
+        cells = [folder.name, len(schedule.entries), "{}/{}".format(*reference[-1])]
+        for name, flags in _PLANNERS.items():
+            score, seconds = _planned(files, schedule, *flags)
+            results[name].append((score, seconds))
+            cells.append("{}/{} {:.1f}".format(*score, seconds))
+        print(*cells, sep="\t", flush=True)
+
+    table = {"CP-SAT": _summary(reference, reference)}
+    for name, found in results.items():
+        slowest = figure(max(seconds for _, seconds in found), 1)
+        table[name] = _summary([score for score, _ in found], reference)
+        table[name]["Most CPU seconds"] = slowest
+    options = f"{'--beds' * args.beds} --seconds {args.seconds:g} --workers {args.workers}".split()
+    name = "fixed_lists_beds" if args.beds else "fixed_lists"
+    record(name, "python -m benchmarks.fixed_lists DIR", options, results=table)
+
+    ours = [score for score, _ in results[_PLAIN_SUM]]
+    behind = [
+        folder.name
+        for folder, own, theirs in zip(folders, ours, reference, strict=True)
+        if own.missed > theirs.missed or own.weighted_wait > _TOLERANCE * theirs.weighted_wait
+    ]
+    excess = sum(s.weighted_wait for s in ours) - sum(s.weighted_wait for s in reference)
+    print(f"The plain sum is behind CP-SAT on {len(behind)} of {len(folders)} lists.", *behind)
+    print(f"Its weighted wait less CP-SAT's is {excess} in all.")
+    return bool(behind) or excess > 0
 
 
 if __name__ == "__main__":
