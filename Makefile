@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q
 
 .DEFAULT_GOAL := help
-.PHONY: help run install-all test test-install lint lock
+.PHONY: help run install-all compile test test-install lint lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -20,9 +20,12 @@ help: ## List the targets
 run: $(BASE) ## Watch a simulated hospital being rescheduled
 	@$(BIN)/slotwise demo
 
-install-all: $(DEV) $(TRAIN) servers ## Install every Python package, and Kafka and Redis
+install-all: $(DEV) $(TRAIN) servers compile ## Install every Python package, and Kafka and Redis
 
-test: $(DEV) ## Run the tests that need no server and no PyTorch
+compile: $(BASE) ## Compile the search now, so that no plan or test waits for it
+	$(BIN)/python -m slotwise.planning.lookahead.search
+
+test: $(DEV) compile ## Run the tests that need no server and no PyTorch
 	$(PYTEST) -n auto --maxprocesses 4 --dist worksteal
 
 test-install: $(DEV) ## Install from a wheel and from git, and use each outside the checkout

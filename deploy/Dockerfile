@@ -16,12 +16,14 @@ RUN /opt/uv/bin/uv pip install --quiet --python /opt/slotwise --no-deps -r lock.
 COPY . .
 RUN /opt/uv/bin/uv pip install --quiet --python /opt/slotwise --no-deps . \
     && /opt/uv/bin/uv pip check --python /opt/slotwise
+# The search is compiled now, and for any processor, as the image may run on another.
+RUN NUMBA_CPU_NAME=generic /opt/slotwise/bin/python -m slotwise.planning.lookahead.search
 
 FROM ${PYTHON_IMAGE}
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp slotwise \
     && install -d -o slotwise -g slotwise /data
 COPY --from=build /opt/slotwise /opt/slotwise
-ENV PATH=/opt/slotwise/bin:$PATH HOME=/tmp PYTHONUNBUFFERED=1
+ENV PATH=/opt/slotwise/bin:$PATH HOME=/tmp PYTHONUNBUFFERED=1 NUMBA_CPU_NAME=generic
 ENV SLOTWISE_HOST=0.0.0.0 SLOTWISE_HTTP_PORT=8000
 # By number, or Kubernetes cannot tell that it is not root.
 USER 10001:10001

@@ -25,6 +25,7 @@ class _Cache:
         self.countable = Countable(self.prices)
         self.counted: CountedPlan | None = None
         self.in_turn: InTurn | None = None
+        self.timed: TimedPlan | None = None
         self._caution = caution
         self._learnt_from: object = None
         self._expected: list[Placeholder] = []
@@ -64,41 +65,42 @@ class Lookahead:
         cache.countable.update(changed)
         schedule = problem.schedule
         if schedule.settings.treat_in_turn and not cache.countable.holds(0):
-            cache.counted = None
+            cache.counted = cache.timed = None
             cache.in_turn = cache.in_turn or InTurn(cache.prices, self._tuning)
             plan = cache.in_turn.plan(problem)
         else:
             cache.in_turn = None
-            plan = self._optimise(cache, changed, problem.seed)
+            plan = self._optimise(cache, changed, problem)
         for case_id, place in plan.places.items():
             costs = cache.prices.objective.breakdown(schedule.entries[case_id], place)
             plan.choices[case_id] = Choice(decided_by="optimiser", costs=costs)
         self._cache = cache
         return plan
 
-    def _optimise(self, cache: _Cache, changed: frozenset[str], seed: int) -> Plan:
+    def _optimise(self, cache: _Cache, changed: frozenset[str], problem: Problem) -> Plan:
         schedule, expected = cache.schedule, cache.expected()
-        plan = self._solve(cache, changed, expected, seed)
+        plan = self._solve(cache, changed, expected, problem)
         # Room held for today's arrivals is released when one is listed or an offer is answered.
         # With no offer out, a quiet day would bring neither, so hold less until there is one.
         todays = [placeholder for placeholder in expected if placeholder.arrival_day == 0]
         later = expected[len(todays) :]
         while todays and schedule.waiting and not (plan.places or schedule.offered):
             todays = todays[: 2 * len(todays) // 3]
-            plan = self._solve(cache, frozenset(), todays + later, seed)
+            plan = self._solve(cache, frozenset(), todays + later, problem)
         return plan
 
     def _solve(
-        self, cache: _Cache, changed: frozenset[str], expected: list[Placeholder], seed: int
+        self, cache: _Cache, changed: frozenset[str], expected: list[Placeholder], problem: Problem
     ) -> Plan:
         if cache.countable.holds(len(expected)):
+            cache.timed = None
             if cache.counted is None or not cache.counted.repair(changed, expected):
                 cache.counted = CountedPlan(cache.prices, expected)
             plan = Plan(cache.counted.places(), held=cache.counted.held())
         else:
             cache.counted = None
-            timed = TimedPlan(cache.prices, expected, seed)
-            plan = Plan(timed.sketch.places, held=timed.held())
+            cache.timed = cache.timed or TimedPlan(cache.prices)
+            plan = cache.timed.plan(expected, problem.seed, problem.reach)
         _settle(cache.prices, plan)
         restraint.wait_for_distant_deadlines(cache.schedule, plan, self._caution.promise_days)
         return plan

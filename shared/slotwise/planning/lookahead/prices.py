@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from slotwise.domain.entry import Entry
-from slotwise.domain.records import Block, Case
+from slotwise.domain.records import Case
 from slotwise.domain.schedule import Schedule
 from slotwise.planning.lookahead.forecast import Placeholder
 from slotwise.planning.objective import GRAIN, Costs, Objective, Penalties
@@ -39,7 +39,6 @@ class Prices:
         days = [self.objective.day(block.date) for block in self.blocks]
         self.days = np.array([*days, self.objective.unplaced_day], dtype=np.intp)
         self._bars: dict[Hashable, Costs] = {}
-        self._known: dict[str, tuple[Entry, Costs, float]] = {}
         self._lanes = self._share_out()
 
     def row(self, entry: Entry) -> Costs:
@@ -50,35 +49,32 @@ class Prices:
         row[self.nowhere] += np.inf if entry.place else self.objective.left_out(entry.case)
         return row
 
-    def cheapest_first(self, row: Costs) -> list[Block]:
-        """The blocks that this row does not bar."""
-        costs = row[: self.nowhere]
-        order = np.argsort(costs, kind="stable")[: np.isfinite(costs).sum()]
-        return [self.blocks[column] for column in order]
+    def by_day(self, entry: Entry) -> Costs:
+        """As `row`, but by the operation's own date, as a day from today, in whatever block."""
+        room = self.room
+        costs: Costs = np.sum(self.objective.terms(entry), axis=0)
+        costs[~np.append(room.dates_for(entry).is_open, False)] = np.inf
+        for place in filter(None, (entry.place, entry.booked)):
+            costs[max(0, room.day(place.date)) :] = np.inf
+        return costs
 
     def staying(self, entry: Entry) -> float:
         """The cost of the place that the case has."""
         return self.objective.cost(entry, entry.place)
 
-    def known(self, entry: Entry) -> tuple[Costs, float]:
-        """`row` and `staying`, remembered for as long as the entry is the same."""
-        known = self._known.get(entry.case_id)
-        if known is None or known[0] is not entry:
-            if len(self._known) > 2 * len(self.schedule.entries):
-                self._known.clear()
-            known = self._known[entry.case_id] = entry, self.row(entry), self.staying(entry)
-        return known[1:]
-
     def expected_case(self, placeholder: Placeholder) -> Case:
         lane = next(lane for upto, lane in self._lanes if placeholder.lot <= upto)
         return _stand_in(placeholder.minutes, *lane)
 
+    def expected_by_day(self, placeholder: Placeholder) -> Costs:
+        objective, weight = self.objective, round(placeholder.weight / GRAIN) * GRAIN
+        costs = objective.wait(weight) + objective.overdue(weight, placeholder.due_day)
+        costs[: min(placeholder.first_day, objective.unplaced_day)] = np.inf
+        return costs
+
     def expected_row(self, placeholder: Placeholder) -> Costs:
-        objective, case = self.objective, self.expected_case(placeholder)
-        weight = round(placeholder.weight / GRAIN) * GRAIN
-        by_day = objective.wait(weight) + objective.overdue(weight, placeholder.due_day)
-        by_day[: placeholder.first_day] = np.inf
-        return by_day[self.days] + self._barred_blocks(case)
+        barred = self._barred_blocks(self.expected_case(placeholder))
+        return self.expected_by_day(placeholder)[self.days] + barred
 
     def _barred_dates(self, entry: Entry) -> Costs:
         room = self.room

@@ -1,0 +1,1 @@
+"""Minimises a sum of costs under the whole rulebook, and knows no rule by name."""
