@@ -1,18 +1,19 @@
 """Which cases a change can reach, so that a replan costs what it touches and not the whole list."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from slotwise.domain.clockwork import Span
 from slotwise.domain.entry import Entry
 from slotwise.domain.ledger import Hold
+from slotwise.domain.records import Case
 from slotwise.domain.rulebook.shapes import Timeline
 from slotwise.planning.room import Match, Room
 
 
-def _unremarked(entry: Entry) -> Entry:
+def _unremarked(entry: Entry) -> dict[str, object]:
     """Recording why a case has no date changes nothing for a planner."""
-    return entry.model_copy(update={"unplaced": None, "last_input": ""})
+    return vars(entry) | {"unplaced": None, "last_input": ""}
 
 
 class Reach:
@@ -23,6 +24,9 @@ class Reach:
         self._known: dict[str, tuple[Entry, Match, tuple[Hold, ...]]] = {}
         self._members: dict[Match, set[str]] = {}
         self._lanes: dict[int, list[Match]] = defaultdict(list)
+        # These only grow: a case of each kind in a lane, and the lanes on each personal line.
+        self._examples: dict[Match, dict[Hashable, Case]] = defaultdict(dict)
+        self._lanes_on: dict[str, set[Match]] = defaultdict(set)
         self._by_date: dict[int, list[int]] = defaultdict(list)
         for column, day in enumerate(room.days.tolist()):
             for later in range(len(room.windows[column].midnights) + 1):
@@ -75,7 +79,12 @@ class Reach:
             self._members[lane] = set()
             for column in lane.columns.tolist():
                 self._lanes[column].append(lane)
-        self._members[lane].add(entry.case_id)
+        case, rules = entry.case, self._room.rules
+        self._members[lane].add(case.case_id)
+        self._examples[lane][rules.pool_key(case)] = case
+        for timeline in rules.personal:
+            for line in timeline.lines(None, *timeline.of_case(case)):
+                self._lanes_on[line].add(lane)
         self._known[entry.case_id] = entry, lane, self._schedule.ledger.holds_of(entry.case_id)
 
     def _could_use(self, hold: Hold, known: set[int]) -> Iterator[int]:
@@ -91,11 +100,12 @@ class Reach:
                 yield column
 
     def _meets(self, column: int, timeline: Timeline, span: Span) -> bool:
-        room, entries = self._room, self._schedule.entries
+        room = self._room
         opens, closes, _ = room.windows[column]
         if span.end <= opens or closes + self._schedule.settings.turnover_minutes <= span.begin:
             return False
-        members = (c for lane in self._lanes.get(column, ()) for c in self._members[lane])
-        kinds = {timeline.of_case(entries[c].case) for c in members}
-        block = room.blocks[column]
+        lanes, block = self._lanes.get(column, ()), room.blocks[column]
+        if timeline.is_personal:
+            return any(not self._lanes_on[line].isdisjoint(lanes) for line in span.lines)
+        kinds = {timeline.of_case(case) for lane in lanes for case in self._examples[lane].values()}
         return any(line in span.lines for kind in kinds for line in timeline.lines(block, *kind))

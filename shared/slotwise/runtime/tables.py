@@ -2,7 +2,9 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, MutableMapping, ValuesView
+from hashlib import blake2b
 from typing import Any, Generic, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from pydantic import BaseModel
 
@@ -10,6 +12,14 @@ from slotwise.domain.editions import dump_record, load_record
 from slotwise.runtime.ports import Changes
 
 T = TypeVar("T", bound=BaseModel)
+
+# The records that this process has written and still holds, by their model and a digest of their
+# bytes. A replica in the same process shares them, which saves parsing and most of its memory.
+_written: WeakValueDictionary[tuple[type, bytes], Any] = WeakValueDictionary()
+
+
+def _digest(raw: bytes) -> bytes:
+    return blake2b(raw, digest_size=16).digest()
 
 
 class Table(MutableMapping[str, T]):
@@ -22,6 +32,9 @@ class Table(MutableMapping[str, T]):
 
     def __getitem__(self, key: str) -> T:
         return self._rows[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._rows
 
     def __setitem__(self, key: str, value: T) -> None:
         self._rows[key] = value
@@ -48,10 +61,15 @@ class Table(MutableMapping[str, T]):
         if raw is None:
             self._rows.pop(key, None)
         else:
-            self._rows[key] = load_record(self._model, raw)
+            shared = _written.get((self._model, _digest(raw)))
+            self._rows[key] = load_record(self._model, raw) if shared is None else shared
 
     def dump(self, key: str) -> bytes | None:
-        return dump_record(self._rows[key]) if key in self._rows else None
+        if (record := self._rows.get(key)) is None:
+            return None
+        raw = dump_record(record)
+        _written[type(record), _digest(raw)] = record
+        return raw
 
 
 class Recent(MutableMapping[str, T]):

@@ -25,7 +25,7 @@ def wait_for(read: Callable[[], T | None], seconds: float, every: float = 0.02) 
 async def wait_in_threads(read: Callable[[], T | None], seconds: float) -> T | None:
     """No thread is held between tries, and a pause adds at most a tenth to a long wait."""
     retrying = AsyncRetrying(
-        wait=lambda tries: min(0.1, max(0.002, (tries.seconds_since_start or 0) / 10)),
+        wait=lambda tries: min(0.05, max(0.002, (tries.seconds_since_start or 0) / 10)),
         **_until_found(seconds),
     )
     return await retrying(asyncio.to_thread, read)
