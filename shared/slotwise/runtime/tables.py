@@ -157,7 +157,7 @@ class Cell(Generic[T]):
 
     @property
     def value(self) -> T:
-        return self._table.get("", self._default)
+        return self._table._rows.get("", self._default)
 
     def update(self, **fields: Any) -> None:
         self._table[""] = self.value.model_copy(update=fields)

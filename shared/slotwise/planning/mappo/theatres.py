@@ -5,6 +5,7 @@ They rule out most blocks at a glance. Only the sketch can say for sure that a c
 
 import datetime as dt
 from collections.abc import Hashable, Iterable, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,9 +15,12 @@ from slotwise.marl.protocol import Bools, Ints
 from slotwise.marl.queues import BOUNDLESS
 from slotwise.planning.lookahead.restraint import keep_bookings
 from slotwise.planning.mappo.players import Player, first_date
+from slotwise.planning.room import Room
 from slotwise.planning.sketch import Sketch
 
 TARGET, LIMIT = 0, 1
+# Which blocks are dedicated, and their bounds. They hold for as long as the room does.
+_fixed: WeakKeyDictionary[Room, tuple[Bools, Ints]] = WeakKeyDictionary()
 
 
 class Theatres:
@@ -25,19 +29,25 @@ class Theatres:
         self.schedule = schedule = sketch.schedule
         self.first = first_date(schedule)
         # The room's columns before this one are too soon for anybody.
-        self._skipped = sum(block.date < self.first for block in sketch.room.blocks)
-        self.blocks = sketch.room.blocks[self._skipped :]
-        self.day: Ints = np.array([self.day_of(block.date) for block in self.blocks], np.int64)
+        room, first_day = sketch.room, sketch.room.day(self.first)
+        self._skipped = int((room.days < first_day).sum())
+        self.blocks = room.blocks[self._skipped :]
+        self.day: Ints = room.days[self._skipped :].astype(np.int64) - first_day
         self.days = int(self.day.max(initial=-1)) + 1
         self.dates = [self.first + dt.timedelta(days=day) for day in range(self.days)]
-        self.dedicated: Bools = np.array([bool(b.surgeon or b.specialty) for b in self.blocks])
+        if room not in _fixed:
+            bounds = np.array([self._bounds(block) for block in self.blocks], np.int64)
+            dedicated = np.array([bool(b.surgeon or b.specialty) for b in self.blocks])
+            _fixed[room] = dedicated, bounds.reshape(-1, 4).T
+        self.dedicated, bounds = _fixed[room]
 
         # [TARGET or LIMIT, block]. Minutes include a turnover after each case, the last one too.
-        bounds = np.array([self._bounds(block) for block in self.blocks], np.int64).reshape(-1, 4).T
         self.all_cases, self.all_minutes = bounds[:2], bounds[2:]
-        self.cases_left, self.minutes_left = self.all_cases.copy(), self.all_minutes.copy()
-        for index in range(len(self.blocks)):
-            self.recount(index)
+        loads = [sketch.ledger.load(block.block_id) for block in self.blocks]
+        cases = np.array([len(load.holds) for load in loads], np.int64)
+        minutes = np.array([load.amount for load in loads], np.int64)
+        self.cases_left = self.all_cases - cases
+        self.minutes_left = self.all_minutes - minutes - schedule.settings.turnover_minutes * cases
 
     def day_of(self, date: dt.date) -> int:
         return (date - self.first).days
