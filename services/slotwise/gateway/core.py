@@ -4,7 +4,7 @@ import asyncio
 import datetime as dt
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Annotated, Literal, NamedTuple, TypeVar
 
@@ -18,7 +18,7 @@ from slotwise.gateway.publisher import Publisher
 from slotwise.messages.envelope import CLOCK_SOURCE, MAX_MESSAGE_BYTES, Message, Payload, Topic
 from slotwise.messages.hospital import ClockTicked
 from slotwise.runtime.horizon import HORIZON_FOLD, Clock, Horizon, Receipt, Replanning, horizons
-from slotwise.runtime.ports import Backend, Outgoing
+from slotwise.runtime.ports import Backend, Outgoing, Watchable
 from slotwise.runtime.tables import parse_row
 from slotwise.runtime.waiting import wait_in_threads
 
@@ -66,6 +66,7 @@ class Gateway:
         self.manual_clock = manual_clock
         self.exports_list_gauges = exports_list_gauges
         self.horizons = horizons(backend)
+        self._watchable = backend if isinstance(backend, Watchable) else None
         self._publisher = Publisher(backend, gather_seconds)
         # A list is never deleted, so one that has been seen need not be looked up again.
         self._known_lists: set[str] = set()
@@ -141,7 +142,7 @@ class Gateway:
                 return None
             return [_receipt(row) for row in self.backend.get(HORIZON_FOLD, list_id, keys)]
 
-        receipts = await poll(read_receipts)
+        receipts = await self._once_saved(list_id, read_receipts)
 
         def is_replanned() -> bool | None:
             (raw,) = self.backend.get(HORIZON_FOLD, list_id, ["replanning/"])
@@ -149,8 +150,21 @@ class Gateway:
             return settled >= receipts[-1].replan or None
 
         if until == "replanned" and not more:
-            await poll(is_replanned)
+            await self._once_saved(list_id, is_replanned)
         return receipts
+
+    async def _once_saved(self, list_id: str, read: Callable[[], T | None]) -> T:
+        """What `read` finds in consent's state, when it is there."""
+        if self._watchable is None:
+            return await poll(read)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(WAIT_SECONDS):
+                while True:
+                    saved = self._watchable.next_save(HORIZON_FOLD, list_id)
+                    if (found := await asyncio.to_thread(read)) is not None:
+                        return found
+                    await asyncio.wrap_future(saved)
+        raise StillPending
 
     def _time_on(self, list_id: str) -> dt.datetime:
         """Under a manual clock each list has its own time, and its events are stamped with it."""

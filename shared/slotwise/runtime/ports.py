@@ -1,7 +1,8 @@
 """What a runtime gives to the services. Every method may block, and is safe from any thread."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from concurrent.futures import Future
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from slotwise.domain.errors import Unavailable as Unavailable
 from slotwise.messages.envelope import Message, Topic, encode
@@ -58,6 +59,14 @@ class StateReader(StateSource, Protocol):
 
     def get(self, fold: str, list_id: str, keys: Sequence[str]) -> list[bytes | None]:
         """These records, read at one moment."""
+
+
+@runtime_checkable
+class Watchable(Protocol):
+    """A store that is written only by this process, and so need not be polled."""
+
+    def next_save(self, fold: str, list_id: str) -> Future[None]:
+        """It is done once the fold has saved this list again."""
 
 
 class Backend(Log, StateReader, Protocol):

@@ -6,7 +6,9 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from slotwise.domain.editions import EDITION
@@ -83,6 +85,9 @@ class SqliteStore:
             cause = "another Slotwise process is using it" if in_use else error
             raise InputError(f"cannot open the data in {directory}: {cause}") from error
         self._lock = threading.Lock()
+        self._watchers: dict[tuple[str, str], list[Future[None]]] = {}
+        # An event loop takes this, and must not wait for the disk.
+        self._watching = threading.Lock()
 
     def close(self) -> None:
         with self._lock:
@@ -133,6 +138,17 @@ class SqliteStore:
             _insert(db, "INSERT OR REPLACE INTO cursors VALUES {}", [(consumer, position), *own])
 
         self._write(step.outputs, save)
+        with self._watching:
+            due = [self._watchers.pop((consumer, each.list_id), ()) for each in step.saves]
+        for watcher in chain.from_iterable(due):
+            if watcher.set_running_or_notify_cancel():
+                watcher.set_result(None)
+
+    def next_save(self, fold: str, list_id: str) -> Future[None]:
+        watcher: Future[None] = Future()
+        with self._watching:
+            self._watchers.setdefault((fold, list_id), []).append(watcher)
+        return watcher
 
     def _write(
         self, messages: Sequence[Outgoing], also: Callable[[sqlite3.Connection], None] | None = None

@@ -70,6 +70,12 @@ def test_a_renamed_field_is_read_from_messages_stores_and_backups(tmp_path, monk
             b'"surgeon":"s', b'"doctor":"s'
         )
 
+    monkeypatch.setattr(editions, "_upcasters", [])
+
+    @upcasts(Case, since=EDITION)
+    def rename(fields):
+        return {"surgeon" if name == "doctor" else name: value for name, value in fields.items()}
+
     with monkeypatch.context() as before, closing(Embedded(tmp_path, services)) as runtime:
         before.setattr(tables, "dump_record", lambda r: as_written_before(editions.dump_record(r)))
         before.setattr(runtime, "drain", lambda: [runtime.advance(f.name) for f in runtime.folds()])
@@ -84,11 +90,8 @@ def test_a_renamed_field_is_read_from_messages_stores_and_backups(tmp_path, monk
         body = json.dumps(raw | {"subject": LIST, "data": old}).encode()
         runtime.publish([Outgoing(Topic.HOSPITAL, LIST, body)])
 
-    monkeypatch.setattr(editions, "_upcasters", [])
-
-    @upcasts(Case, since=EDITION)
-    def rename(fields):
-        return {"surgeon" if name == "doctor" else name: value for name, value in fields.items()}
+    # As in a new process, which shares no record with the writer.
+    tables._written.clear()
 
     def surgeons(list_id):
         with horizons(runtime).open(list_id) as horizon:
