@@ -20,8 +20,8 @@ NEEDS = ([], ["robot"], ["ward:2d"], ["robot", "ward:1d+1"])
 
 
 class RandomHospital:
-    def __init__(self, rng, planner):
-        self.rng, self.planner = rng, planner
+    def __init__(self, rng, planner, undoes=True):
+        self.rng, self.planner, self.undoes = rng, planner, undoes
         self.now = START
         self.in_minutes = rng.random() < 0.6
         self.cases = self.blocks = 0
@@ -39,6 +39,7 @@ class RandomHospital:
             max_postponements=choose([None, 1]),
             offer_hours=choose([12, 48]),
             unavailability_stops_clock=choose([False, True]),
+            outcomes=choose(["assumed", "recorded"]),
         )
 
     def event(self, horizon):
@@ -61,7 +62,21 @@ class RandomHospital:
             edits = {rng.choice(drafted): block_id} if rng.random() < 0.3 else {}
             return hospital.DraftApproved(draft_id=draft, edits=edits)
 
+        past = rng.choice(
+            [case_id, *sorted(visit.case.case_id for visit in horizon.visits.values())]
+        )
+        deeds = list(horizon.deeds)[-4:]
+        reason = rng.choice(["no_bed", "did_not_attend"])
+
         choices = [
+            (2, lambda: hospital.CaseMissed(case_id=past, reason=reason)),
+            (1, lambda: hospital.BookingCancelled(case_id=past, by="hospital")),
+            (1, lambda: hospital.CaseReinstated(case_id=self._any_case())),
+            (1, lambda: hospital.CaseTold(case_id=case_id)),
+            (
+                5 * bool(deeds and self.undoes),
+                lambda: hospital.EventUndone(event_id=rng.choice(deeds)),
+            ),
             (18, self._new_case),
             (9, self._new_block),
             (20 * bool(offered), lambda: answer(hospital.OfferAccepted)),

@@ -11,6 +11,7 @@ import pytest
 
 from slotwise.consent.service import CONSENT
 from slotwise.domain.entry import Booking
+from slotwise.domain.records import ListedCase
 from slotwise.messages import events, hospital
 from slotwise.messages.envelope import Topic, decode
 from slotwise.patient.service import PATIENT
@@ -20,6 +21,7 @@ from slotwise.runtime.folding import Folder
 from slotwise.runtime.horizon import horizons
 from slotwise.runtime.ports import Outgoing, Unavailable
 from slotwise.runtime.sqlite import SqliteStore
+from slotwise.runtime.tables import parse_row
 from tests.simulation.random_hospital import SEEDS, START, RandomHospital, reckless_policy
 from tests.support.invariants import check_schedule
 from tests.support.ward import LIST, send
@@ -110,31 +112,31 @@ def check_every_booking_has_consent(run, log):
     for message in log:
         if isinstance(made := message.data, events.BookingMade):
             case_id, booking, cause = made.entry.case_id, made.booking, sent[message.causation_id]
-            if booking.override:
+            if made.restored:
+                assert type(cause) is hospital.EventUndone
+            elif booking.override:
                 asked_for = getattr(cause, "block_id", None) or made.entry.case.booked_block
                 assert (cause.case_id, asked_for) == (case_id, booking.place.block_id)
             else:
                 assert (case_id, booking.offer_id) in accepted
                 assert offers[booking.offer_id].place == booking.place
             dates[case_id] = booking.place.date
-        if isinstance(message.data, events.CaseEvent) and (held := message.data.entry.booking):
+        is_undo = type(sent.get(message.causation_id)) is hospital.EventUndone
+        if isinstance(made, events.CaseEvent) and (held := made.entry.booking) and not is_undo:
             assert held.place.date == dates[message.data.entry.case_id]
     assert dates, "the run booked nobody, and so proves nothing"
 
 
 def check_no_case_is_lost(log, horizon):
-    expected, left_by = set(), {}
+    expected = set()
     for message in log:
         data = message.data
         if isinstance(data, events.CaseUpdated):
             expected.add(data.entry.case_id)
         elif isinstance(data, events.EventSettled) and data.event_type == "case.listed":
-            # One that comes with a booking in the past is completed at once.
-            is_held = data.case_id in expected or left_by.get(data.case_id) == data.event_id
-            assert data.status != "applied" or is_held
+            assert data.status != "applied" or data.case_id in expected
         elif isinstance(data, events.CaseLeft):
             expected.remove(data.entry.case_id)
-            left_by[data.entry.case_id] = message.causation_id
     assert set(horizon.entries) == expected
 
 
@@ -146,7 +148,8 @@ def check_cases_left_for_a_reason(run, log):
             asked = isinstance(
                 cause, hospital.CaseWithdrawn | hospital.CaseCompleted | hospital.CaseErased
             )
-            if not (asked and cause.case_id == left.entry.case_id):
+            is_undo = isinstance(cause, hospital.EventUndone)
+            if not (is_undo or (asked and cause.case_id == left.entry.case_id)):
                 assert left.entry.booking.place.date < left.today
 
 
@@ -175,7 +178,10 @@ def test_nobody_is_overbooked_booked_without_consent_or_lost(tmp_path, caplog, p
         check_cases_left_for_a_reason(run, log)
         check_a_fresh_fold_agrees(run)
         records = run.runtime.read("patient", LIST).records
-        assert {key[5:] for key in records if key.startswith("case/")} == set(horizon.entries)
+        held = {
+            k[5:]: parse_row(ListedCase, r) for k, r in records.items() if k.startswith("case/")
+        }
+        assert held == {key: entry.case for key, entry in horizon.entries.items()}
         assert horizon.replanning.value.settled == horizon.replanning.value.wanted
         assert bool(horizon.replanning.value.dropped_moves) == (planner == "reckless")
 

@@ -42,7 +42,7 @@ def play(rehearsal, event):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_copy_and_a_list_begun_from_nothing_both_end_as_the_live_list_does(seed):
-    world = RandomHospital(random.Random(seed), "fifo")
+    world = RandomHospital(random.Random(seed), "fifo", undoes=False)
     settings = world.settings()
     alone = Rehearsal.start(ListSettings(**settings.given()), START)
     with Ward(start=START) as ward:

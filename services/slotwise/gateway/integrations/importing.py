@@ -15,6 +15,7 @@ from slotwise.gateway.auth import Caller, authorise_events
 from slotwise.gateway.core import Event, Gateway, StillPending
 from slotwise.gateway.integrations.site import MAX_MAPPINGS, SITE
 from slotwise.gateway.integrations.states import states_of
+from slotwise.gateway.previews import AffectedView, affected_views
 from slotwise.gateway.problems import Problem
 from slotwise.messages.integrations import MappingSaved
 from slotwise.messages.mappings import Kind, Mapping
@@ -52,6 +53,7 @@ class ImportReport(BaseModel):
     notes: list[Remark]
     refused: list[Remark] = Field([], description="Rows that break a rule. The others apply.")
     refused_count: int = 0
+    affected: list[AffectedView] = Field([], description="Who loses or changes a booking or offer.")
 
     def refuse(self, kind: Kind, row: int | None, cause: str) -> None:
         self.refused_count += 1
@@ -115,11 +117,13 @@ async def import_tables(
 ) -> ImportReport:
     async with states_of(gateway).import_turn:
         report, found = await asyncio.to_thread(_prepare, gateway, list_id, sources, mapping)
-        changes, conflicts = found.events, cache(found.conflicts)
+        changes, trial = found.events, cache(found.trial)
         events = [Event.new(change.event) for change in changes]
         authorise_events(caller, list_id, events)
+        if found.may_move_anyone:
+            report.affected = affected_views((await asyncio.to_thread(trial)).affected)
         if preview or report.errors:
-            for row, conflict in sorted((await asyncio.to_thread(conflicts)).items()):
+            for row, conflict in sorted((await asyncio.to_thread(trial)).conflicts.items()):
                 report.refuse("cases", row, conflict)
             return report
         for first in range(0, len(changes), _BATCH_EVENTS):
@@ -135,7 +139,7 @@ async def import_tables(
             for (kind, number, _), receipt in zip(changes[batch], receipts, strict=True):
                 if receipt.status == "rejected":
                     # Where the trial foresaw it, it can also name the other booking.
-                    foreseen = await asyncio.to_thread(conflicts) if kind == "cases" else {}
+                    foreseen = (await asyncio.to_thread(trial)).conflicts if kind == "cases" else {}
                     report.refuse(
                         kind, number, foreseen.get(number or 0) or receipt.reason or "refused"
                     )

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from slotwise.booking.cases import BookingRefused
-from slotwise.booking.rehearsal import Rehearsal
+from slotwise.booking.preview import Affected, Preview
 from slotwise.domain.entry import Entry
 from slotwise.domain.records import Case, Resource
 from slotwise.domain.resources import deciding_parts
@@ -27,6 +27,12 @@ class Change(NamedTuple):
     kind: Kind
     row: int | None
     event: hospital.HospitalEvent
+
+
+class Trial(NamedTuple):
+    # By row, the cases and bookings that will be refused.
+    conflicts: dict[int, str]
+    affected: list[Affected]
 
 
 @dataclass
@@ -147,9 +153,15 @@ class Changes:
         repeats = all(getattr(case, name) == getattr(entry.case, name) for name in _BOOKING)
         return not repeats or (entry.place is None and entry.cause is Cause.LISTED)
 
-    def conflicts(self) -> dict[int, str]:
-        """By row, the cases and bookings that will be refused, found by trying them on a copy."""
-        rehearsal, conflicts = Rehearsal(self._horizon), {}
+    @property
+    def may_move_anyone(self) -> bool:
+        """New cases take only what is free, and an empty list has nothing to lose."""
+        others = any(kind != "cases" for kind, _, _ in self.events)
+        return bool(self._schedule.entries) and (others or self.tallies["cases"].changed > 0)
+
+    def trial(self) -> Trial:
+        """What comes of the events on a copy."""
+        rehearsal, conflicts = Preview(self._horizon), {}
         for kind, row, event in self.events:
             if (refusal := rehearsal.apply(event).refusal) and kind == "cases" and row:
                 conflicts[row] = str(refusal)
@@ -157,7 +169,7 @@ class Changes:
                     conflicts[row] = describe_conflict(
                         rehearsal.schedule, event.case_id, refusal.rule
                     )
-        return conflicts
+        return Trial(conflicts, rehearsal.affected())
 
 
 def _booking_of(schedule: Schedule, entry: Entry) -> dict[str, Any]:
