@@ -96,7 +96,11 @@ def check_places(schedule, places):
 def check_schedule(schedule, rng):
     """The bookings hold as they are, with every offer accepted, and with a random few."""
     entries = schedule.entries
-    bookings = {key: entry.booking.place for key, entry in entries.items() if entry.booking}
+    # One whose date has passed is a matter of record, whatever has changed since.
+    past = {
+        k for k in entries if (schedule.chain(k)[0].booked_on or schedule.today) < schedule.today
+    }
+    bookings = {k: e.booking.place for k, e in entries.items() if e.booking and k not in past}
     groups = sorted({tuple(sorted((k, *e.offer.partners))) for k, e in entries.items() if e.offer})
     for share in (0, 0.5, 1):
         accepted = [key for group in groups if rng.random() < share for key in group]
@@ -104,4 +108,6 @@ def check_schedule(schedule, rng):
     for entry in entries.values():
         assert entry.offer is None or entry.offer.place.date not in entry.declined
         assert entry.offer is None or entry.offer.place.date > schedule.today
-        assert entry.booking is None or entry.booking.place.date >= schedule.today
+        # An operation may run past midnight.
+        is_over = entry.booking and (schedule.today - entry.booked_on).days > 1
+        assert entry.status == "awaiting_outcome" or not is_over

@@ -5,11 +5,13 @@ takes time. A change made meanwhile to a missing or older record is applied by c
 """
 
 import datetime as dt
-from typing import Any, Self
+from collections.abc import Iterator, MutableMapping
+from typing import Any, Self, cast
 
 from slotwise.booking import amending
 from slotwise.domain import health
 from slotwise.domain.catalogue import MAX_PROCEDURES, Catalogue, key_of
+from slotwise.domain.entry import Entry
 from slotwise.domain.errors import Rejected
 from slotwise.domain.records import ListedCase, Procedure
 from slotwise.domain.revisions import check_revision, revision_of
@@ -34,41 +36,71 @@ class _Clock(Record):
     now: dt.datetime = EPOCH
 
 
+class _Borrowed(MutableMapping[str, ListedCase]):
+    """The records within consent's entries. Taking each out would cost more than a preview."""
+
+    def __init__(self, entries: dict[str, Entry]) -> None:
+        self._rows: dict[str, Entry | ListedCase] = dict(entries)
+
+    def __getitem__(self, key: str) -> ListedCase:
+        row = self._rows[key]
+        return row.case if type(row) is Entry else cast(ListedCase, row)
+
+    def __setitem__(self, key: str, case: ListedCase) -> None:
+        self._rows[key] = case
+
+    def __delitem__(self, key: str) -> None:
+        del self._rows[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+
 class Register(ListState):
     def __init__(self) -> None:
         super().__init__()
         self.settings = self.cell("settings", ListSettings())
         self.clock = self.cell("clock", _Clock())
-        self._cases = self.table("case", ListedCase)
+        self._cases: MutableMapping[str, ListedCase] = self.table("case", ListedCase)
         self._count = self.cell("count", _Count())
         self._procedures = self.table("procedure", Procedure)
+        # Both are made when first needed.
         self._catalogue: Catalogue | None = None
-        self._followers: dict[str, str] = {}
+        self._links: dict[str, str] | None = None
 
     @classmethod
     def behind(cls, horizon: Horizon) -> Self:
         """The register as it stands when consent has caught up with it."""
-        register, cases = cls(), {key: e.case for key, e in horizon.schedule.entries.items()}
+        register = cls()
         register.settings.update(**dict(horizon.schedule.settings))
         register.clock.update(now=horizon.clock.value.now)
-        register._cases.fill(cases)
+        register._cases = _Borrowed(horizon.schedule.entries)
         register._procedures.fill(horizon.procedures)
-        register._count.update(listed=max([case.serial for case in cases.values()], default=-1) + 1)
-        register._reindex()
         return register
 
     def load(self, records: Changes) -> None:
         super().load(records)
-        self._reindex()
+        self._catalogue = self._links = None
 
     @property
     def catalogue(self) -> Catalogue:
         self._catalogue = self._catalogue or Catalogue(self._procedures.values())
         return self._catalogue
 
-    def _reindex(self) -> None:
-        self._catalogue = None
-        self._followers = {case.after: case.case_id for case in self._cases.values() if case.after}
+    @property
+    def _followers(self) -> dict[str, str]:
+        if self._links is None:
+            cases = sorted((c for c in self._cases.values() if c.after), key=lambda c: c.case_id)
+            self._links = {case.after or "": case.case_id for case in cases}
+        return self._links
+
+    def _next_serial(self) -> int:
+        if not self._count.is_set:
+            return max((case.serial for case in self._cases.values()), default=-1) + 1
+        return self._count.value.listed
 
     def apply(self, event: Payload) -> list[Payload]:
         """What consent is to be told. The last item answers for the event itself."""
@@ -91,9 +123,7 @@ class Register(ListState):
             case hospital.CaseListed() | hospital.CaseSet() if event.case_id not in self._cases:
                 if len(self._cases) >= MAX_OPEN_CASES:
                     raise Rejected(f"a list holds at most {MAX_OPEN_CASES:,} open cases")
-                case = health.admit(
-                    event, settings, today, self._count.value.listed, self.catalogue
-                )
+                case = health.admit(event, settings, today, self._next_serial(), self.catalogue)
                 self._store(case)
                 self._count.update(listed=case.serial + 1)
                 books = case.booked_block is not None
@@ -188,13 +218,13 @@ class Register(ListState):
     def _put(self, case: ListedCase) -> None:
         self._drop(case.case_id)
         self._cases[case.case_id] = case
-        if case.after:
-            self._followers[case.after] = case.case_id
+        if case.after and self._links is not None:
+            self._links[case.after] = case.case_id
 
     def _drop(self, case_id: str) -> None:
         case = self._cases.pop(case_id, None)
-        if case and case.after and self._followers.get(case.after) == case_id:
-            del self._followers[case.after]
+        if case and case.after and self._links and self._links.get(case.after) == case_id:
+            del self._links[case.after]
 
 
 def _recorded(event: hospital.AboutCase, case: ListedCase, **flags: Any) -> CaseRecorded:
