@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from slotwise.gateway.access.config import AccessConfig
 from slotwise.gateway.access.guard import Guard, GuardDep
 from slotwise.gateway.access.headers import SecurityHeaders
+from slotwise.gateway.access.public_url import AtPublicUrl
 from slotwise.gateway.access.state import ACCESS
 from slotwise.gateway.auth import SignedIn
 from slotwise.gateway.core import Gateway
@@ -47,6 +48,8 @@ def consumers(_: StateReader) -> list[Consumer]:
 
 def install(app: FastAPI, gateway: Gateway) -> None:
     app.state.guard = guard = Guard(gateway, AccessConfig.from_environment())
+    if guard.config.public_url:
+        app.add_middleware(AtPublicUrl, public_url=guard.config.public_url)
     # Ordinary middleware sits inside the handler of last resort, and would miss its answers.
     build = app.build_middleware_stack
     app.build_middleware_stack = lambda: SecurityHeaders(build(), https=guard.is_https)  # type: ignore[method-assign]
