@@ -4,12 +4,13 @@ import datetime as dt
 
 from slotwise.domain.entry import Placement
 from slotwise.domain.records import Block, Case
+from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import ListSettings
-from slotwise.domain.values import Record
+from slotwise.domain.values import DAY_MINUTES, Needs, Record
 
 
 class Appointment(Record):
-    """It holds nothing of the patient's health, so it may be sent to other systems."""
+    """Only a theatre system may be sent its procedure and needs, which tell of health."""
 
     case_id: str
     minutes: int | None
@@ -23,6 +24,8 @@ class Appointment(Record):
     surgeon: str | None
     # False for an offer or a plan.
     booked: bool
+    procedure: str | None = None
+    needs: Needs = ()
 
 
 def appointment_of(
@@ -44,4 +47,16 @@ def appointment_of(
         room=room,
         surgeon=case.surgeon or surgeon,
         booked=booked,
+        procedure=case.procedure,
+        needs=tuple(need for need in case.needs if not need.is_none),
     )
+
+
+def block_covers(schedule: Schedule, block: Block, start: dt.datetime) -> bool:
+    """`start` is local. A block without times covers its date."""
+    if block.start is None:
+        return block.date == start.date()
+    opens, minute = schedule.settings.minute(block.date, block.start), start.timestamp() // 60
+    if block.minutes is None:
+        return block.date == start.date() and opens <= minute
+    return opens <= minute < opens + min(block.minutes, DAY_MINUTES)

@@ -1,21 +1,28 @@
 """What HL7 v2 and FHIR have in common: an order, a booking or an answer becomes our events."""
 
-from collections.abc import Callable, Mapping
+import datetime as dt
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
-from pydantic import ValidationError
-
-from slotwise.domain.entry import ClosedCase, Entry, Outcome
-from slotwise.domain.errors import InputError, describe
-from slotwise.domain.records import Case
+from slotwise.domain.catalogue import Catalogue, key_of
+from slotwise.domain.entry import ClosedCase, Entry
+from slotwise.domain.errors import InputError
+from slotwise.domain.records import Case, Procedure
 from slotwise.domain.schedule import Schedule
+from slotwise.domain.values import DAY
+from slotwise.formats.memory import Memory
 from slotwise.messages import hospital
+from slotwise.messages.feeds import DoubtfulOrder, Notes, Source, Stamp
 from slotwise.messages.profiles import Profile
+from slotwise.runtime.tables import Tables
 
 Reason = Literal[
-    "structure", "required", "value", "code", "unsupported", "unknown", "conflict", "unavailable"
-]
+    "structure", "required", "value", "code", "unsupported", "processing", "unknown", "conflict",
+    "version", "unavailable",
+]  # fmt: skip
+_STAMPS_KEPT = 30
 
 
 class Refusal(InputError):
@@ -26,99 +33,121 @@ class Refusal(InputError):
         self.reason, self.where = reason, where
 
 
+class Written(NamedTuple):
+    """Who wrote a message, and between which instants: a time is only so exact."""
+
+    sender: str
+    earliest: dt.datetime
+    latest: dt.datetime
+
+
 @dataclass
 class Translation:
-    """One message's events and warnings, as they gather. The schedule is only read."""
+    """One message's events, notes and warnings, as they gather. The list is only read."""
 
     schedule: Schedule
     closed: Mapping[str, ClosedCase]
     profile: Profile
     # Hides a patient's number, or a reference to their record, behind an opaque key.
     patient_key: Callable[[str], str]
+    procedures: Mapping[str, Procedure] = field(default_factory=dict)
+    memory: Memory = field(default_factory=lambda: Memory(Tables()))
+    written: Written | None = None
     events: list[hospital.HospitalEvent] = field(default_factory=list)
+    notes: Notes = field(default_factory=Notes)
+    # What to remember even if the message is refused.
+    lasting_notes: Notes = field(default_factory=Notes)
     warnings: list[str] = field(default_factory=list)
+    # Closed cases that one of the events so far puts back on the list.
+    reopened: set[str] = field(default_factory=set)
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
             self.warnings.append(text)
 
     def entry(self, case_id: str, where: str) -> Entry:
-        self._refuse_closed(case_id, where)
+        self.refuse_closed(case_id, where)
         if (entry := self.schedule.entries.get(case_id)) is None:
             raise Refusal("unknown", f"there is no open case {case_id[:128]} on this list", where)
         return entry
 
-    def _refuse_closed(self, case_id: str, where: str) -> None:
+    def refuse_closed(self, case_id: str, where: str) -> None:
         # An old order, sent again, must not list a patient who has had their operation.
-        if closed := self.closed.get(case_id):
+        if (closed := self.closed.get(case_id)) and case_id not in self.reopened:
             raise Refusal("conflict", f"case {case_id} was {closed.outcome} on {closed.on}", where)
 
-    def close_case(self, case_id: str, outcome: Outcome, where: str) -> None:
-        if (closed := self.closed.get(case_id)) and closed.outcome == outcome:
-            self.warn(f"case {case_id} was {outcome} already")
+    def require_known(self, case_id: str, where: str) -> None:
+        if not self.doubtful(case_id):
+            self.entry(case_id, where)
+
+    def doubtful(self, case_id: str) -> DoubtfulOrder | None:
+        if case_id in self.schedule.entries or case_id in self.closed:
+            return None
+        return self.notes.orders.get(case_id, self.memory.order(case_id))
+
+    def revise_doubtful(self, order: DoubtfulOrder, **fields: Any) -> None:
+        case = order.case.model_copy(update=fields)
+        self.notes.orders[case.case_id] = order.model_copy(update={"case": case})
+
+    def case(self, case_id: str) -> Case | None:
+        """Open, closed or doubtful."""
+        held = self.schedule.entries.get(case_id) or self.closed.get(case_id)
+        found = held or self.doubtful(case_id)
+        return found.case if found else None
+
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        return Catalogue(self.procedures.values())
+
+    def procedure(self, name: str | None) -> Procedure | None:
+        return (self.procedures.get(key_of(name)) or self._catalogue.find(name)) if name else None
+
+    def source(self, case_id: str) -> Source:
+        return self.notes.sources.get(case_id) or self.memory.sources.get(case_id, Source())
+
+    def remember(self, case_id: str, **fields: Any) -> None:
+        source = self.source(case_id)
+        if (changed := source.model_copy(update=fields)) != source:
+            self.notes.sources[case_id] = changed
+
+    def overtaken(self, case_id: str, *about: str) -> set[str]:
+        """Those of these matters on which the sender has written since it wrote this message."""
+        found: set[str] = set()
+        if (written := self.written) is None:
+            return found
+        # One message from a clock that was far ahead must not silence all that follow.
+        soon = self.schedule.settings.instant(self.schedule.today + 2 * DAY)
+        for stamp in self.source(case_id).stamps:
+            matters = set(about) & set(stamp.about)
+            if not matters or stamp.at <= written.latest or written.latest < soon < stamp.at:
+                continue
+            if stamp.sender == written.sender:
+                found |= matters
+            else:
+                # Two systems' clocks and zones may differ, so this proves nothing.
+                self.warn(f"case {case_id}: another system's message bore a later time than this")
+        return found
+
+    def stamp(self, case_id: str, about: Iterable[str]) -> None:
+        """This message is now the latest word on these matters."""
+        if self.written is None or not (matters := set(about)):
             return
-        self.entry(case_id, where)
-        event = hospital.CaseWithdrawn if outcome == "withdrawn" else hospital.CaseCompleted
-        self.events.append(event(case_id=case_id))
+        stamps = [
+            stamp.model_copy(update={"about": rest})
+            for stamp in self.source(case_id).stamps
+            if (rest := tuple(name for name in stamp.about if name not in matters))
+        ]
+        at = self.written.earliest
+        stamps.append(Stamp(sender=self.written.sender, at=at, about=tuple(sorted(matters))))
+        self.remember(case_id, stamps=tuple(stamps[-_STAMPS_KEPT:]))
 
-    def check_patient(self, case_id: str, patient: str | None, where: str) -> None:
-        """Two senders may use one order number. Their patients must never be taken for one."""
-        entry = self.schedule.entries.get(case_id)
-        known = entry.case.patient if entry else None
-        # A key's first letter says what was hashed; a number and a reference cannot be compared.
-        if known and patient and known[:2] == patient[:2] and known != patient:
-            raise Refusal("conflict", f"case {case_id} belongs to another patient", where)
-
-    def number_key(self, number: str) -> str:
-        return number_key(self.patient_key, number)
-
-    def set_case(
-        self, case_id: str, fields: dict[str, Any], procedure: str | None, where: str
-    ) -> Case:
-        """List a case, or change only these fields of an open one. Returns it as it will be."""
-        self._refuse_closed(case_id, where)
-        entry = self.schedule.entries.get(case_id)
-        if entry is None:
-            fields = self._defaults(case_id, fields, procedure) | fields
-        else:
-            # An amendment carries its own date, which must not cost the patient their turn.
-            fields = {name: value for name, value in fields.items() if name != "listed"}
-            if entry.case.patient:
-                fields.pop("patient", None)
-        before = entry.case.model_dump(include=set(Case.model_fields)) if entry else {}
-        try:
-            case = Case(**before | fields | {"case_id": case_id})
-        except ValidationError as error:
-            raise Refusal("value", describe(error), where) from None
-        if fields.get("due") and case.due and case.due < self.schedule.today:
-            self.warn(f"case {case_id} was due on {case.due}, so it is overdue already")
-        data = case.model_dump(mode="json", include={"case_id", *fields})
-        if entry is None:
-            self.events.append(hospital.CaseSet(**data))
-        elif any(getattr(case, name) != getattr(entry.case, name) for name in fields):
-            self.events.append(hospital.CaseChanged(**data))
-        return case
-
-    def doubt_procedure(self, case_id: str, why: str) -> None:
-        """Only a site knows which of its codes are operations. Until it says, point out doubts."""
-        if not self.profile.procedures and case_id not in self.schedule.entries:
-            self.warn(f"case {case_id} may be no operation, as {why}; see the profile's procedures")
-
-    def _defaults(
-        self, case_id: str, fields: dict[str, Any], procedure: str | None
-    ) -> dict[str, Any]:
-        profile = self.profile
-        if profile.procedures and procedure not in profile.procedures:
-            cause = f"procedure {(procedure or '(none)')[:20]} is not one that this list takes"
-            raise Refusal("code", cause)
-        defaults = profile.defaults.model_dump(exclude_none=True)
-        if minutes := profile.procedures.get(procedure or ""):
-            defaults["minutes"] = minutes
-        if "urgency" not in fields:
-            if "urgency" not in defaults:
-                raise Refusal("required", f"case {case_id[:128]} needs a priority")
-            self.warn(f"case {case_id} has no priority, so it has urgency {defaults['urgency']}")
-        return defaults
+    def stamp_ending(self, case_id: str, matter: str) -> None:
+        """A cancellation is remembered even if refused: what it cancels may be yet to arrive."""
+        self.stamp(case_id, [matter])
+        if case_id in self.notes.sources and len(case_id) <= 128:
+            known = self.memory.sources.get(case_id, Source())
+            stamps = self.notes.sources[case_id].stamps
+            self.lasting_notes.sources[case_id] = known.model_copy(update={"stamps": stamps})
 
 
 def number_key(patient_key: Callable[[str], str], number: str) -> str:

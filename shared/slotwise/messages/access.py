@@ -93,6 +93,6 @@ class AccessNoted(Payload):
 
     TYPE = "access.noted"
 
-    action: Literal["sign_in.refused", "link.issued", "audit.exported"]
+    action: Literal["sign_in.refused", "link.issued", "audit.exported", "order.dismissed"]
     case_id: str | None = None
     detail: str | None = None

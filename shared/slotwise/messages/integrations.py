@@ -7,6 +7,7 @@ from typing import Literal
 
 from slotwise.domain.values import Instant, Name, Record
 from slotwise.messages.envelope import Payload
+from slotwise.messages.feeds import Notes
 from slotwise.messages.mappings import Mapping
 from slotwise.messages.profiles import Profile
 
@@ -26,7 +27,7 @@ class ProfileSaved(Payload):
 
 
 class Hl7Received(Payload):
-    """A message came, and is about to be applied. Nothing of its content is here."""
+    """A message came, and is about to be applied. Its content is not here."""
 
     TYPE = "hl7.received"
 
@@ -36,6 +37,7 @@ class Hl7Received(Payload):
     digest: str
     # How many events it makes. Null if it was refused.
     events: int | None
+    notes: Notes | None = None
 
 
 class Destination(Record):

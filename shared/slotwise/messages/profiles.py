@@ -51,7 +51,7 @@ class Profile(Record):
     orm: dict[MappedField, _Paths] = Field({}, description="Where orders hold each field.")
     siu: dict[MappedField, _Paths] = Field({}, description="Where appointments do.")
     adt: dict[CaseField, _Paths] = Field({}, description="Where patient updates do.")
-    codes: dict[CaseField | Literal["room"], _Codes] = Field(
+    codes: dict[CaseField | Literal["room", "status", "reason"], _Codes] = Field(
         {}, description="By field, the site's codes and our value for each."
     )
     defaults: Defaults = Defaults()
@@ -69,6 +69,9 @@ class Profile(Record):
         ("PAT", "PATIENT"), max_length=100, description="SCH-6 codes for the patient's own wish."
     )
     death_withdraws: bool = True
+    processing_ids: tuple[Literal["P", "T", "D"], ...] = Field(
+        ("P",), min_length=1, description="MSH-11: production, training or debugging."
+    )
     encoding: Encoding = Field("utf-8", description="Of messages whose MSH-18 is empty.")
 
     @model_validator(mode="after")

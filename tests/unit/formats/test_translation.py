@@ -1,18 +1,19 @@
 import datetime as dt
 import json
-import zlib
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slotwise.domain.records import Block
-from slotwise.formats.fhir.inbound import read_resource, translate_order
+from slotwise.formats.fhir.inbound import read_resource
+from slotwise.formats.fhir.requests import translate_order
 from slotwise.formats.hl7v2.inbound import translate
 from slotwise.formats.hl7v2.message import read_header, read_message
 from slotwise.formats.hl7v2.outbound import acknowledge
 from slotwise.formats.translation import Refusal, Translation, number_key
 from slotwise.messages.profiles import Profile
+from tests.support.feeds import hidden
 from tests.support.hospital_messages import (
     appointment,
     fields_of,
@@ -27,10 +28,6 @@ from tests.support.lists import case, schedule_of
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 NOW = dt.datetime(2027, 1, 3, tzinfo=dt.UTC)
-
-
-def hidden(text):
-    return str(zlib.crc32(text.encode()))
 
 
 def fresh(**profile):
@@ -138,7 +135,7 @@ def test_news_of_other_patients_changes_nothing():
     [({"f29": "20270102"}, 1), ({"f29": "00000000"}, 0), ({"f29": "20270102", "f30": "N"}, 0)],
 )
 def test_only_a_real_date_of_death_withdraws_a_case(fields, withdrawn):
-    expected = [("case.withdrawn", {"case_id": "old"})] * withdrawn
+    expected = [("case.withdrawn", {"case_id": "old", "reason": "died"})] * withdrawn
     assert from_hl7(message("ADT^A08", pid(**fields))) == expected
 
 

@@ -5,7 +5,7 @@ import datetime as dt
 import logging
 import uuid
 
-from slotwise.formats.hl7v2.inbound import translate
+from slotwise.formats.hl7v2.inbound import is_passing_news, translate
 from slotwise.formats.hl7v2.message import Segments, read_header, read_message
 from slotwise.formats.hl7v2.outbound import acknowledge
 from slotwise.formats.translation import Refusal, Translation
@@ -13,6 +13,7 @@ from slotwise.gateway.core import Event, Gateway, poll
 from slotwise.gateway.integrations.site import SITE, Exchange, hl7_event_id
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
+from slotwise.messages.feeds import Notes
 from slotwise.messages.hospital import AboutCase
 from slotwise.messages.integrations import Hl7Received
 from slotwise.messages.profiles import Profile
@@ -60,21 +61,24 @@ class _Intake:
         self.profile = Profile()
         self.warnings: list[str] = []
 
-    def _translate(self, data: bytes) -> tuple[Segments, Translation | Refusal]:
+    def _translate(self, data: bytes) -> tuple[Segments, Translation | Refusal, Notes]:
         self.profile = self._states.profile(self._list_id)
         message = read_message(data, self.profile.encoding)
         with self._states.translation(self._list_id, self.profile) as translation:
             try:
                 translate(translation, message)
             except Refusal as refusal:
-                return message, refusal
-        return message, translation
+                return message, refusal, translation.lasting_notes
+        return message, translation, translation.notes
 
     async def take(self, data: bytes) -> None:
-        message, outcome = await asyncio.to_thread(self._translate, data)
-        if isinstance(outcome, Refusal) and outcome.reason == "unsupported":
+        message, outcome, notes = await asyncio.to_thread(self._translate, data)
+        if isinstance(outcome, Refusal) and outcome.reason in ("unsupported", "processing"):
             raise outcome
         events = None if isinstance(outcome, Refusal) else outcome.events
+        # These would crowd out the messages whose repeats must be recognised.
+        if events == [] and notes.is_empty and is_passing_news(message):
+            return
         # A message is known by its content, as senders reuse control ids.
         digest = self._states.keyed_hash("hl7", message.content())[:16].hex()
         received = Hl7Received(
@@ -82,6 +86,7 @@ class _Intake:
             control_id=message.get("MSH-10")[:199],
             digest=digest,
             events=None if events is None else len(events),
+            notes=None if notes.is_empty else notes,
         )
         before = await asyncio.to_thread(self._states.exchange, self._list_id, digest)
         # Whatever effect of an earlier copy the translation saw is in the log before this.

@@ -8,6 +8,7 @@ from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import Record
 from slotwise.domain.vocabulary import Cause
 from slotwise.formats.appointments import Appointment, appointment_of
+from slotwise.formats.diary import Diary
 from slotwise.gateway.integrations.confirming import ConfirmingState
 from slotwise.messages import events
 from slotwise.messages.envelope import Message, Topic
@@ -89,8 +90,10 @@ class Outbox(ConfirmingState):
         self.destinations = self.table("destination", Destination)
         # By `destination/case id`.
         self.threads = self.table("thread", Thread)
+        self.diary = Diary(self)
 
     def apply(self, message: Message) -> None:
+        self.diary.follow(message.data)
         match data := message.data:
             case DestinationSet():
                 self._set_destination(data)

@@ -1,20 +1,27 @@
-"""A list's saved mappings and profile, and what became of each HL7 message."""
+"""A list's saved mappings and profile, what became of each HL7 message, and its notes on feeds."""
 
 import datetime as dt
 import re
 
 from slotwise.domain.values import Record
+from slotwise.formats.memory import Memory
 from slotwise.gateway.integrations.confirming import ConfirmingState
 from slotwise.messages.envelope import Message, Topic
-from slotwise.messages.events import EventSettled
+from slotwise.messages.events import CaseForgotten, EventSettled
+from slotwise.messages.feeds import FeedNoted, OrderDismissed
+from slotwise.messages.hospital import CaseListed, CaseSet
 from slotwise.messages.integrations import Hl7Received, MappingSaved, ProfileSaved
 from slotwise.messages.mappings import Mapping
 from slotwise.messages.profiles import Profile
 from slotwise.runtime.handlers import Fold
+from slotwise.runtime.ports import Changes
 
 MAX_MAPPINGS = 100
 HL7_MESSAGES_KEPT = 50_000
 _REUSES_KEPT = 200
+# How the patient service begins to say that an id has come before with other content.
+_ID_CLASH = "this id was used before"
+_LISTINGS = (CaseListed.TYPE, CaseSet.TYPE)
 _EVENT_ID = re.compile(r"hl7-(\w+)-(\d{1,9})-(\d{1,9})")
 
 
@@ -58,6 +65,7 @@ class Site(ConfirmingState):
         self.exchanges = self.recent("exchange", Exchange, HL7_MESSAGES_KEPT)
         self.reuses = self.recent("reuse", ReusedControlId, _REUSES_KEPT)
         self._controls = self.recent("control", _FirstUse, HL7_MESSAGES_KEPT)
+        self.memory = Memory(self)
 
     def apply(self, message: Message) -> None:
         match data := message.data:
@@ -71,12 +79,22 @@ class Site(ConfirmingState):
                 self._receive(data, message.time)
             case EventSettled():
                 self._settle(data)
+                if data.case_id and data.status == "applied" and data.event_type in _LISTINGS:
+                    self.memory.drop_order(data.case_id)
+            case FeedNoted():
+                self.memory.take(data)
+            case OrderDismissed():
+                self.memory.dismiss(data.case_id)
+            case CaseForgotten():
+                self.memory.erase(data.case_id)
 
     def _receive(self, received: Hl7Received, at: dt.datetime | None) -> None:
         known = self.exchanges.get(received.digest)
         under_way = known and not known.is_settled and known.events == received.events
         if known and (known.is_accepted or under_way):
             return
+        if received.notes:
+            self.memory.take(received.notes)
         control = f"{received.sender}|{received.control_id}"
         first = self._controls.get(control)
         # A corrected message may keep the control id of the one that was refused.
@@ -104,6 +122,9 @@ class Site(ConfirmingState):
         exchange = self.exchanges.get(found[1]) if found else None
         if found and exchange and exchange.attempt == int(found[2]):
             reason = (settled.reason or "rejected") if settled.status == "rejected" else None
+            # The id stems from the message, which the list has thus had, however it read it then.
+            if reason and reason.startswith(_ID_CLASH) and self.edition >= 2:
+                reason = None
             # A repeat's result comes after the original's, which stands.
             results = {int(found[3]): reason} | exchange.results
             self.exchanges[found[1]] = exchange.model_copy(
@@ -111,9 +132,15 @@ class Site(ConfirmingState):
             )
 
 
-SITE = Fold(
-    "site",
-    Topic.EVENTS,
-    Site,
-    frozenset(p.TYPE for p in (MappingSaved, ProfileSaved, Hl7Received, EventSettled)),
-)
+class SiteView(Site):
+    """For gateways, which look cases up by their patients' numbers."""
+
+    def load(self, records: Changes) -> None:
+        super().load(records)
+        self.memory.index(k.removeprefix("source/") for k in records if k.startswith("source/"))
+
+
+_READ = (
+    MappingSaved, ProfileSaved, Hl7Received, EventSettled, FeedNoted, OrderDismissed, CaseForgotten,
+)  # fmt: skip
+SITE = Fold("site", Topic.EVENTS, Site, frozenset(payload.TYPE for payload in _READ))

@@ -5,13 +5,16 @@ import hmac
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 
+from slotwise.formats.diary import Diary
 from slotwise.formats.translation import Translation
 from slotwise.gateway.core import Gateway, poll
 from slotwise.gateway.integrations.confirming import CONFIRMATIONS
 from slotwise.gateway.integrations.outbox import OUTBOX, Outbox
-from slotwise.gateway.integrations.site import SITE, Exchange, ReusedControlId, Site
+from slotwise.gateway.integrations.site import SITE, Exchange, ReusedControlId, SiteView
 from slotwise.messages.envelope import Payload
+from slotwise.messages.feeds import DoubtfulOrder
 from slotwise.messages.mappings import Mapping
 from slotwise.messages.profiles import Profile
 from slotwise.runtime.handlers import Fold
@@ -19,6 +22,7 @@ from slotwise.runtime.replicas import Replicas
 from slotwise.runtime.tables import parse_row
 
 _CONFIRM_SECONDS = 20
+_DISMISSED_SHOWN = 1000
 
 
 class States:
@@ -26,7 +30,7 @@ class States:
 
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
-        self.sites = Replicas(gateway.backend, SITE.name, Site)
+        self.sites = Replicas(gateway.backend, SITE.name, SiteView)
         self.outboxes = Replicas(gateway.backend, OUTBOX.name, Outbox)
         # Each import holds a whole file's records in memory.
         self.import_turn = asyncio.Semaphore(2)
@@ -56,8 +60,30 @@ class States:
 
     @contextmanager
     def translation(self, list_id: str, profile: Profile) -> Iterator[Translation]:
-        with self._gateway.horizon(list_id) as horizon:
-            yield Translation(horizon.schedule, horizon.closed, profile, self.patient_key)
+        with self.sites.open(list_id) as site, self._gateway.horizon(list_id) as horizon:
+            schedule, procedures = horizon.schedule, horizon.procedures
+            yield Translation(
+                schedule, horizon.closed, profile, self.patient_key, procedures, site.memory
+            )
+
+    @contextmanager
+    def diary(self, list_id: str) -> Iterator[Diary]:
+        """Open it before the horizon or the site, and never while one of them is open."""
+        with self.outboxes.open(list_id) as outbox:
+            yield outbox.diary
+
+    def doubtful_count(self, list_id: str) -> int:
+        with self.sites.open(list_id) as site:
+            return len(site.memory.doubtful)
+
+    def doubtful(self, list_id: str, *, dismissed: bool = False) -> list[DoubtfulOrder]:
+        """The most urgent first, or the latest to be dismissed."""
+        with self.sites.open(list_id) as site:
+            if dismissed:
+                latest = islice(reversed(site.memory.dismissed), _DISMISSED_SHOWN)
+                return [site.memory.dismissed[case_id] for case_id in latest]
+            orders = list(site.memory.doubtful.values())
+        return sorted(orders, key=lambda o: (-o.case.urgency, o.received, o.case.case_id))
 
     async def record(self, fold: Fold, list_id: str, data: Payload, actor: str) -> str:
         """Log a message, wait until the fold has it, and return its id."""

@@ -8,6 +8,7 @@ from slotwise.formats.exports import listing
 from slotwise.formats.exports.spreadsheets import to_csv, to_xlsx
 from slotwise.gateway.auth import Reader
 from slotwise.gateway.core import GatewayDep, ListPath
+from slotwise.gateway.integrations.states import states_of
 from slotwise.messages.mappings import Kind
 
 router = APIRouter(prefix="/v1/lists/{list_id}/exports", tags=["Files"])
@@ -28,13 +29,13 @@ def export_calendar(
     surgeon: Annotated[str | None, Query(description="Only this surgeon's cases.")] = None,
     room: Annotated[str | None, Query(description="Only this room's.")] = None,
 ) -> Response:
-    """Bookings as confirmed events, and open offers as tentative ones."""
+    """Bookings as confirmed events, open offers as tentative, and lost bookings as cancelled."""
     # Imported here, as icalendar is slow to load.
     from slotwise.formats.exports.calendars import to_ical
 
-    with gateway.horizon(list_id) as horizon:
-        appointments, now = listing.appointments(horizon.schedule), horizon.clock.value.now
-    wanted = [a for a in appointments if surgeon in (None, a.surgeon) and room in (None, a.room)]
+    with states_of(gateway).diary(list_id) as diary, gateway.horizon(list_id) as horizon:
+        schedule, now = horizon.schedule, horizon.clock.value.now
+        wanted = list(diary.calendar(schedule, listing.appointments(schedule), surgeon, room))
     return _download(to_ical(list_id, wanted, now), "text/calendar", f"{list_id}.ics")
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from importlib import metadata
 from typing import Any
+from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -11,13 +12,13 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
-from slotwise.formats.fhir import inbound, resources, search
+from slotwise.formats.fhir import conditions, inbound, search
 from slotwise.formats.fhir.resources import Resource, operation_outcome
-from slotwise.formats.translation import Reason, Refusal, Translation
+from slotwise.formats.translation import Reason, Refusal
 from slotwise.gateway.auth import Caller, Reader, Reporter
 from slotwise.gateway.bodies import documented, read_body
-from slotwise.gateway.core import Event, Gateway, GatewayDep, ListPath
-from slotwise.gateway.integrations.states import states_of
+from slotwise.gateway.core import Gateway, GatewayDep, ListPath
+from slotwise.gateway.integrations import fhir_intake
 from slotwise.gateway.problems import Problem, as_problem
 from slotwise.runtime.ports import Unavailable
 
@@ -27,6 +28,8 @@ _REFUSALS: dict[Reason, tuple[int, str]] = {
     "value": (400, "value"),
     "code": (422, "business-rule"),
     "unsupported": (400, "not-supported"),
+    "processing": (422, "business-rule"),
+    "version": (412, "conflict"),
     "unknown": (404, "not-found"),
     "conflict": (409, "conflict"),
     "unavailable": (503, "transient"),
@@ -44,6 +47,7 @@ _PROBLEM_CODES = {
     503: "transient",
     504: "timeout",
 }
+_MAX_SEARCH_BYTES = 65_536
 _RESOURCE_BODY = documented({"type": "object", "required": ["resourceType"]})
 
 
@@ -104,17 +108,53 @@ def search_resources(
     list_id: ListPath, kind: str, request: Request, gateway: GatewayDep, _: Reader
 ) -> Response:
     """Search Appointment, Slot, Schedule or ServiceRequest. `metadata` lists the parameters."""
-    query = request.query_params.multi_items()
-    with gateway.horizon(list_id) as horizon:
-        return FhirResponse(search.search(horizon.schedule, kind, query, _base(request, list_id)))
+    return _search(gateway, list_id, kind, request, [])
+
+
+@router.post("/{kind}/_search")
+async def search_by_post(
+    list_id: ListPath, kind: str, request: Request, gateway: GatewayDep, _: Reader
+) -> Response:
+    """The same search, with its parameters in a form, in the URL or in both."""
+    form = await read_body(request, _MAX_SEARCH_BYTES)
+    if form and "x-www-form-urlencoded" not in request.headers.get("content-type", ""):
+        raise Problem(415, "send application/x-www-form-urlencoded")
+    pairs = parse_qsl(form.decode(errors="replace"))
+    return await asyncio.to_thread(_search, gateway, list_id, kind, request, pairs)
+
+
+def _search(
+    gateway: Gateway, list_id: str, kind: str, request: Request, form: list[tuple[str, str]]
+) -> Response:
+    query = [*request.query_params.multi_items(), *form]
+    with fhir_intake.reading(gateway, list_id) as (schedule, past):
+        return FhirResponse(search.search(schedule, past, kind, query, _base(request, list_id)))
 
 
 @router.get("/{kind}/{resource_id}")
 def read_resource(
-    list_id: ListPath, kind: str, resource_id: str, gateway: GatewayDep, _: Reader
+    list_id: ListPath, kind: str, resource_id: str, request: Request, gateway: GatewayDep, _: Reader
 ) -> Response:
-    with gateway.horizon(list_id) as horizon:
-        return FhirResponse(search.read(horizon.schedule, kind, resource_id))
+    if (resource := fhir_intake.read(gateway, list_id, kind, resource_id)) is None:
+        raise Refusal("unknown", f"this list has no such {kind}, or no longer has it")
+    if conditions.names(request.headers.get("if-none-match", ""), resource):
+        return Response(status_code=304, headers=_tagged(resource))
+    return FhirResponse(resource, headers=_tagged(resource))
+
+
+@router.get("/{kind}/{resource_id}/_history/{version}")
+def read_version(
+    list_id: ListPath, kind: str, resource_id: str, version: str, gateway: GatewayDep, _: Reader
+) -> Response:
+    """Only the present version is kept."""
+    resource = fhir_intake.read(gateway, list_id, kind, resource_id)
+    if conditions.etag_of(resource) != f'W/"{version}"':
+        raise Refusal("unknown", "only a resource's present version can be read")
+    return FhirResponse(resource, headers=_tagged(resource))
+
+
+def _tagged(resource: Resource | None) -> dict[str, str]:
+    return {"ETag": etag} if (etag := conditions.etag_of(resource)) else {}
 
 
 @router.post("/{kind}", openapi_extra=_RESOURCE_BODY)
@@ -122,6 +162,10 @@ async def create_resource(
     list_id: ListPath, kind: str, request: Request, gateway: GatewayDep, caller: Reporter
 ) -> Response:
     """A ServiceRequest lists or updates a case. An AppointmentResponse answers an offer."""
+    if kind == "Appointment":
+        raise Refusal(
+            "unsupported", "an Appointment cannot be created; PUT one to give its outcome"
+        )
     return await _write(gateway, list_id, await _body(request, kind), request, caller)
 
 
@@ -134,6 +178,7 @@ async def update_resource(
     gateway: GatewayDep,
     caller: Reporter,
 ) -> Response:
+    """Update a ServiceRequest, or give an Appointment's outcome. `If-Match` is honoured."""
     resource = await _body(request, kind)
     if resource.get("id") != resource_id:
         raise Refusal("value", "must be the id in the URL", f"{kind}.id")
@@ -155,36 +200,15 @@ async def _body(request: Request, kind: str) -> Resource:
     return await asyncio.to_thread(inbound.read_resource, data, kind)
 
 
-def _translate(
-    gateway: Gateway, list_id: str, resource: Resource
-) -> tuple[Translation, str | None]:
-    """Also the case, if this lists a new one."""
-    states = states_of(gateway)
-    with states.translation(list_id, states.profile(list_id)) as translation:
-        if resource["resourceType"] == "AppointmentResponse":
-            inbound.translate_answer(translation, resource)
-            return translation, None
-        inbound.translate_order(translation, resource)
-        case_id = inbound.case_id_of(translation, resource)
-        is_new = translation.events and case_id not in translation.schedule.entries
-        return translation, case_id if is_new else None
-
-
 async def _write(
     gateway: Gateway, list_id: str, resource: Resource, request: Request, caller: Caller
 ) -> Response:
     """Answers with an OperationOutcome: the resource itself is not kept."""
-    translation, new_case = await asyncio.to_thread(_translate, gateway, list_id, resource)
-    events = [Event.new(event) for event in translation.events]
-    receipts = await gateway.apply(list_id, events, caller.name, until="applied")
-    issues = [("warning", "informational", warning, "") for warning in translation.warnings]
-    for event, receipt in zip(translation.events, receipts, strict=True):
-        if receipt.status == "rejected":
-            raise Refusal("conflict", receipt.reason or "refused")
-        remark = f"{event.TYPE}: {receipt.reason or 'applied'}"
-        issues.append(("information", "informational", remark, ""))
+    done = await fhir_intake.write(gateway, list_id, resource, request.headers, caller.name)
+    issues = [("warning", "informational", warning, "") for warning in done.warnings]
+    issues += [("information", "informational", remark, "") for remark in done.remarks]
     outcome = operation_outcome(issues or [("information", "informational", "nothing changed", "")])
-    if new_case is None:
-        return FhirResponse(outcome)
-    location = f"{_base(request, list_id)}/ServiceRequest/{resources.resource_id(new_case)}"
-    return FhirResponse(outcome, 201, {"Location": location})
+    headers = _tagged(done.present)
+    if done.present and (done.status == 201 or "if-none-exist" in request.headers):
+        headers["Location"] = f"{_base(request, list_id)}/ServiceRequest/{done.present['id']}"
+    return FhirResponse(outcome, done.status, headers)

@@ -15,6 +15,7 @@ from slotwise.gateway.access.links import OfferLink, read_patient_code, signatur
 from slotwise.gateway.access.pages import read_form, render
 from slotwise.gateway.core import Event, GatewayDep, StillPending, poll
 from slotwise.gateway.explaining import patient_reason
+from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.patient_page import dates, wording
 from slotwise.gateway.patient_page.calendar import calendar_file
 from slotwise.gateway.patient_page.standing import Live, ending_of, look_up, standing_of
@@ -136,10 +137,13 @@ def download_calendar(code: str, link: Link, gateway: GatewayDep, guard: GuardDe
     # A date that is only offered must not end up in anyone's calendar.
     if not isinstance(live, Live) or live.state != "booked":
         return _to_the_offer(code)
+    with states_of(gateway).diary(link.list_id) as diary:
+        changes = diary.sequence(live.appointment)
     file = calendar_file(
         live.appointment,
         uid=signature(gateway.secret_key, "calendar", link.list_id, live.entry.case_id),
-        sequence=live.entry.offers - bool(live.entry.offer),
+        # Files from the first release counted offers alone, and this must not fall below them.
+        sequence=live.entry.offers - bool(live.entry.offer) + changes,
         hospital=guard.config.hospital_name,
         stamp=gateway.now(),
     )

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from slotwise.domain.entry import Booking, Entry, Offer
-from slotwise.domain.records import Block
+from slotwise.domain.entry import Booking, ClosedCase, Entry, Offer, Placement
+from slotwise.domain.records import Block, ListedCase
 from slotwise.domain.schedule import Schedule
-from slotwise.formats.appointments import appointment_of
+from slotwise.formats.appointments import Appointment, appointment_of
+from slotwise.formats.diary import Page, Standing
 
 Resource = dict[str, Any]
 
@@ -17,6 +18,13 @@ CASE_SYSTEM = "urn:slotwise:case"
 OFFER_SYSTEM = "urn:slotwise:offer"
 BLOCK_SYSTEM = "urn:slotwise:block"
 URGENCY_SYSTEM = "urn:slotwise:urgency"
+PROCEDURE_SYSTEM = "urn:slotwise:procedure"
+EXTENSION = "urn:slotwise:"
+# Nobody has said that a date which has passed was kept, so it is not called fulfilled.
+STATUSES: dict[Standing, str] = {
+    "booked": "booked", "passed": "booked", "cancelled": "cancelled", "no_show": "noshow",
+    "done": "fulfilled",
+}  # fmt: skip
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]{0,63}")
 
 
@@ -48,12 +56,17 @@ def block_period(schedule: Schedule, block: Block) -> tuple[dt.datetime, dt.date
     return settings.local(opens), settings.local(closes)
 
 
+def _untimed(schedule: Schedule, place: Placement) -> tuple[dt.datetime, dt.datetime]:
+    gone = Block(block_id=place.block_id, date=place.date, cases=0)
+    return block_period(schedule, schedule.blocks.get(place.block_id, gone))
+
+
 def period(
     schedule: Schedule, entry: Entry, held: Booking | Offer
 ) -> tuple[dt.datetime, dt.datetime]:
     """A case without a start of its own has its block's period."""
     if (minute := held.place.start_minute) is None:
-        return block_period(schedule, schedule.blocks[held.place.block_id])
+        return _untimed(schedule, held.place)
     local = schedule.settings.local
     return local(minute), local(minute + (entry.case.minutes or 0))
 
@@ -67,35 +80,66 @@ def _present(resource: Resource) -> Resource:
     return {name: value for name, value in resource.items() if value not in (None, [])}
 
 
+def _procedure(code: str | None) -> Resource | None:
+    return (
+        {"coding": [{"system": PROCEDURE_SYSTEM, "code": " ".join(code.split())}]} if code else None
+    )
+
+
+def _extensions(**values: object) -> list[Resource]:
+    kinds = {bool: "valueBoolean", int: "valueInteger", str: "valueString"}
+    return [{"url": EXTENSION + name, kinds[type(v)]: v} for name, v in values.items() if v]
+
+
 def appointment(schedule: Schedule, entry: Entry, held: Booking | Offer) -> Resource:
-    case, booked = entry.case, isinstance(held, Booking)
-    block = schedule.blocks[held.place.block_id]
-    at = appointment_of(schedule.settings, case, held.place, block, booked=booked)
-    start, end = period(schedule, entry, held)
+    booked, block = isinstance(held, Booking), schedule.blocks.get(held.place.block_id)
+    at = appointment_of(schedule.settings, entry.case, held.place, block, booked=booked)
+    return _appointment(at, held, period(schedule, entry, held), "booked" if booked else "pending")
+
+
+def past_period(schedule: Schedule, page: Page) -> tuple[dt.datetime, dt.datetime]:
+    at = page.appointment
+    return (at.start, at.end) if at.start and at.end else _untimed(schedule, page.booking.place)
+
+
+def past_appointment(schedule: Schedule, page: Page) -> Resource:
+    """A booking that has ended."""
+    when = past_period(schedule, page)
+    return _appointment(page.appointment, page.booking, when, STATUSES[page.standing])
+
+
+def _appointment(
+    at: Appointment, held: Booking | Offer, when: tuple[dt.datetime, dt.datetime], status: str
+) -> Resource:
     agreed = isinstance(held, Booking) or held.accepted
-    patient = {"type": "Patient", "display": f"The patient of case {case.case_id}"}
+    patient = {"type": "Patient", "display": f"The patient of case {at.case_id}"}
     participants = [{"actor": patient, "status": "accepted" if agreed else "needs-action"}]
-    for kind, name in (("Location", at.room), ("Practitioner", at.surgeon)):
-        if name:
-            participants.append({"actor": _named(kind, name), "status": "accepted"})
-    identifiers = {CASE_SYSTEM: case.case_id, OFFER_SYSTEM: held.offer_id}
-    order = {"type": "ServiceRequest", "identifier": {"system": CASE_SYSTEM, "value": case.case_id}}
-    return _present(
+    others = [("Location", at.room), ("Practitioner", at.surgeon)]
+    others += [("Device", need.resource) for need in at.needs if not need.days]
+    participants += [
+        {"actor": _named(kind, name), "status": "accepted"} for kind, name in others if name
+    ]
+    identifiers = {CASE_SYSTEM: at.case_id, OFFER_SYSTEM: held.offer_id}
+    order = {"type": "ServiceRequest", "identifier": {"system": CASE_SYSTEM, "value": at.case_id}}
+    resource = _present(
         {
             "resourceType": "Appointment",
-            "id": appointment_id(case.case_id, held),
+            "id": appointment_id(at.case_id, held),
+            "extension": _extensions(needs=" ".join(map(str, at.needs))),
             "identifier": [{"system": s, "value": v} for s, v in identifiers.items() if v],
-            "status": "booked" if booked else "pending",
-            "specialty": [{"text": case.specialty}] if case.specialty else None,
-            "start": start.isoformat(),
-            "end": end.isoformat(),
-            "minutesDuration": case.minutes,
-            "slot": [{"reference": f"Slot/{resource_id(block.block_id)}"}],
+            "status": status,
+            "serviceType": [_procedure(at.procedure)] if at.procedure else None,
+            "specialty": [{"text": at.specialty}] if at.specialty else None,
+            "start": when[0].isoformat(),
+            "end": when[1].isoformat(),
+            "minutesDuration": at.minutes,
+            "slot": [{"reference": f"Slot/{resource_id(at.block_id)}"}],
             "comment": None if at.start else "The time within this period is not fixed.",
-            "basedOn": [{"reference": f"ServiceRequest/{resource_id(case.case_id)}", **order}],
+            "basedOn": [{"reference": f"ServiceRequest/{resource_id(at.case_id)}", **order}],
             "participant": participants,
         }
     )
+    return resource | {"meta": {"versionId": _digest(resource)[:16]}}
 
 
 def schedule_id(room: str | None) -> str:
@@ -133,15 +177,30 @@ def room_schedule(schedule: Schedule, room: str | None) -> Resource:
     }
 
 
-def service_request(entry: Entry) -> Resource:
+def version_of(case: ListedCase) -> str:
+    """A case that is listed anew starts its revisions again, under another serial."""
+    return f"{case.serial}.{case.revision}"
+
+
+def service_request(held: Entry | ClosedCase) -> Resource:
     """What is kept of an order."""
-    case = entry.case
+    case = held.case
+    status, version = "active" if case.ready else "on-hold", version_of(case)
+    if isinstance(held, ClosedCase):
+        done = "unknown" if held.is_assumed else "completed"
+        status = "revoked" if held.outcome == "withdrawn" else done
+        version += f".{status}"
     window = {"start": case.earliest, "end": max(case.due, case.earliest or case.due)}
     order = {
         "resourceType": "ServiceRequest",
         "id": resource_id(case.case_id),
         "identifier": [{"system": CASE_SYSTEM, "value": case.case_id}],
-        "status": "active",
+        "meta": {"versionId": version},
+        "extension": _extensions(
+            short_notice=case.short_notice, needs=" ".join(map(str, case.needs))
+        ),
+        "status": status,
+        "code": _procedure(case.procedure),
         "intent": "order",
         "category": [{"coding": [{"system": URGENCY_SYSTEM, "code": str(case.urgency)}]}],
         # No priority is read as urgency 2, so any would change the case if the order is put back.

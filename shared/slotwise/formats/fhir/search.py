@@ -2,15 +2,17 @@
 
 import datetime as dt
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
-from slotwise.domain.entry import Booking
+from slotwise.domain.entry import Booking, ClosedCase, Offer
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import parse_date, parse_instant
+from slotwise.formats.diary import Page, Standing
 from slotwise.formats.fhir import resources
 from slotwise.formats.fhir.resources import CASE_SYSTEM, OFFER_SYSTEM, Resource, resource_id
 from slotwise.formats.translation import Refusal
@@ -30,7 +32,19 @@ _PARAMETERS = {
     "Schedule": {},
     "ServiceRequest": {"identifier": "token"},
 }
+_WRITES = {
+    "ServiceRequest": ["create", "update"],
+    "Appointment": ["update"],
+    "AppointmentResponse": ["create"],
+}
 _DATE = re.compile(r"(eq|ne|lt|gt|le|ge|sa|eb)?(\d{4})(-\d\d)?(-\d\d)?(T.+)?")
+
+
+class Past(NamedTuple):
+    """What has ended. It is found only by those who ask for it, by its id or its status."""
+
+    closed: Mapping[str, ClosedCase]
+    pages: Mapping[str, Page]
 
 
 class _Match(NamedTuple):
@@ -54,18 +68,31 @@ def _reference(kind: str, target: str) -> tuple[str, ...]:
     return target, f"{kind}/{target}"
 
 
+def _tokens(case_id: str, held: Booking | Offer, status: str) -> dict[str, tuple[str, ...]]:
+    return {
+        "status": (status,),
+        "identifier": _identifier(CASE_SYSTEM, case_id) + _identifier(OFFER_SYSTEM, held.offer_id),
+        "based-on": _reference("ServiceRequest", resource_id(case_id)),
+        "slot": _reference("Slot", resource_id(held.place.block_id)),
+    }
+
+
 def _appointments(schedule: Schedule) -> Iterator[_Match]:
     for entry, held in resources.holds(schedule.entries.values()):
-        tokens = {
-            "status": ("booked" if isinstance(held, Booking) else "pending",),
-            "identifier": _identifier(CASE_SYSTEM, entry.case_id)
-            + _identifier(OFFER_SYSTEM, held.offer_id),
-            "based-on": _reference("ServiceRequest", resource_id(entry.case_id)),
-            "slot": _reference("Slot", resource_id(held.place.block_id)),
-        }
+        tokens = _tokens(entry.case_id, held, "booked" if isinstance(held, Booking) else "pending")
         start, _ = resources.period(schedule, entry, held)
         build = partial(resources.appointment, schedule, entry, held)
         yield _Match(resources.appointment_id(entry.case_id, held), start, tokens, build)
+
+
+def _ended(schedule: Schedule, past: Past, *standings: Standing) -> Iterator[_Match]:
+    for case_id, page in past.pages.items():
+        entry = schedule.entries.get(case_id)
+        if page.standing in standings and not (entry and entry.booking):
+            tokens = _tokens(case_id, page.booking, resources.STATUSES[page.standing])
+            start, _ = resources.past_period(schedule, page)
+            build = partial(resources.past_appointment, schedule, page)
+            yield _Match(resources.appointment_id(case_id, page.booking), start, tokens, build)
 
 
 def _slots(schedule: Schedule) -> Iterator[_Match]:
@@ -99,11 +126,16 @@ def _all(schedule: Schedule, kind: str) -> Iterator[_Match]:
     return finders.get(kind, _orders)(schedule)
 
 
-def read(schedule: Schedule, kind: str, wanted: str) -> Resource:
-    for match in _all(schedule, kind):
-        if match.id == wanted:
-            return match.build()
-    raise Refusal("unknown", f"this list has no such {kind}, or no longer has it")
+def read(schedule: Schedule, past: Past, kind: str, wanted: str) -> Resource | None:
+    if kind == "ServiceRequest":
+        case_ids = chain([wanted], schedule.entries, past.closed)
+        for case_id in (each for each in case_ids if resource_id(each) == wanted):
+            if held := schedule.entries.get(case_id) or past.closed.get(case_id):
+                return resources.service_request(held)
+        return None
+    ended = _ended(schedule, past, *resources.STATUSES) if kind == "Appointment" else ()
+    matches = chain(_all(schedule, kind), ended)
+    return next((match.build() for match in matches if match.id == wanted), None)
 
 
 def _date_test(name: str, text: str, zone: ZoneInfo) -> Callable[[dt.datetime], bool]:
@@ -144,12 +176,16 @@ def _test(schedule: Schedule, kind: str, name: str, text: str) -> Callable[[_Mat
     return lambda match: any(token in values for token in match.tokens[name])
 
 
-def search(schedule: Schedule, kind: str, query: Sequence[tuple[str, str]], base: str) -> Resource:
+def search(
+    schedule: Schedule, past: Past, kind: str, query: Sequence[tuple[str, str]], base: str
+) -> Resource:
     """In order of time. A page begins after a cursor, so changes between pages shift nothing."""
     matches = _all(schedule, kind)
     if len(query) > MAX_PARAMETERS or sum(text.count(",") for _, text in query) > 100:
         raise Refusal("value", f"a search may have {MAX_PARAMETERS} parameters and 100 values")
     controls = dict(query)
+    if kind == "Appointment" and (controls.get("status") or controls.get("_id")):
+        matches = chain(matches, _ended(schedule, past, "cancelled", "no_show", "done"))
     count = controls.get("_count", str(DEFAULT_COUNT))
     if not re.fullmatch(r"[0-9]{1,9}", count):
         raise Refusal("value", "_count must be a whole number")
@@ -186,13 +222,21 @@ def search(schedule: Schedule, kind: str, query: Sequence[tuple[str, str]], base
 
 def capability_statement(base: str, version: str, today: dt.date) -> Resource:
     def offered(kind: str) -> Resource:
-        writes = {"ServiceRequest": ["create", "update"], "AppointmentResponse": ["create"]}
-        codes = writes.get(kind, []) + (["read", "search-type"] if kind in _PARAMETERS else [])
+        codes = _WRITES.get(kind, []) + (["read", "search-type"] if kind in _PARAMETERS else [])
         resource: Resource = {"type": kind, "interaction": [{"code": code} for code in codes]}
         if kind in _PARAMETERS:
             parameters = {"_id": "token", **_PARAMETERS[kind]}
             resource["searchParam"] = [{"name": n, "type": t} for n, t in parameters.items()]
-        return resource | ({"updateCreate": True} if "update" in codes else {})
+        if "update" in codes:
+            resource |= {
+                "versioning": "versioned-update",
+                "readHistory": False,
+                "updateCreate": "create" in codes,
+                "conditionalCreate": "create" in codes,
+                "conditionalRead": "not-match",
+                "conditionalUpdate": False,
+            }
+        return resource
 
     return {
         "resourceType": "CapabilityStatement",

@@ -1,12 +1,14 @@
 """Where messages hold a case's fields, unless a site's profile says otherwise."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from slotwise.domain.values import Holds
 from slotwise.formats.hl7v2.message import NULL, Segments, read_time
+from slotwise.formats.procedures import Service
 from slotwise.formats.tables.urgency import urgency_of
 from slotwise.formats.translation import Refusal, Translation
 from slotwise.messages.profiles import CASE_FIELDS
@@ -38,6 +40,9 @@ _STANDARD: dict[str, Paths] = {
 _PRIORITIES = {"S": 3, "A": 3, "R": 1}
 _UNITS = {"s": 1 / 60, "sec": 1 / 60, "": 1, "m": 1, "min": 1, "mins": 1, "h": 60, "hr": 60}
 _FLAGS = {"1": 1, "Y": 1, "0": 0, "N": 0}
+# HL7 table 0085. The rest are wrong (W), deleted (D), not asked, pending or unobtainable.
+_CORRECTED = ("A", "C")
+_STANDING = ("", "B", "F", "O", "P", "R", "S", "U", "V", *_CORRECTED)
 
 
 def paths_for(translation: Translation, family: str) -> Paths:
@@ -87,9 +92,10 @@ def _urgency(text: str, path: str) -> int:
 
 def _value(translation: Translation, group: Segments, name: str, path: str) -> Any:
     text = checked(group.get(path), path)
-    if (coded := translation.profile.codes.get(name, {}).get(text)) is not None:
+    holds, coded = CASE_FIELDS[name].holds, translation.profile.codes.get(name, {}).get(text)
+    if coded is not None and holds is not Holds.WORDS:
         return coded
-    match CASE_FIELDS[name].holds:
+    match holds:
         case Holds.URGENCY:
             return _urgency(text, path)
         case Holds.DATE:
@@ -101,45 +107,73 @@ def _value(translation: Translation, group: Segments, name: str, path: str) -> A
                 raise Refusal("code", f"{name} must be 1, 0, Y or N", path)
             return _FLAGS[text.upper()]
         case Holds.WORDS:
-            return text.split()
+            own = translation.profile.codes.get(name, {})
+            words = (word for repeat in group.repeats(path) for word in repeat.split())
+            return [own.get(word, word) for word in words]
         case Holds.COUNT | Holds.NUMBER if re.fullmatch(r"-?\d{1,9}(\.\d{1,9})?", text):
             return float(text) if "." in text else int(text)
     return text
 
 
 def case_fields(translation: Translation, group: Segments, paths: Paths) -> dict[str, Any]:
-    """The fields that the message gives. HL7's null clears one."""
+    """The fields that the message gives, but for its procedure. HL7's null clears one."""
     fields: dict[str, Any] = {}
     for name in CASE_FIELDS:
         path, text = group.first(paths[name])
         if text == NULL:
             if CASE_FIELDS[name].nullable and name != "listed":
                 fields[name] = None
-        elif text:
+            elif CASE_FIELDS[name].holds is Holds.WORDS:
+                fields[name] = ()
+        elif text and name != "procedure":
             fields[name] = _value(translation, group, name, path)
     return fields
 
 
 def case_id_of(translation: Translation, group: Segments, paths: Iterable[str]) -> tuple[str, str]:
-    """Where the id is, and the id: whichever of the message's is an open case, else the first."""
+    """Where the id is, and the id: whichever of the message's is a known case, else the first."""
     paths = list(paths)
     given = [(path, checked(text, path)) for path in paths if (text := group.get(path).strip('"'))]
     if not given:
         raise Refusal("required", f"there is no id in {', '.join(paths)}", next(iter(paths), ""))
     # A filler's number comes from another series, and may equal some other order's.
     placer = given[:1] if given[0][0] in ("ORC-2", "OBR-2") else given
-    return next((pair for pair in placer if pair[1] in translation.schedule.entries), given[0])
+    found = [pair for pair in placer if pair[1] in translation.schedule.entries]
+    return next(iter(found or [pair for pair in placer if translation.case(pair[1])]), given[0])
 
 
-def patient_of(translation: Translation, group: Segments, path: str = "PID-3") -> str | None:
-    """The key of the patient's number: the profile's authority's, else the medical record's."""
-    numbers = zip(*(group.repeats(f"{path}.{part}") for part in (1, 4, 5)), strict=True)
-    wanted = translation.profile.patient_authority
-    usable = [
-        (kind != "MR", number)
-        for number, authority, kind in numbers
-        if number.strip('"') and wanted in (None, authority)
-    ]
-    if not usable:
-        return None
-    return translation.number_key(checked(min(usable, key=lambda pair: pair[0])[1], path))
+def service_of(group: Segments, paths: Iterable[str]) -> list[Service]:
+    """The procedure at the first of these paths that has one. A coded field has two codings."""
+    for path in paths:
+        if "." in path:
+            service = Service([(group.get(path).strip('"'), "")])
+        else:
+            code, text, system, *other = (group.get(f"{path}.{n}").strip('"') for n in range(1, 7))
+            service = Service([(code, system), (other[0], other[2])], [text, other[1]])
+        if service.codes or any(service.texts):
+            return [service]
+    return []
+
+
+def standing_observations(translation: Translation, group: Segments) -> Segments:
+    """Without those that OBX-11 takes back, or that a later one corrects."""
+
+    def status(observation: Segments) -> str:
+        return observation.get("OBX-11").upper()
+
+    corrections = Counter(
+        each.get("OBX-3").casefold() for each in group.each("OBX") if status(each) in _CORRECTED
+    )
+
+    def is_void(name: str, segment: Segments) -> bool:
+        if name != "OBX":
+            return False
+        code = segment.get("OBX-3").casefold()
+        if status(segment) not in _STANDING:
+            if code in CASE_FIELDS:
+                translation.warn(f"the observation of {code} was not used, because of its OBX-11")
+            return True
+        corrections[code] -= status(segment) in _CORRECTED
+        return corrections[code] > 0
+
+    return group.without(is_void)

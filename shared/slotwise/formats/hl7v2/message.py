@@ -3,7 +3,7 @@
 import codecs
 import datetime as dt
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -15,6 +15,7 @@ from slotwise.messages.profiles import PATH
 
 MAX_MESSAGE_BYTES = 2**20
 MAX_SEGMENTS = 2000
+MAX_GROUPS = 100
 # The parser makes an object for each of these.
 MAX_DELIMITERS = 50_000
 # HL7's way to say "delete this value".
@@ -57,7 +58,7 @@ class Segments:
                     yield self._unescape(_leaf(repeat, component, subcomponent)).strip()
                 return
 
-    def groups(self, head: str) -> list["Segments"]:
+    def groups(self, head: str, *, required: bool = False) -> list["Segments"]:
         """Each run of segments that begins with `head`, followed by those before the first run."""
         common: list[Any] = []
         runs: list[list[Any]] = []
@@ -65,7 +66,22 @@ class Segments:
             if _name(segment) == head:
                 runs.append([])
             (runs[-1] if runs else common).append(segment)
-        return [Segments(run + common, self._escapes, self.encoding) for run in runs]
+        if required and not runs:
+            raise Refusal("required", "the segment is missing", head)
+        if len(runs) > MAX_GROUPS:
+            raise Refusal("structure", f"a message may hold up to {MAX_GROUPS} of these", head)
+        return [self._only(run + common) for run in runs]
+
+    def each(self, name: str) -> list["Segments"]:
+        """Every such segment, by itself."""
+        return [self._only([segment]) for segment in self._segments if _name(segment) == name]
+
+    def without(self, is_void: Callable[[str, "Segments"], bool]) -> "Segments":
+        """`is_void` is asked of each segment in turn, with its name."""
+        return self._only(s for s in self._segments if not is_void(_name(s), self._only([s])))
+
+    def _only(self, segments: Iterable[Any]) -> "Segments":
+        return Segments(segments, self._escapes, self.encoding)
 
     def content(self) -> str:
         """Everything but the time of sending, which some senders renew when they send again."""

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -10,8 +11,10 @@ from slotwise.formats.hl7v2.message import Segments, encoding_of
 from slotwise.formats.translation import Reason, Refusal
 
 Trigger = Literal["S12", "S13", "S15"]
-_Field = str | tuple[str, ...]
+# Components, each of which may have subcomponents.
+_Field = str | tuple[str | tuple[str, ...], ...]
 
+ANY_SERVICE = "SURGERY"
 _VERSION = "2.5.1"
 _ESCAPES = str.maketrans(
     {"|": "\\F\\", "^": "\\S\\", "~": "\\R\\", "\\": "\\E\\", "&": "\\T\\"}
@@ -24,21 +27,41 @@ _ERROR_CODES: dict[Reason, tuple[str, str]] = {
     "value": ("102", "Data type error"),
     "code": ("103", "Table value not found"),
     "unsupported": ("200", "Unsupported message type"),
+    "processing": ("202", "Unsupported processing id"),
     "unknown": ("204", "Unknown key identifier"),
     "conflict": ("207", "Application internal error"),
+    "version": ("207", "Application internal error"),
     "unavailable": ("207", "Application internal error"),
 }
-_REJECTIONS = ("structure", "unsupported", "unavailable")
+_REJECTIONS = ("structure", "unsupported", "processing", "unavailable")
+# Until 2.5, ERR has one field, which repeats. Until 2.3.1, MSH-9 names no structure.
+_BEFORE_2_5 = re.compile(r"2\.[0-4](\.\d)?")
+_BEFORE_2_3_1 = re.compile(r"2\.[0-3]")
+
+
+def _text(value: _Field, marks: str = "^&") -> str:
+    if isinstance(value, str):
+        return value.translate(_ESCAPES)
+    return marks[0].join(_text(part, marks[1:]) for part in value).rstrip(marks[0])
 
 
 def _segment(name: str, values: Mapping[int, _Field]) -> str:
-    def text(value: _Field) -> str:
-        parts = (value,) if isinstance(value, str) else value
-        return "^".join(part.translate(_ESCAPES) for part in parts).rstrip("^")
-
     start, first = ("MSH|^~\\&", 3) if name == "MSH" else (name, 1)
-    fields = (text(values.get(number, "")) for number in range(first, max(values) + 1))
+    fields = (_text(values.get(number, "")) for number in range(first, max(values) + 1))
     return "|".join([start, *fields]).rstrip("|") + "\r"
+
+
+def _errors(refusal: Refusal | None, warnings: Sequence[str], version: str) -> list[str]:
+    accepted = ("0", "Message accepted", "HL70357")
+    errors = [(("", "", ""), accepted, "W", warning) for warning in warnings]
+    if refusal:
+        name, field, *_ = *re.split(r"[-.]", re.sub(r"\[.*\]", "", refusal.where)), ""
+        location = (name, "1", field) if len(name) == 3 else ("", "", "")
+        errors.insert(0, (location, (*_ERROR_CODES[refusal.reason], "HL70357"), "E", str(refusal)))
+    if errors and _BEFORE_2_5.fullmatch(version):
+        repeats = (_text((*at, (*code, "", words))) for at, code, _, words in errors)
+        return [f"ERR|{'~'.join(repeats)}\r"]
+    return [_segment("ERR", dict(zip((2, 3, 4, 8), each, strict=True))) for each in errors]
 
 
 def _time(moment: dt.datetime) -> str:
@@ -65,27 +88,22 @@ def acknowledge(
         return tuple(theirs(f"MSH-{field}.{part}") for part in (1, 2, 3))
 
     code = "AA" if refusal is None else "AR" if refusal.reason in _REJECTIONS else "AE"
+    version = theirs("MSH-12") or _VERSION
     msh: dict[int, _Field] = {
         3: party(5) if theirs("MSH-5") else "SLOTWISE",
         4: party(6),
         5: party(3),
         6: party(4),
         7: _time(now),
-        9: ("ACK", theirs("MSH-9.2")[:3], "ACK"),
+        9: ("ACK", theirs("MSH-9.2")[:3], "" if _BEFORE_2_3_1.fullmatch(version) else "ACK"),
         10: control_id,
         11: theirs("MSH-11") or "P",
-        12: theirs("MSH-12") or _VERSION,
+        12: version,
         18: theirs("MSH-18") if encoding_of(header, "") else "",
     }
     text = str(refusal) if refusal else "; ".join(warnings)
     segments = [_segment("MSH", msh), _segment("MSA", {1: code, 2: theirs("MSH-10"), 3: text})]
-    if refusal:
-        name, *position = re.split(r"[-.]", re.sub(r"\[.*\]", "", refusal.where))
-        location = (name, "1", *position[:1]) if len(name) == 3 else ""
-        error = (*_ERROR_CODES[refusal.reason], "HL70357")
-        segments.append(_segment("ERR", {2: location, 3: error, 4: "E", 8: str(refusal)}))
-    accepted = ("0", "Message accepted", "HL70357")
-    segments += [_segment("ERR", {3: accepted, 4: "W", 8: warning}) for warning in warnings]
+    segments += _errors(refusal, warnings, version)
     return "".join(segments).encode(encoding, "replace")
 
 
@@ -129,7 +147,7 @@ def siu(
             "AIS",
             {
                 1: "1",
-                3: appointment.specialty or "SURGERY",
+                3: appointment.procedure or appointment.specialty or ANY_SERVICE,
                 4: start,
                 7: minutes,
                 8: unit,
@@ -137,6 +155,13 @@ def siu(
             },
         ),
     ]
+    for number, (need, count) in enumerate(Counter(appointment.needs).items(), 1):
+        aig: dict[int, _Field] = {1: str(number), 3: need.resource, 6: str(count), 14: status}
+        if need.days:
+            aig |= {4: "BED", 9: str(need.offset), 10: "d", 11: str(need.days), 12: "d"}
+        else:
+            aig |= {4: "EQUIPMENT", 8: start, 11: minutes, 12: unit}
+        segments.append(_segment("AIG", aig))
     resources = (("AIL", appointment.room, "THEATRE"), ("AIP", appointment.surgeon, "SURGEON"))
     for name, resource, role in resources:
         if resource:
