@@ -28,6 +28,7 @@ def test_an_admin_creates_a_list_its_weekly_blocks_and_its_first_case(server, ne
     link(page, "Add theatre time").click()
     page.wait_for_url("**/blocks")
     assert waiting_list.get("")["timezone"] == "Europe/Berlin"
+    assert waiting_list.get("")["outcomes"] == "recorded"
 
     button(page, "Add blocks").click()
     dialog.get_by_label("Date", exact=True).fill(day(1))
@@ -55,7 +56,7 @@ def test_an_admin_creates_a_list_its_weekly_blocks_and_its_first_case(server, ne
 def test_a_wrong_setting_is_shown_at_its_field_and_nothing_typed_is_lost(server, console):
     waiting_list = server.new_list(target_days={"1": 200}, max_declines=2)
     page = console(waiting_list, "/settings")
-    page.get_by_label("Urgent cases, in days").fill("14")
+    page.get_by_label("Urgent longest wait, in days").fill("14")
     page.get_by_label("Declines before review").fill("")
     page.get_by_label("Time zone").fill("Mars/Olympus")
     button(page, "Save settings").click()
@@ -66,7 +67,7 @@ def test_a_wrong_setting_is_shown_at_its_field_and_nothing_typed_is_lost(server,
     page.get_by_label("Time zone").fill("Europe/London")
     page.keyboard.press("Enter")
     expect_toast(page, "The settings are saved")
-    expect(page.get_by_label("Urgent cases, in days")).to_have_value("14")
+    expect(page.get_by_label("Urgent longest wait, in days")).to_have_value("14")
     saved = waiting_list.get("")
     assert (saved["target_days"], saved["max_declines"]) == ({"1": 200, "2": 90, "3": 14}, None)
 

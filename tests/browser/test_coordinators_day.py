@@ -3,7 +3,15 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_accessible, button, expect_toast, link, press, tab_to
+from tests.support.browser import (
+    assert_accessible,
+    button,
+    expect_toast,
+    link,
+    press,
+    question,
+    tab_to,
+)
 from tests.support.server import day
 
 CASES = """Case ID,Patient name,Urgency,Listed,Minutes
@@ -110,6 +118,7 @@ def test_a_coordinator_works_through_a_day(server, console, kind):
     until = dialog.get_by_label("To (if more than one day)")
     hand.write(until, "02022027" if kind is Keyboard else "2027-02-02")
     hand.use(button(dialog, "Save dates"))
+    hand.use(button(question(page), "Make the change"))
     expect_toast(page, "The dates are saved")
     assert waiting_list.dates("booking") == {"A-1": day(1), "A-3": day(3)}
     assert waiting_list.case("A-4")["case"]["unavailable"] == [f"{day(0)}/2027-02-02"]
@@ -126,6 +135,8 @@ def test_a_coordinator_works_through_a_day(server, console, kind):
     hand.use(button(page, "Book… Tue 5 Jan"))
     hand.tick(dialog.get_by_label("Clinical need"))
     hand.use(dialog.get_by_role("button", name="Book", exact=True))
+    expect(question(page)).to_contain_text("2 days earlier")
+    hand.use(button(question(page), "Make the change"))
     expect_toast(page, "The case is booked")
     booking = waiting_list.case("A-3")["booking"]
     assert (booking["date"], booking["override"]) == (day(1), "clinical_need")

@@ -1,6 +1,7 @@
 """Finding Chromium, checking a page with axe, and working it by keyboard alone."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -70,6 +71,16 @@ def button(scope, name):
 
 def link(scope, name):
     return scope.get_by_role("link", name=name)
+
+
+def row(scope, case_id):
+    """The table row that this id heads."""
+    return scope.get_by_role("row", name=re.compile(rf"^{re.escape(case_id)}\b"))
+
+
+def question(page):
+    """What the console asks before it goes on."""
+    return page.locator("#asking")
 
 
 def expect_toast(page, text):

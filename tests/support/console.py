@@ -8,7 +8,7 @@ MARKUP = "<img src=x>\"'&"
 
 
 def busy_list(server, **settings):
-    waiting_list = server.new_list(max_declines=1, offer_hours=24, **settings)
+    waiting_list = server.new_list(max_declines=1, offer_hours=24, outcomes="recorded", **settings)
     theatre = {"room": f"R{MARKUP}", "surgeon": f"S{MARKUP}", "start": "08:30", "minutes": 240}
     waiting_list.given(
         block(2, f"b/{MARKUP}", specialty="general", **theatre),
@@ -21,6 +21,10 @@ def busy_list(server, **settings):
         case("offered", 2, minutes=60, specialty="general", due=day(1)),
         case("refuses", minutes=60, specialty="general"),
         case("loses", specialty="eyes"),
+        block(0, "today", start="08:30", minutes=240, specialty="ears"),
+        block(-1, "past", specialty="ears"),
+        case(f"t/{MARKUP}", minutes=60, specialty="ears", booked_block="today"),
+        case("awaits", specialty="ears", booked_block="past"),
         case("closed", minutes=30, specialty="general"),
     )
     waiting_list.accept(f"c/{MARKUP}", "loses")
@@ -38,11 +42,35 @@ def busy_list(server, **settings):
     return waiting_list
 
 
+def full_morning(server, **settings):
+    """Cases a, b and c fill block b2 from 08:30, an hour each. Block b9 is empty."""
+    waiting_list = server.new_list(**settings)
+    waiting_list.given(
+        block(2, room="T1", start="08:30", minutes=180),
+        block(9, room="T1", start="08:30", minutes=180),
+        *(case(case_id, minutes=60, surgeon="Hip team") for case_id in "abc"),
+    )
+    waiting_list.accept(*"abc")
+    return waiting_list
+
+
+def swap(server):
+    """A draft in which a booked patient gives up their place to an urgent one."""
+    waiting_list = server.new_list(planner="lookahead")
+    waiting_list.given(block(2), case("routine"))
+    waiting_list.accept("routine")
+    assert server.http.patch(waiting_list.path, json={"approval": "manual"}).status_code == 200
+    waiting_list.given(block(27), case("urgent", 3, due=day(3)))
+    return waiting_list
+
+
 _ID = quote(f"/{MARKUP}", safe="")
 # Each page, with something that it must show of that list.
 PAGES = {
     "": f"R{MARKUP}",
     "/queue/drafts": f"d/{MARKUP}",
+    "/queue/tell": "The block was cancelled",
+    "/queue/outcomes": "awaits",
     "/queue/phone": "offered",
     "/queue/expiring": "11 hours",
     "/queue/lost": "The block was cancelled",
@@ -53,6 +81,7 @@ PAGES = {
     f"/cases/d{_ID}": "Proposed, and waiting for approval",
     "/cases/offered": "The offer expires in 11 hours",
     "/cases/refuses": "A clinician should review this case",
+    "/cases/loses": "The patient has not been told",
     "/cases/closed": "This case is withdrawn",
     "/blocks": f"S{MARKUP}",
     f"/blocks/b{_ID}": "Who could use the free room",
@@ -62,6 +91,7 @@ PAGES = {
     f"/resources/robot/days/{day(2)}": "1 of 1 free",
     "/procedures": f"P{MARKUP}",
     "/gaps": "who could be offered it",
+    f"/days/{day(0)}": f"t/{MARKUP}",
     "/files": "Calendar file",
     "/settings": "Waiting targets",
 }

@@ -1,6 +1,7 @@
 """Theatre time laid out by week, day and room, with its load against its target."""
 
 import datetime as dt
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from slotwise.domain import rules
@@ -36,6 +37,8 @@ class Load:
     target: int
     limit: int
     urgent: int
+    # What is held is only too far ahead to be offered yet.
+    is_unopened: bool
 
     @property
     def used(self) -> int:
@@ -91,9 +94,9 @@ def loaded(horizon: Horizon, block: Block) -> LoadedBlock:
             leaving += block.size_of(entry.case)
         else:
             urgent += entry.case.urgency == 3
-    load = Load(
-        block.unit, booked - leaving, offered, held, leaving, block.aim, block.limit, urgent
-    )
+    shares = (booked - leaving, offered, held, leaving)
+    is_unopened = block.block_id in horizon.held.value.unopened
+    load = Load(block.unit, *shares, block.aim, block.limit, urgent, is_unopened)
     return LoadedBlock(block, load, _hours(schedule, block))
 
 
@@ -105,6 +108,10 @@ def coming_blocks(schedule: Schedule, **wanted: str) -> list[Block]:
         if block.date >= schedule.today
         and all(value in ("", getattr(block, field)) for field, value in wanted.items())
     ]
+    return in_order(blocks)
+
+
+def in_order(blocks: Iterable[Block]) -> list[Block]:
     return sorted(blocks, key=lambda b: (b.date, b.room or "", b.start or dt.time(), b.block_id))
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from slotwise.domain.entry import ClosedCase, Entry
+from slotwise.domain.entry import ClosedCase, Entry, Status
 from slotwise.domain.records import Block, ListedCase
 from slotwise.domain.schedule import Schedule
 from slotwise.gateway import views
@@ -22,6 +22,8 @@ CASES_PER_PAGE = 50
 def risk_of(entry: Entry, today: dt.date, last_date: dt.date) -> Risk | None:
     """A date that is only offered does not rescue a booking that is too late."""
     due = entry.due
+    if entry.status == "awaiting_outcome":
+        return None
     if due < today:
         return "overdue"
     if held := entry.booking or entry.offer:
@@ -45,6 +47,7 @@ class CaseRow:
     reason: str | None = None
     # Null once the case is closed.
     entry: Entry | None = None
+    closed: ClosedCase | None = None
     # The cases whose offers commit together with this one's.
     partners: tuple["CaseRow", ...] = ()
 
@@ -52,7 +55,8 @@ class CaseRow:
 def case_row(schedule: Schedule, record: Entry | ClosedCase) -> CaseRow:
     if isinstance(record, ClosedCase):
         booking = views.booking_view(schedule, record.booking) if record.booking else None
-        return CaseRow(record.case, record.outcome, record.case.due, booking)
+        status = "assumed" if record.is_assumed else record.outcome
+        return CaseRow(record.case, status, record.case.due, booking, closed=record)
     partners = (schedule.entries[id] for id in record.offer.partners) if record.offer else ()
     rows = tuple(_open_row(schedule, partner) for partner in partners if partner.offer)
     return replace(_open_row(schedule, record), partners=rows)
@@ -75,7 +79,7 @@ class Search(BaseModel):
     """An empty value, as a form sends it, is no filter."""
 
     q: str = Field("", max_length=200)
-    status: Literal["", "waiting", "offered", "booked", "review", "risk", "pinned", "closed"] = ""
+    status: Status | Literal["", "risk", "pinned", "closed"] = ""
     urgency: Literal["", "1", "2", "3"] = ""
     surgeon: str = ""
     specialty: str = ""

@@ -18,6 +18,8 @@ from slotwise.gateway.auth import Caller, Permission, Reader
 from slotwise.gateway.console import needs, queue, wording
 from slotwise.gateway.core import GatewayDep, ListPath
 from slotwise.gateway.problems import Problem, answering_with
+from slotwise.messages.envelope import Payload, payload_types
+from slotwise.messages.hospital import HospitalEvent
 from slotwise.messages.mappings import TABLES, Kind
 from slotwise.runtime.horizon import Horizon
 
@@ -44,6 +46,10 @@ def _declared(kind: Kind | Literal["settings"], place: str) -> list[Column]:
     return [field for field in fields.values() if place not in field.omit]
 
 
+def _is_undoable(event: type[Payload]) -> bool:
+    return issubclass(event, HospitalEvent) and event.UNDOABLE
+
+
 @cache
 def _templates() -> Environment:
     environment = Environment(
@@ -60,6 +66,7 @@ def _templates() -> Environment:
         approving=queue.approving,
         needs_in_words=needs.in_words,
         declared=_declared,
+        undoable=sorted(name for name, event in payload_types().items() if _is_undoable(event)),
         assets=f"/console/assets/{assets_version()}",
         days=dt.timedelta,
     )

@@ -8,6 +8,7 @@ from typing import Literal
 
 from slotwise.domain.decision import Move
 from slotwise.domain.entry import Entry
+from slotwise.domain.outcomes import Task
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import HOSPITAL_CAUSES, Rule
 from slotwise.gateway import views
@@ -15,7 +16,7 @@ from slotwise.gateway.console import wording
 from slotwise.gateway.console.cases import CaseRow, case_row
 from slotwise.runtime.horizon import Horizon
 
-Tab = Literal["drafts", "phone", "expiring", "lost", "review", "unready"]
+Tab = Literal["tell", "drafts", "phone", "expiring", "outcomes", "lost", "review", "unready"]
 ITEMS_PER_PAGE = 25
 
 
@@ -23,6 +24,8 @@ ITEMS_PER_PAGE = 25
 class Work:
     # Moves in groups that commit together.
     drafts: list[tuple[Move, ...]]
+    tell: list[str]
+    outcomes: list[Entry] = field(default_factory=list)
     phone: list[Entry] = field(default_factory=list)
     expiring: list[Entry] = field(default_factory=list)
     lost: list[Entry] = field(default_factory=list)
@@ -32,22 +35,23 @@ class Work:
     @property
     def counts(self) -> dict[Tab, int]:
         return {
+            "tell": len(self.tell),
             "drafts": sum(map(len, self.drafts)),
             "phone": len(self.phone),
             "expiring": len(self.expiring),
+            "outcomes": len(self.outcomes),
             "lost": len(self.lost),
             "review": len(self.review),
             "unready": len(self.unready),
         }
 
     @property
-    def drafted_blocks(self) -> dict[str, str]:
-        return {move.case_id: move.to.block_id for moves in self.drafts for move in moves}
-
-    @property
     def total(self) -> int:
-        """Expiring offers are among those to phone, and count once. Pre-op work is others'."""
-        return sum(self.counts.values()) - len(self.expiring) - len(self.unready)
+        """Expiring offers are among those to phone, and lost dates among those to tell or told.
+
+        Pre-op work is others'.
+        """
+        return sum(self.counts.values()) - len(self.expiring) - len(self.lost) - len(self.unready)
 
 
 def expiring_minutes(schedule: Schedule) -> int:
@@ -63,13 +67,21 @@ def _soonest_to_expire(entry: Entry) -> tuple[dt.datetime | None, tuple[int, dt.
     return entry.offer.expires_at if entry.offer else None, _pressing_first(entry)
 
 
+def _in_running_order(entry: Entry) -> tuple[dt.date, str, int]:
+    place = entry.booked
+    return (place.date, place.block_id, place.start_minute or 0) if place else (dt.date.max, "", 0)
+
+
 def gather(horizon: Horizon) -> Work:
     """Every page counts the work, so this is one pass over the list, and sorts nothing."""
     entries = horizon.schedule.entries
     soon = horizon.clock.value.now + dt.timedelta(minutes=expiring_minutes(horizon.schedule))
     groups = (group.moves for group in horizon.pending_groups())
-    work = Work([moves for moves in groups if all(move.case_id in entries for move in moves)])
+    drafts = [moves for moves in groups if all(move.case_id in entries for move in moves)]
+    work = Work(drafts, [id for id in horizon.tasks if id in entries or id in horizon.closed])
     for entry in entries.values():
+        if entry.booking and entry.status == "awaiting_outcome":
+            work.outcomes.append(entry)
         if not entry.case.ready:
             work.unready.append(entry)
         if entry.review or entry.merged:
@@ -85,13 +97,37 @@ def gather(horizon: Horizon) -> Work:
 
 
 def in_order(work: Work, tab: Tab) -> list[Entry]:
-    """The cases of any tab but the drafts, which keep the planner's order."""
+    """The cases of any tab but the drafts and those to tell."""
     entries: list[Entry] = getattr(work, tab)
     if tab == "expiring":
         return sorted(entries, key=_soonest_to_expire)
+    if tab == "outcomes":
+        return sorted(entries, key=_in_running_order)
     if tab == "unready":
         return sorted(entries, key=lambda entry: (entry.due, _pressing_first(entry)))
     return sorted(entries, key=_pressing_first)
+
+
+@dataclass(frozen=True)
+class TellRow:
+    row: CaseRow
+    task: Task
+
+
+def soonest_to_tell(horizon: Horizon, work: Work) -> list[str]:
+    """Whoever would turn up first, for nothing or at the wrong time."""
+
+    def expected_on(case_id: str) -> tuple[bool, dt.date, str]:
+        task = horizon.tasks[case_id]
+        return task.held == "offer", task.before.date if task.before else dt.date.max, case_id
+
+    return sorted(work.tell, key=expected_on)
+
+
+def tell_row(horizon: Horizon, case_id: str) -> TellRow:
+    task, schedule = horizon.tasks[case_id], horizon.schedule
+    row = case_row(schedule, schedule.entries.get(case_id) or horizon.closed[case_id])
+    return TellRow(row, task)
 
 
 @dataclass(frozen=True)
@@ -133,8 +169,9 @@ def drafted_group(schedule: Schedule, work: Work, case_id: str) -> list[MoveRow]
 
 
 def approving(moves: list[MoveRow]) -> dict[str, str]:
-    """The offers that a form should bring about, for its confirmation to count."""
-    return {"offers": json.dumps({move.row.case.case_id: move.after.block_id for move in moves})}
+    """Tells a form which moves the page has shown, and how many offers should follow."""
+    shown = [move.row.case.case_id for move in moves]
+    return {"offers": str(len(shown)), "shown": json.dumps(shown)}
 
 
 def move_rows(schedule: Schedule, moves: tuple[Move, ...]) -> list[MoveRow]:

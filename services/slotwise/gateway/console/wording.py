@@ -8,7 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from slotwise.domain import values
-from slotwise.domain.entry import Entry, OverrideReason, Review
+from slotwise.domain.entry import Entry, MissReason, OverrideReason, Review, WithdrawalReason
 from slotwise.domain.fields import Column, columns_of
 from slotwise.domain.records import Block, Case
 from slotwise.domain.settings import ListSettings
@@ -23,7 +23,9 @@ STATUSES = {
     "offered": "Offered",
     "booked": "Booked",
     "review": "In review",
+    "awaiting_outcome": "Awaiting outcome",
     "completed": "Completed",
+    "assumed": "Assumed done",
     "withdrawn": "Withdrawn",
 }
 WEEKDAYS = dict(zip(values.WEEKDAYS, map(str.title, values.FULL_WEEKDAYS), strict=True))
@@ -34,6 +36,24 @@ OVERRIDES: dict[OverrideReason, str] = {
     "correction": "Correcting a mistake",
     "other": "Another reason",
     "imported": "Booked in another system",
+}
+MISSES: dict[MissReason, str] = {
+    "did_not_attend": "The patient did not attend",
+    "unfit": "The patient was unfit",
+    "no_time": "The list ran out of time",
+    "no_bed": "There was no bed",
+    "no_staff": "Staff were missing",
+    "no_equipment": "Equipment was missing",
+    "other": "Another reason",
+}
+WITHDRAWALS: dict[WithdrawalReason, str] = {
+    "patient_choice": "The patient no longer wants it",
+    "clinical": "A clinical decision",
+    "treated_elsewhere": "Treated elsewhere",
+    "no_contact": "The patient cannot be reached",
+    "died": "The patient has died",
+    "listed_in_error": "Listed by mistake",
+    "other": "Another reason",
 }
 _REVIEWS: dict[Review, str] = {
     "declines": "The patient has declined too many dates.",
@@ -57,6 +77,10 @@ CAUSES = {
     Cause.REPLANNED: "The list was planned again",
     Cause.OVERRIDDEN: "Booked by a person",
     Cause.CASE_CLOSED: "The case was closed",
+    Cause.MISSED: "The operation did not take place",
+    Cause.CANCELLED_ON_THE_DAY: "The hospital cancelled on the day",
+    Cause.UNDONE: "A mistake was undone",
+    Cause.REINSTATED: "Put back on the list",
 }
 count, long_day = words.counted, words.long_day
 

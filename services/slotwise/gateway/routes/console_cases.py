@@ -14,7 +14,7 @@ from slotwise.gateway.advice import best_dates
 from slotwise.gateway.auth import Reader
 from slotwise.gateway.console import board, cases, queue
 from slotwise.gateway.console.pages import ListPage, page_router
-from slotwise.gateway.console.paging import PageNumber, slice_of
+from slotwise.gateway.console.paging import PageNumber, Slice, slice_of
 from slotwise.gateway.core import GatewayDep, ListPath
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
@@ -42,13 +42,15 @@ def show_queue(page: ListPage, tab: queue.Tab, number: PageNumber = 1) -> Respon
     with page.horizon() as horizon:
         work, schedule = page.work, horizon.schedule
         size = queue.ITEMS_PER_PAGE
-        shown = (
-            slice_of(work.drafts, number, size, partial(queue.move_rows, schedule))
-            if tab == "drafts"
-            else slice_of(
-                queue.in_order(work, tab), number, size, partial(cases.case_row, schedule)
-            )
-        )
+        shown: Slice[Any]
+        if tab == "drafts":
+            shown = slice_of(work.drafts, number, size, partial(queue.move_rows, schedule))
+        elif tab == "tell":
+            ids = queue.soonest_to_tell(horizon, work)
+            shown = slice_of(ids, number, size, partial(queue.tell_row, horizon))
+        else:
+            entries = queue.in_order(work, tab)
+            shown = slice_of(entries, number, size, partial(cases.case_row, schedule))
         draft_id, minutes = horizon.pending_draft_id, queue.expiring_minutes(schedule)
     return page.render(
         "queue.html", tab=tab, shown=shown, draft_id=draft_id, expiring_minutes=minutes
@@ -80,6 +82,7 @@ def _standing(page: ListPage, case_id: str) -> dict[str, Any]:
             raise Problem(404, "there is no such case on this list")
         return {
             "row": cases.case_row(schedule, record),
+            "task": horizon.tasks.get(case_id),
             "group": queue.drafted_group(schedule, work, case_id),
             "draft_id": horizon.pending_draft_id,
             "names": cases.names(horizon),

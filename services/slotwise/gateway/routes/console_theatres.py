@@ -1,17 +1,18 @@
 """The console's pages about theatre time: the board, blocks, a day's list and the settings."""
 
-import datetime as dt
 from typing import Annotated, Any
 
 from fastapi import Query, Response
 
+from slotwise.booking.visits import PAST_DAYS
 from slotwise.domain.metrics import measure
 from slotwise.domain.records import Block
+from slotwise.domain.revisions import revision_of
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import Date
 from slotwise.gateway.advice import WhatIf, best_cases, what_if
 from slotwise.gateway.auth import Reporter
-from slotwise.gateway.console import board, cases
+from slotwise.gateway.console import board, cases, day
 from slotwise.gateway.console.pages import ListPage, page_router
 from slotwise.gateway.console.paging import PageNumber, slice_of
 from slotwise.gateway.problems import Problem
@@ -45,6 +46,9 @@ def show_board(
             "metrics": measure(schedule),
             "open_cases": len(schedule.entries),
             "undated": len(cases.undated(schedule)),
+            "last_list": max(
+                (b.date for b in schedule.blocks.values() if b.date < schedule.today), default=None
+            ),
             "at_risk": len(cases.at_risk(schedule)),
         }
     return page.render("board.html", chosen=chosen, **context)
@@ -72,6 +76,7 @@ def show_block(page: ListPage, block_id: str, number: PageNumber = 1) -> Respons
         seats = board.running_order(schedule, block)
         context: dict[str, Any] = {
             "item": board.loaded(horizon, block),
+            "revision": revision_of(block),
             "seats": slice_of(seats, number, _SEATS_PER_PAGE, lambda seat: seat),
             "names": board.names(schedule),
         }
@@ -96,23 +101,17 @@ def preview_cancelling(page: ListPage, block_id: str, _: Reporter) -> Response:
 @router.get("/days/{date}")
 def show_day(page: ListPage, date: Date, room: str = "") -> Response:
     with page.horizon() as horizon:
-        schedule = horizon.schedule
-        coming = board.coming_blocks(schedule, room=room)
-        lists = [
-            (board.loaded(horizon, block), board.running_order(schedule, block))
-            for block in coming
-            if block.date == date
-        ]
-        rooms = sorted({block.room for block in schedule.blocks_on(date) if block.room})
-    dates: list[dt.date] = [block.date for block in coming]
+        lists = day.theatre_lists(horizon, date)
+        dates = {b.date for b in horizon.schedule.blocks.values() if room in ("", b.room)}
     return page.render(
         "day.html",
         date=date,
-        lists=lists,
+        lists=[one for one in lists if room in ("", one.room)],
         room=room,
-        rooms=rooms,
+        rooms=sorted({one.room for one in lists if one.room}),
         earlier=max((other for other in dates if other < date), default=None),
         later=min((other for other in dates if other > date), default=None),
+        kept_days=PAST_DAYS,
     )
 
 

@@ -3,16 +3,7 @@ import { announce } from "./dom.js";
 import { clearFaults } from "./fields.js";
 import { handleForms } from "./forms.js";
 import { goLive } from "./live.js";
-
-function openDialog(button) {
-  const dialog = document.getElementById(button.dataset.opens);
-  // One dialog serves a whole table: the row's button says what it is about.
-  for (const [name, value] of Object.entries(JSON.parse(button.dataset.with))) {
-    for (const field of dialog.querySelectorAll(`[name="${name}"], [data-fills="${name}"]`)) field.value = value;
-    for (const part of dialog.querySelectorAll(`[data-member="${name}"]`)) part.textContent = value;
-  }
-  dialog.showModal();
-}
+import { openDialog } from "./stale.js";
 
 async function copy(input) {
   input.select();

@@ -20,8 +20,11 @@ function valueOf(control) {
   return "json" in control.dataset ? JSON.parse(text) : text;
 }
 
-export function read(form) {
-  const named = [...form.elements].filter((control) => control.name && !control.disabled);
+/** Of the form's buttons, only the one that was `pressed` gives its value. */
+export function read(form, pressed) {
+  const named = [...form.elements].filter(
+    (control) => control.name && !control.disabled && (control.type !== "submit" || control === pressed),
+  );
   // Sending an untouched field back could undo a colleague's change.
   const changesOnly = "changesOnly" in form.dataset;
   const root = (control) => control.name.split(".")[0];
@@ -86,7 +89,7 @@ export function showFaults(form, refusal) {
   const summary = element(
     "div",
     { class: "faults note stop", role: "alert", tabindex: "-1" },
-    element("strong", {}, "There is a problem"),
+    element("strong", {}, refusal.title),
     items.length ? element("ul", {}, ...items) : element("p", {}, sentence(refusal.message)),
   );
   form.prepend(summary);

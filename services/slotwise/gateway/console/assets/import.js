@@ -1,7 +1,10 @@
 // The import page. The files stay in the browser, and are sent again with each change of choices.
-import { Refusal, call } from "./api.js";
+import { Refusal, api, call, here } from "./api.js";
 import { count, element, sentence } from "./dom.js";
 import { attempt } from "./forms.js";
+import { affectedTable, tally } from "./places.js";
+import { confirmAffected } from "./preview.js";
+import { toTell } from "./report.js";
 
 const REMARKS_SHOWN = 20;
 const URGENCIES = { 3: "Urgent", 2: "Soon", 1: "Routine" };
@@ -10,8 +13,18 @@ const QUESTIONS = {
   date_order: "Day and month could be either way round. What would 03/04/2027 mean here?",
   urgency_scale: "Hospitals number urgency in opposite directions. Say which is the most urgent.",
 };
+// Words in a file that need explaining, by the part of the mapping that holds the answers.
+const WORDS = {
+  urgency_labels: {
+    question: "Which urgency is",
+    options: [3, 2, 1].map((level) => [level, URGENCIES[level]]),
+  },
+  ready_labels: {
+    question: "Is a patient ready for surgery with",
+    options: [[true, "Ready"], [false, "Not ready"]],
+  },
+};
 
-const api = document.body.dataset.api;
 const files = document.getElementById("import");
 const preview = document.getElementById("preview");
 const findings = document.getElementById("findings");
@@ -21,6 +34,7 @@ const KINDS = JSON.parse(files.dataset.kinds);
 let mapping = {};
 // What was last previewed without error. Only this can be imported.
 let approved = null;
+let shownAffected = [];
 let latest = 0;
 let savedChoices = null;
 
@@ -74,11 +88,16 @@ function explain({ ask, cause }) {
   // The advice after the last semicolon is for the command line.
   const advised = ask === "columns" && cause.match(/^(.*); (name it|rename one), [^;]*$/);
   if (advised) return [`${sentence(advised[1].replaceAll("`", ""))} Choose the column below.`];
-  const word = ask === "urgency_labels" && cause.match(/^(['"])(.*)\1 is not/)?.[2];
+  if (ask === "ready_default") {
+    const choose = (value) => ((of("cases").defaults ??= {}).ready = value);
+    const options = [["no", "Empty means not ready"]];
+    return [sentence(cause.split(";")[0].replaceAll("`", "")), answers("Empty cells", options, choose)];
+  }
+  const word = ask in WORDS && cause.match(/^(['"])(.*)\1 is not/)?.[2];
   if (!word) return [sentence(cause.replaceAll("`", ""))];
-  const question = `Which urgency is “${word}”?`;
-  const choose = (value) => ((mapping.urgency_labels ??= {})[word] = Number(value));
-  return [question, answers(question, Object.entries(URGENCIES).reverse(), choose)];
+  const question = `${WORDS[ask].question} “${word}”?`;
+  const choose = (value) => ((mapping[ask] ??= {})[word] = value);
+  return [question, answers(question, WORDS[ask].options, choose)];
 }
 
 function remarks(kind, title, all, total = all.length) {
@@ -126,17 +145,24 @@ function columns(kind, table, open) {
 
 function tableCard(kind, table, errors) {
   const changes = Object.entries(table.changed_fields).map(([f, n]) => `${label(f)} (${n})`);
-  const tally = `${table.new} new, ${table.changed} changed, ${table.unchanged} unchanged.`;
+  const rows = `${table.new} new, ${table.changed} changed, ${table.unchanged} unchanged.`;
   const asked = errors.some((error) => error.ask === "columns" && error.file === table.file);
   return element(
     "section",
     { class: "card" },
     element("h3", {}, `${KINDS[kind].title}: ${count(table.rows, "row")} in ${table.file}`),
-    errors.length ? "" : element("p", {}, element("strong", {}, tally)),
+    errors.length ? "" : element("p", {}, element("strong", {}, rows)),
     changes.length ? element("p", {}, `What changes: ${changes.join(", ")}.`) : "",
     columns(kind, table, asked || document.getElementById(`columns-${kind}`)?.open),
     sample(kind, table.sample),
   );
+}
+
+function affectedCard(affected) {
+  if (affected.length === 0) return "";
+  const heading = element("h3", {}, `This affects ${count(affected.length, "patient")}`);
+  const warning = element("p", { class: "note warn" }, tally(affected));
+  return element("section", { class: "card" }, heading, warning, affectedTable(affected));
 }
 
 function render(report) {
@@ -145,6 +171,7 @@ function render(report) {
   findings.replaceChildren(
     remarks("stop", "Nothing can be imported until these are settled", errors),
     remarks("warn", "These rows break a rule. The rest would apply", refused, report.refused_count),
+    affectedCard(report.affected),
     remarks("", "Worth knowing", notes),
     ...Object.entries(report.tables).map(([kind, table]) => tableCard(kind, table, errors)),
   );
@@ -168,25 +195,28 @@ async function show() {
     const body = upload();
     const report = await call("POST", `${api}/imports?preview=true`, body);
     if (turn !== latest) return;
-    if (report.errors.length === 0) approved = body;
+    if (report.errors.length === 0) [approved, shownAffected] = [body, report.affected];
     render(report);
   });
 }
 
 async function store() {
+  const body = approved;
+  const tryOut = async () => (await call("POST", `${api}/imports?preview=true`, body)).affected;
+  const affected = await confirmAffected(tryOut, shownAffected);
   const name = preview.elements.save_as.value;
   if (name) await call("PUT", `${api}/mappings/${encodeURIComponent(name)}`, mapping);
-  const report = await call("POST", `${api}/imports`, approved);
+  const report = await call("POST", `${api}/imports`, body);
+  const telling = await toTell(affected).catch(() => ({}));
   const stored = Object.entries(report.tables).map(
     ([kind, table]) => `${count(table.new, `new ${KINDS[kind].noun}`)}, ${table.changed} changed`,
   );
-  const here = location.pathname.replace(/\/files$/, "");
   const link = (href, text) => element("a", { class: "button", href }, text);
   const next = [link(`${here}/queue`, "Go to the work queue"), link(here, "Go to the board")];
   findings.replaceChildren(
-    element("p", { class: "note go" }, `Imported: ${stored.join("; ")}.`),
+    element("p", { class: "note go" }, `Imported: ${stored.join("; ")}. ${telling.text ?? ""}`),
     remarks("warn", "These rows broke a rule", report.refused, report.refused_count),
-    element("p", { class: "actions" }, ...next),
+    element("p", { class: "actions" }, telling.link ?? "", ...next),
   );
   approved = null;
   confirmation.hidden = true;

@@ -1,4 +1,5 @@
 // Keeps the page current by asking for it again. Any gateway can answer, as none keeps state.
+import { Refusal } from "./api.js";
 import { morph } from "./morph.js";
 
 const POLL_MS = 2000;
@@ -51,18 +52,40 @@ export async function refresh({ asked = false } = {}) {
   }
 }
 
-async function catchUp(asked) {
-  const turn = ++latest;
-  const headers = { "Slotwise-Poll": "1" };
-  if (etag && !asked && !document.querySelector("[data-gone]")) headers["If-None-Match"] = etag;
-  let response, text;
+async function request(known) {
+  const headers = { "Slotwise-Poll": "1", ...(known && { "If-None-Match": known }) };
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
-    response = await fetch(location.href, { headers, signal, cache: "no-store" });
-    text = await response.text();
+    const response = await fetch(location.href, { headers, signal, cache: "no-store" });
+    return [response, await response.text()];
   } catch {
-    return warn("trouble-offline");
+    return [];
   }
+}
+
+function parse(text) {
+  const fresh = new DOMParser().parseFromString(text, "text/html");
+  // Signing in again in another tab changes the token that guards against forged requests.
+  const csrf = 'meta[name="csrf"]';
+  document.querySelector(csrf).content = fresh.querySelector(csrf).content;
+  return fresh;
+}
+
+/** This page as the server would show it now. */
+export async function fetchPage() {
+  const [response, text] = await request();
+  if (response?.ok) return parse(text);
+  const causes = {
+    401: "You have been signed out. Sign in again in another tab, then try again.",
+    404: "What this page shows has been removed since you opened it, so nothing was saved.",
+  };
+  throw new Refusal(causes[response?.status] ?? "Slotwise did not answer, so nothing was saved.");
+}
+
+async function catchUp(asked) {
+  const turn = ++latest;
+  const [response, text] = await request(!asked && !document.querySelector("[data-gone]") && etag);
+  if (!response) return warn("trouble-offline");
   if (turn !== latest) return;
   if (response.status === 401) return warn("trouble-signed-out");
   if (response.status === 403 || response.status === 404) return warn("trouble-gone");
@@ -74,14 +97,11 @@ async function catchUp(asked) {
   if (!asked && isPaused()) return;
   if (!asked && mustHoldStill()) return show("off", "Updates waiting");
 
-  const fresh = new DOMParser().parseFromString(text, "text/html");
+  const fresh = parse(text);
   for (const region of document.querySelectorAll("[data-region]")) {
     const twin = fresh.getElementById(region.id);
     if (twin) morph(region, twin, !asked);
   }
-  // Signing in again in another tab changes the token that guards against forged requests.
-  const csrf = 'meta[name="csrf"]';
-  document.querySelector(csrf).content = fresh.querySelector(csrf).content;
   etag = response.headers.get("ETag");
 }
 

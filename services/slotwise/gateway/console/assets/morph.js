@@ -21,10 +21,10 @@ function isInUse(node, keepFocused) {
 }
 
 // A key names the thing that a node stands for, so that a focused button never changes its case.
-function keyOf(node) {
+export function keyOf(node) {
   if (!(node instanceof Element)) return node.nodeName;
   const name = node.dataset.key ?? node.getAttribute("id") ?? node.getAttribute("href");
-  return `${node.nodeName} ${name ?? node.dataset.event ?? node.dataset.opens ?? ""}`;
+  return `${node.nodeName} ${name ?? node.dataset.event ?? node.dataset.opens ?? node.dataset.call ?? ""}`;
 }
 
 function copyAttributes(node, fresh) {
