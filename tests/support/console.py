@@ -71,6 +71,7 @@ PAGES = {
     "/queue/drafts": f"d/{MARKUP}",
     "/queue/tell": "The block was cancelled",
     "/queue/outcomes": "awaits",
+    "/queue/urgent": "No urgent patient needs room",
     "/queue/phone": "offered",
     "/queue/expiring": "11 hours",
     "/queue/lost": "The block was cancelled",

@@ -13,6 +13,7 @@ from slotwise.domain.schedule import Schedule
 from slotwise.gateway import views
 from slotwise.gateway.console import needs
 from slotwise.gateway.console.paging import Slice, slice_of
+from slotwise.planning.giving_way import is_shut_out
 from slotwise.runtime.horizon import Horizon
 
 Risk = Literal["overdue", "late", "undated"]
@@ -28,7 +29,7 @@ def risk_of(entry: Entry, today: dt.date, last_date: dt.date) -> Risk | None:
         return "overdue"
     if held := entry.booking or entry.offer:
         return "late" if held.place.date > due else None
-    return "undated" if due <= last_date else None
+    return "undated" if due <= last_date or is_shut_out(entry) else None
 
 
 def at_risk(schedule: Schedule) -> list[Entry]:

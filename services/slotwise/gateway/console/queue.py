@@ -14,9 +14,12 @@ from slotwise.domain.vocabulary import HOSPITAL_CAUSES, Rule
 from slotwise.gateway import views
 from slotwise.gateway.console import wording
 from slotwise.gateway.console.cases import CaseRow, case_row
+from slotwise.planning.giving_way import needs_room
 from slotwise.runtime.horizon import Horizon
 
-Tab = Literal["tell", "drafts", "phone", "expiring", "outcomes", "lost", "review", "unready"]
+Tab = Literal[
+    "urgent", "tell", "drafts", "phone", "expiring", "outcomes", "lost", "review", "unready"
+]
 ITEMS_PER_PAGE = 25
 
 
@@ -26,6 +29,7 @@ class Work:
     drafts: list[tuple[Move, ...]]
     tell: list[str]
     outcomes: list[Entry] = field(default_factory=list)
+    urgent: list[Entry] = field(default_factory=list)
     phone: list[Entry] = field(default_factory=list)
     expiring: list[Entry] = field(default_factory=list)
     lost: list[Entry] = field(default_factory=list)
@@ -36,6 +40,7 @@ class Work:
     def counts(self) -> dict[Tab, int]:
         return {
             "tell": len(self.tell),
+            "urgent": len(self.urgent),
             "drafts": sum(map(len, self.drafts)),
             "phone": len(self.phone),
             "expiring": len(self.expiring),
@@ -82,6 +87,8 @@ def gather(horizon: Horizon) -> Work:
     for entry in entries.values():
         if entry.booking and entry.status == "awaiting_outcome":
             work.outcomes.append(entry)
+        if needs_room(horizon.schedule, entry):
+            work.urgent.append(entry)
         if not entry.case.ready:
             work.unready.append(entry)
         if entry.review or entry.merged:

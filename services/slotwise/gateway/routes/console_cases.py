@@ -17,6 +17,7 @@ from slotwise.gateway.console.pages import ListPage, page_router
 from slotwise.gateway.console.paging import PageNumber, Slice, slice_of
 from slotwise.gateway.core import GatewayDep, ListPath
 from slotwise.gateway.integrations.states import states_of
+from slotwise.gateway.making_room import ways_for
 from slotwise.gateway.problems import Problem
 from slotwise.messages.mappings import FIELDS, TABLES
 from slotwise.runtime.ports import Unavailable
@@ -51,9 +52,10 @@ def show_queue(page: ListPage, tab: queue.Tab, number: PageNumber = 1) -> Respon
         else:
             entries = queue.in_order(work, tab)
             shown = slice_of(entries, number, size, partial(cases.case_row, schedule))
+        ways = ways_for(schedule, [row.entry for row in shown.rows] if tab == "urgent" else [])
         draft_id, minutes = horizon.pending_draft_id, queue.expiring_minutes(schedule)
     return page.render(
-        "queue.html", tab=tab, shown=shown, draft_id=draft_id, expiring_minutes=minutes
+        "queue.html", tab=tab, shown=shown, draft_id=draft_id, expiring_minutes=minutes, ways=ways
     )
 
 
