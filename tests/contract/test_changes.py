@@ -106,6 +106,29 @@ def test_a_patient_can_answer_again_after_their_answer_is_undone(server, ward):
     assert ward.case("a")["status"] == "booked"
 
 
+def test_a_yes_to_a_move_that_falls_through_has_a_notice_and_shows_on_the_link(server):
+    ward = server.new_list(planner="lookahead")
+    pair = case("a", booked_block="b9"), case("b", after="a", booked_block="b9")
+    ward.given(block(9, cases=2), *pair, block(2, cases=2))
+    ward.given(event("case.changed", case_id="a", urgency=3))
+    link = link_to(ward, "a")
+    ward.accept("a")
+    with webhook_receiver() as hospital:
+        send_notices_to(ward, hospital.url)
+        ward.decline("b")
+        until(lambda: hospital.notices)
+    ward.http.delete(f"{ward.path}/destinations/hospital")
+    assert [(n["type"], n["data"]["case_id"]) for n in hospital.notices] == [
+        ("offer.withdrawn", "a")
+    ]
+    assert (list(to_tell(ward)), to_tell(ward)["a"]["after"]["date"]) == (["a"], day(9))
+    with client(server) as patient:
+        page = patient.get(link).text
+    assert "Your operation is booked" in page
+    assert "that you accepted cannot go ahead" in page
+    assert to_tell(ward) == {}
+
+
 def test_a_place_that_a_click_frees_is_kept_for_two_minutes(ward):
     ward.given(block(3), case("a"), case("b"))
 

@@ -71,7 +71,7 @@ def check_change(event, old, new, foreseen, seen):
         for key, place in told(old.schedule, "offer").items()
         if place not in (offers.get(key), now.get(key))
     }
-    assert {each.case_id for each in foreseen} == moved | lost
+    assert {each.case_id for each in foreseen} == moved | lost, event
     for key in moved - left if not isinstance(event, hospital.EventUndone) else ():
         is_history = key in now and now[key][0] < new.schedule.today
         # With a task open already, the booking may have gone back to what the patient knew.

@@ -25,7 +25,9 @@ class Preview(Rehearsal):
     def affected(self) -> list[Affected]:
         """Each case whose booking, or else whose offer, has been lost, moved or retimed."""
         case_ids = set(self.horizon.entries.changed)
-        # Another room changes no entry.
+        # Another room or time zone may change no entry.
+        if self._settings.timezone != self.schedule.settings.timezone:
+            case_ids.update(self._entries)
         for block_id in self.horizon.blocks.changed:
             case_ids.update(self.schedule.cases_in(block_id))
         entries = (self._entries[key] for key in sorted(case_ids) if key in self._entries)

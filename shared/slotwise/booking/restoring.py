@@ -62,7 +62,8 @@ class Restoration:
 
     def _put_record(self, case_id: str) -> None:
         desk, was, found = self._desk, self.snapshots[case_id].entry, self._found[case_id]
-        case = closing.brought_up_to_date(desk, was.case)
+        stays_closed = self.snapshots[case_id].closed is not None
+        case = was.case if stays_closed else closing.brought_up_to_date(desk, was.case)
         fields: dict[str, Any] = {name: getattr(found, name) for name in _STAYING}
         if was.case.after and closing.link_fault(desk, case_id, was.case.after):
             case, fields["leader"] = case.model_copy(update={"after": None}), None
@@ -179,10 +180,11 @@ class Restoration:
         held = None if closed and closed.outcome == "withdrawn" else found.booking
         if found.offer and not _is_one(found.offer, entry.offer):
             desk.announce(events.OfferClosed, entry, offer=found.offer, cause=Cause.UNDONE)
-        if held and not entry.booking:
-            desk.announce(events.BookingReleased, entry, booking=held, cause=Cause.UNDONE)
-        desk.announce(events.CaseUpdated, entry, note="undone")
         was_closed = self.snapshots[case_id].closed
+        if held and (not entry.booking or (was_closed and held != entry.booking)):
+            unbooked = entry.model_copy(update={"booking": None})
+            desk.announce(events.BookingReleased, unbooked, booking=held, cause=Cause.UNDONE)
+        desk.announce(events.CaseUpdated, entry, note="undone")
         if (booking := entry.booking) and not (was_closed and was_closed.outcome == "withdrawn"):
             previous, block = held.place if held else None, blocks.get(booking.place.block_id)
             is_moved = not is_same(desk.old_spot(previous), desk.spot(booking.place))

@@ -1,9 +1,10 @@
 """Changes to what a list can be booked into: blocks, surgeons' days and settings."""
 
-from slotwise.booking import clock, closing, visits
+from slotwise.booking import clock, closing, offers, visits
 from slotwise.booking.desk import Desk, handles
 from slotwise.booking.repair import repair
 from slotwise.domain.errors import Rejected
+from slotwise.domain.outcomes import is_same
 from slotwise.domain.records import Block, SurgeonDay
 from slotwise.domain.revisions import check_revision, revision_of
 from slotwise.domain.rulebook.capacities import SURGEON_DAY
@@ -37,6 +38,10 @@ def configure(desk: Desk, recorded: ListRecorded) -> None:
             for case_id, entry in schedule.entries.items()
             if entry.booking and (minute := entry.booking.place.start_minute) is not None
         }
+        for case_id in sorted(schedule.offered) if schedule.edition >= 2 else ():
+            place = schedule.entries[case_id].place
+            if not is_same(desk.old_spot(place), desk.spot(place)):
+                offers.close_offer(desk, case_id, Cause.SETTINGS_CHANGED)
         repair(desk, set(schedule.entries), Cause.SETTINGS_CHANGED, starts=starts)
         clock.advance(desk, desk.now)
 

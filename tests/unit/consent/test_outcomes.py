@@ -9,9 +9,11 @@ from slotwise.booking.preview import Preview
 from slotwise.booking.rehearsal import Rehearsal
 from slotwise.booking.visits import visits_on
 from slotwise.domain.entry import ClosedCase
+from slotwise.domain.records import ListedCase
 from slotwise.domain.settings import ListSettings
-from slotwise.messages import hospital
+from slotwise.messages import events, hospital
 from slotwise.messages.hospital import CaseChanged, CaseCompleted, CaseMissed, CaseWithdrawn
+from slotwise.runtime.tables import parse_row
 from tests.support.ward import LIST, START, Ward, block, case, day
 from tests.unit.consent.test_groups import Wishes
 
@@ -19,9 +21,9 @@ from tests.unit.consent.test_groups import Wishes
 class Day(Rehearsal):
     ids = count()
 
-    def given(self, *events):
+    def given(self, *batch):
         """Gives the id of the last."""
-        for event in events:
+        for event in batch:
             result = self.apply(event, name := f"e{next(self.ids)}")
             assert result.refusal is None
             self.remark = result.remark
@@ -43,9 +45,9 @@ class Day(Rehearsal):
         return self.schedule.entries[case_id]
 
 
-def listed(*events, **settings):
+def listed(*batch, **settings):
     ward = Day.start(ListSettings(planner="fifo", **settings), START)
-    ward.given(*events)
+    ward.given(*batch)
     return ward
 
 
@@ -183,10 +185,12 @@ def test_a_patient_who_was_told_of_a_cancellation_must_hear_of_its_undoing():
 
 
 def test_listing_a_closed_id_says_so_and_the_old_case_can_be_had_back():
-    ward = listed(case("a", 2, listed=day(-72), minutes=90), CaseWithdrawn(case_id="a"))
-    anew = ward.given(case("a", 2))
+    old = case("a", 2, listed=day(-72), minutes=90, booked_block="b2")
+    ward = listed(block(2), block(3), old, CaseWithdrawn(case_id="a"))
+    anew = ward.given(case("a", 2, booked_block="b3"))
     assert "case.reinstated" in ward.remark
-    ward.undo(anew)
+    released = [e for e in ward.undo(anew).events if isinstance(e, events.BookingReleased)]
+    assert [e.booking.place.date for e in released] == [day(3)]
     ward.given(hospital.CaseReinstated(case_id="a"), CaseChanged(case_id="a", surgeon="s"))
     assert (ward["a"].due, ward["a"].case.minutes) == (day(18), 90)
 
@@ -221,6 +225,18 @@ def test_nobody_is_postponed_for_nothing():
     ward = swap()
     ward.given(CaseChanged(case_id="u", urgency=1))
     assert ward.schedule.offered == set()
+
+
+def test_a_case_closed_with_no_record_in_the_patient_service_takes_a_batch_of_changes():
+    with Ward() as ward:
+        ward.open(block(1), case("a", booked_block="b1"), at(2))
+        assert "case/a" not in ward.records("patient")
+        away = hospital.CaseUnavailable(case_id="a", dates=[day(9)])
+        again = hospital.CaseSet(case_id="a", urgency=1, surgeon="s")
+        ward.given(CaseMissed(case_id="a", reason="other"), away, again, case("a"))
+        record = ward.entries()["a"].case
+        assert (record.listed, record.surgeon, len(record.unavailable)) == (day(0), "s", 1)
+        assert parse_row(ListedCase, ward.records("patient")["case/a"]) == record
 
 
 def test_erasure_leaves_nothing_of_what_undo_and_tasks_keep():
