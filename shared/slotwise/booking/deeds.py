@@ -1,8 +1,8 @@
 """Remembers what each event found, and says whether it can still be undone."""
 
 import json
-from typing import TYPE_CHECKING
 
+from slotwise.booking.desk import Desk
 from slotwise.domain.deeds import Deed, Mark, Snapshot
 from slotwise.domain.history import DayHistory
 from slotwise.domain.revisions import revision_of
@@ -12,14 +12,11 @@ from slotwise.messages.envelope import Payload, payload_types
 from slotwise.messages.inputs import CaseRecorded, event_type_of
 from slotwise.runtime.horizon import DEEDS_KEPT, Horizon
 
-if TYPE_CHECKING:
-    from slotwise.booking.desk import Desk
-
 # One record holds them all, and must fit a message of a snapshot.
 MAX_CASES = 200
 
 
-def remember(desk: "Desk") -> None:
+def remember(desk: Desk) -> None:
     data, event_id, schedule = desk.message.data, desk.message.causation_id, desk.schedule
     event_type = event_type_of(data)
     if not (event_id and getattr(payload_types()[event_type], "UNDOABLE", False)):
@@ -53,7 +50,7 @@ def _permission(data: Payload) -> int:
     return (Permission.COORDINATE if pins else Permission.REPORT).value
 
 
-def _snapshot(desk: "Desk", case_id: str) -> Snapshot:
+def _snapshot(desk: Desk, case_id: str) -> Snapshot:
     old, closed, task = desk.before[case_id]
     entry = closed.as_entry() if closed else old
     new = desk.schedule.entries.get(case_id)

@@ -7,7 +7,6 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
-from slotwise.booking import deeds, telling
 from slotwise.domain.entry import ClosedCase, Entry, Placement
 from slotwise.domain.errors import Rejected
 from slotwise.domain.history import DayHistory, Edit
@@ -23,6 +22,7 @@ from slotwise.runtime.horizon import Horizon
 Handler = Callable[["Desk", Any], str | None]
 H = TypeVar("H", bound=Handler)
 _handlers: dict[type[Payload], Handler] = {}
+_afterwards: list[Callable[["Desk", bool], None]] = []
 _LINKS_KEPT = 4
 
 
@@ -34,6 +34,11 @@ def handles(*events: type[Payload]) -> Callable[[H], H]:
         return handler
 
     return register
+
+
+def afterwards(step: Callable[["Desk", bool], None]) -> None:
+    """It runs after every handler, and is told whether the input was applied."""
+    _afterwards.append(step)
 
 
 @cache
@@ -80,10 +85,8 @@ class Desk:
             remark = handler(self, data)
         except Rejected as error:
             refusal = error
-        if self.schedule.edition >= 2:
-            telling.derive_tasks(self)
-            if refusal is None:
-                deeds.remember(self)
+        for step in _afterwards:
+            step(self, refusal is None)
         if self.needs_replan and not isinstance(data, CaseAmended):
             state = self.horizon.replanning.value
             triggers = tuple(sorted({*state.triggers, event_type_of(data)}))

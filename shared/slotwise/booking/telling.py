@@ -1,17 +1,13 @@
 """Whom to tell. It follows from how an input left each booking, whatever the input was."""
 
-from typing import TYPE_CHECKING
-
+from slotwise.booking.desk import Desk
 from slotwise.domain.entry import Entry
 from slotwise.domain.outcomes import Held, Spot, Task, is_same
 from slotwise.domain.vocabulary import Cause
 from slotwise.messages import events
 
-if TYPE_CHECKING:
-    from slotwise.booking.desk import Desk
 
-
-def derive_tasks(desk: "Desk") -> None:
+def derive_tasks(desk: Desk) -> None:
     tasks, entries = desk.horizon.tasks, desk.schedule.entries
     moved = bool(desk.old_blocks) or desk.old_settings is not desk.schedule.settings
     for case_id, (old, _, task) in desk.before.items():
@@ -33,7 +29,7 @@ def derive_tasks(desk: "Desk") -> None:
             compare(desk, case_id, desk.old_spot(old.place), held="offer")
 
 
-def _has_moved(desk: "Desk", old: Entry, new: Entry) -> bool:
+def _has_moved(desk: Desk, old: Entry, new: Entry) -> bool:
     return not is_same(desk.old_spot(old.booked), desk.spot(new.booked))
 
 
@@ -44,7 +40,7 @@ def has_lost_agreed_offer(old: Entry, new: Entry) -> bool:
 
 
 def compare(
-    desk: "Desk",
+    desk: Desk,
     case_id: str,
     known: Spot | None,
     cause: Cause | None = None,
@@ -66,7 +62,7 @@ def compare(
     )
 
 
-def _cause(desk: "Desk", case_id: str) -> Cause:
+def _cause(desk: Desk, case_id: str) -> Cause:
     """A retiming leaves the entry's own cause alone."""
     last = desk.announced.get(case_id)
     if isinstance(last, events.BookingRetimed):
