@@ -3,8 +3,16 @@
 import json
 import signal
 import sys
+from contextlib import closing
 from pathlib import Path
 
+import pytest
+
+from slotwise.runtime.distributed.config import StackConfig
+from slotwise.runtime.distributed.store import MovedOn, PartitionStore, RedisStore
+from slotwise.runtime.distributed.topics import Layout
+from slotwise.runtime.folding import Save
+from slotwise.runtime.ports import Checkpoint
 from tests.stack.installation import Installation, cloud_event
 from tests.support.server import START, block, case, event, until
 
@@ -50,3 +58,15 @@ def test_a_list_gets_its_offers_while_others_in_its_partition_are_stuck(
         send("c", case("d"))
         until(lambda: offers() == ["a", "b", "c", "d"], 180)
         assert site.witness.read("dead-letters")[0] == []
+
+
+def test_a_stale_worker_cannot_save_although_a_slow_list_has_kept_the_position_still(redis_server):
+    config = StackConfig(kafka_bootstrap="127.0.0.1:1", redis_url=redis_server.url, namespace="two")
+    with closing(RedisStore(config)) as store:
+        worker, stale = (PartitionStore(store, "consent", Layout(1, "topic"), 0) for _ in range(2))
+        worker.rebuild([], 0)
+        stale.adopt(stale.status())
+        worker.save([Save("quick", Checkpoint(0, 9), {"date": b"Friday"})], 0)
+        with pytest.raises(MovedOn):
+            stale.save([Save("quick", Checkpoint(0, 5), {"date": b"Monday"})], 0)
+        assert worker.read("consent", "quick").records == {"date": b"Friday"}

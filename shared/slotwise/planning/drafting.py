@@ -1,9 +1,10 @@
 """Turns any planner's plan into a draft: checked, grouped, and with its reasons."""
 
+import datetime as dt
 from collections.abc import Mapping
 
-from slotwise.domain.decision import Choice, Decision, Draft, Move, Obstacle, Unplaced
-from slotwise.domain.entry import Offer, Placement
+from slotwise.domain.decision import Choice, Decision, Draft, Move, Unplaced
+from slotwise.domain.entry import Entry, Offer, Placement
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import EPOCH
 from slotwise.planning.grouping import for_now, group_moves
@@ -97,33 +98,31 @@ def _draft(planner: str, problem: Problem, plan: Plan, to_explain: set[str]) -> 
     places: Mapping[str, Placement] = {c: to for group in groups for c, to in group.items()}
     reasons = Reasons(Sketch.of(schedule, places, problem.room), plan.held, plan.unopened)
 
-    def decision(case_id: str, obstacles: tuple[Obstacle, ...]) -> Decision:
-        choice = plan.choices.get(case_id)
-        return Decision(planner=planner, weights=plan.weights, choice=choice, obstacles=obstacles)
-
-    def move(case_id: str) -> Move:
-        entry, place = schedule.entries[case_id], places[case_id]
-        return Move(
-            case_id=case_id,
-            revision=entry.case.revision,
-            booked=entry.booked,
-            to=place,
-            decision=decision(case_id, reasons.obstacles(entry, before=place.date)),
+    def decision(entry: Entry, before: dt.date | None = None) -> Decision:
+        return Decision(
+            planner=planner,
+            weights=plan.weights,
+            choice=plan.choices.get(entry.case_id),
+            obstacles=reasons.obstacles(entry, before),
         )
 
-    left_out = (schedule.entries[c] for c in sorted(to_explain - places.keys()))
-    return Draft(
-        groups=tuple(tuple(move(case_id) for case_id in group) for group in groups),
-        unplaced=tuple(
-            Unplaced(
-                case_id=entry.case_id,
-                revision=entry.case.revision,
-                reason=reason,
-                decision=decision(entry.case_id, reasons.obstacles(entry)),
+    moves, unplaced = {}, {}
+    entries = [schedule.entries[case_id] for case_id in sorted(to_explain | places.keys())]
+    # Where a long case finds a start, shorter ones need not be tried.
+    for entry in sorted(entries, key=lambda entry: -(entry.case.minutes or 0)):
+        case_id, revision = entry.case_id, entry.case.revision
+        if place := places.get(case_id):
+            why = decision(entry, before=place.date)
+            moves[case_id] = Move(
+                case_id=case_id, revision=revision, booked=entry.booked, to=place, decision=why
             )
-            for entry in left_out
-            if (reason := reasons.unplaced(entry)) != entry.unplaced
-        ),
+        elif (reason := reasons.unplaced(entry)) != entry.unplaced:
+            unplaced[case_id] = Unplaced(
+                case_id=case_id, revision=revision, reason=reason, decision=decision(entry)
+            )
+    return Draft(
+        groups=tuple(tuple(moves[case_id] for case_id in group) for group in groups),
+        unplaced=tuple(unplaced[case_id] for case_id in sorted(unplaced)),
         held=plan.held,
         unopened=tuple(sorted(plan.unopened)),
         dropped=len(plan.places) - sum(map(len, lawful)),
