@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slotwise.domain.ledger import Hold
 from slotwise.domain.records import NOMINAL_MINUTES, Case
 from slotwise.domain.rulebook.shapes import Timeline, one_at_a_time
-from slotwise.domain.values import DAY
 from slotwise.planning.lookahead.search.kernel import state
 from slotwise.planning.lookahead.search.kernel.state import NONE, WHOLE_BLOCK
 from slotwise.planning.lookahead.search.pools import Kind, Pools
@@ -64,8 +62,6 @@ class Layout:
         self._room, self._held = tables.room, held
         self._turnover = sketch.schedule.settings.turnover_minutes
         self.lanes = [tables.lane(job.cases) for job in jobs]
-        self._distinct = list(dict.fromkeys(self.lanes))
-        self._holds = list(self._holds_nearby())
         # The timelines whose lines depend on the block, and how many take each line of the others.
         self._by_block: set[Timeline] = set()
         self._takers = self._count_takers()
@@ -74,7 +70,7 @@ class Layout:
 
         kinds = {term.table: term.kind for terms in self._terms for term in terms}
         self._pools = Pools(tables, sketch, kinds)
-        parts = {lane: lane.slots for lane in self._distinct}
+        parts = {lane: lane.slots for lane in self.lanes}
         self._parts: dict[Any, Indexes] = parts | {
             t: self._pools.in_table(t, kinds[t]) for t in kinds
         }
@@ -85,7 +81,7 @@ class Layout:
         """In the order of `State`."""
         tiers, first, nowhere = self._tiers()
         jobs = self._job_records(first, nowhere)
-        outsiders = self._pools.outsiders(self._holds)
+        outsiders = self._pools.outsiders()
         own = [
             (number, self._at[term.table], *term[2:])
             for number, terms in enumerate(self._terms)
@@ -107,21 +103,8 @@ class Layout:
             lists,
         ]
 
-    def _holds_nearby(self) -> Iterator[Hold]:
-        """On the jobs' dates, and on those from which a block could reach into them."""
-        schedule, overhang = self._sketch.schedule, self._tables.overhang
-        days = {day for lane in self._distinct for day in lane.days.tolist()}
-        for day in sorted({day + n for day in days for n in range(-overhang, overhang + 1)}):
-            for block in schedule.blocks_on(schedule.today + day * DAY):
-                yield from self._sketch.ledger.load(block.block_id).holds
-
     def _count_takers(self) -> Counter[Line]:
-        takers = Counter(
-            (timeline, name)
-            for hold in self._holds
-            for timeline, span in hold.spans.items()
-            for name in span.lines
-        )
+        takers: Counter[Line] = Counter()
         for timeline in self._room.rules.timelines.all:
             kinds = Counter(timeline.of_case(case) for job in self._jobs for case in job.cases)
             for values, count in kinds.items():
@@ -131,17 +114,24 @@ class Layout:
                     takers[timeline, name] += count
         return takers
 
+    def _has_to_itself(self, timeline: Timeline, case: Case) -> bool:
+        """Most patients have one operation, so most of their lines need no table."""
+        if timeline.limit is not one_at_a_time or timeline in self._by_block:
+            return False
+        return not any(
+            self._takers[timeline, name] > 1
+            or self._sketch.ledger.on_line(timeline, name, *self._tables.span)
+            for name in lines_in_any_block(timeline, timeline.of_case(case)) or ()
+        )
+
     def _terms_of(self, number: int) -> Iterator[_Term]:
         job, lane, tables, offset = self._jobs[number], self.lanes[number], self._tables, 0
         for case in job.cases:
             for table, amount in tables.of_quotas(case, lane):
                 yield _Term(table, Kind.QUOTA, amount)
             for timeline in self._room.rules.timelines.all:
-                # Most patients have one operation, so most of their lines need no table.
-                if timeline.limit is one_at_a_time and timeline not in self._by_block:
-                    names = lines_in_any_block(timeline, timeline.of_case(case)) or ()
-                    if all(self._takers[timeline, name] == 1 for name in names):
-                        continue
+                if self._has_to_itself(timeline, case):
+                    continue
                 minutes = (case.minutes or 0) + self._turnover * timeline.with_turnover
                 for table, units, is_whole in tables.of_timeline(timeline, case, lane):
                     amount, length = (0, WHOLE_BLOCK) if is_whole else (units * minutes, minutes)

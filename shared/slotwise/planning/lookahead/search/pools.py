@@ -1,12 +1,11 @@
 """The pools of one search: their numbers, and what the sketch leaves of each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any
 
 import numpy as np
 
-from slotwise.domain.ledger import Hold
 from slotwise.domain.records import Block
 from slotwise.planning.lookahead.search.kernel import state
 from slotwise.planning.lookahead.search.kernel.state import NONE
@@ -67,21 +66,19 @@ class Pools:
         cells["at_once"], cells["free"] = limits.ravel(), cells["free"].clip(0)
         return pools
 
-    def outsiders(self, holds: Sequence[Hold]) -> Records:
+    def outsiders(self) -> Records:
         """The terms of those outside the search who are on its lines."""
-        room, rows = self._room, []
-        wanted = {self._tables.lines[number - 1]: number for number in self._lines.tolist()}
-        last_day = len(room.dates) - 1 + self._tables.overhang
-        for hold in holds:
-            day, column = room.day(hold.place.date), room.column.get(hold.place.block_id, NONE)
-            is_counted = column != NONE and hold.place.start_minute is not None
-            for timeline, (names, begin, end) in hold.spans.items() if day <= last_day else ():
-                for name in dict.fromkeys(names):
-                    if line := wanted.get((timeline, name)):
-                        units = names.count(name)
-                        amount = is_counted * units * (end - begin)
-                        shared = timeline.or_whole_block
-                        rows.append((line, day, begin, end, units, shared, column, amount))
+        room, tables, rows = self._room, self._tables, []
+        for line in self._lines.tolist():
+            timeline, name = tables.lines[line - 1]
+            for hold in self._sketch.ledger.on_line(timeline, name, *tables.span):
+                (names, begin, end), place = hold.spans[timeline], hold.place
+                day, column = room.day(place.date), room.column.get(place.block_id, NONE)
+                is_counted = column != NONE and place.start_minute is not None
+                units, shared = names.count(name), timeline.or_whole_block
+                amount = is_counted * units * (end - begin)
+                if 0 <= day + tables.overhang < self._days:
+                    rows.append((line, day, begin, end, units, shared, column, amount))
         values = by_field("line day begin end units is_shared_in_block column amount", rows)
         cells = self._cell(values.pop("line", []), np.array(values.pop("day", []), np.intp))
         return records(state.Term, len(rows), job=NONE, length=1, pool=cells, **values)

@@ -86,6 +86,10 @@ class Tables:
         self.slots = np.sort(np.array(list(self._slots()), dtype_of(Slot)), order=["day", "column"])
         self.overhang = max(map(self._overhang, room.schedule.blocks.values()), default=0)
         self.open_minutes = self._open_minutes()
+        # From when until when a job could be on a line.
+        closes = max((window.closes for window in room.windows), default=0)
+        opens = min((window.opens for window in room.windows), default=0)
+        self.span = opens, closes + self._settings.turnover_minutes
         # Lines are numbered as they are met, from 1.
         self.lines: list[Line] = []
         self.line_numbers: dict[Line, int] = {}

@@ -150,7 +150,7 @@ def solve(s: State) -> None:
     run, movers, floor = s.run, _prepare(s), 0.0
     for index in range(s.run.jobs):
         floor += s.tiers[s.jobs[index].tiers].cost
-    descend(s, movers)
+    descend(s, movers, False)
     _save(s)
     for _ in range(run.rounds):
         temperature = run.hot
@@ -158,10 +158,10 @@ def solve(s: State) -> None:
             if run.best > floor:
                 _anneal(s, movers, run.budget // (run.rounds * STAGES), temperature)
                 temperature *= run.cooling
-        descend(s, movers)
+        descend(s, movers, False)
         if run.cost < run.best:
             _save(s)
     _restore(s)
     take_turns(s)
     tidy(s)
-    descend(s, movers)
+    descend(s, movers, True)

@@ -37,12 +37,16 @@ def _improve(s: State, index: int) -> bool:
     return False
 
 
-def descend(s: State, movers: int) -> None:
-    is_better = True
-    while is_better:
+def descend(s: State, movers: int, is_last: bool) -> None:
+    """Once its steps are spent it stops, but the last goes on until no job left out fits."""
+    end = s.run.work + s.run.budget // 8
+    is_better = has_steps = True
+    while is_better and (has_steps or is_last):
         is_better = False
         for at in range(movers):
-            is_better |= _improve(s, s.lists[at])
+            if has_steps or not s.jobs[s.lists[at]].is_seated:
+                is_better |= _improve(s, s.lists[at])
+        has_steps = s.run.work < end
 
 
 def _swap(s: State, senior: int, tier: int, junior: int) -> bool:
