@@ -13,7 +13,7 @@ from slotwise.planning.room import Room
 from slotwise.planning.sketch import Sketch
 
 # The budget, in steps. It grows with the cube of the jobs that have not been planned before.
-_MOST_STEPS = 40_000_000
+_MOST_STEPS = 20_000_000
 _STEPS_PER_CUBED_JOB = 150
 _STEPS_PER_JOB = 500
 _FEWEST_STEPS_PER_JOB = 4_000
