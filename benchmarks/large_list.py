@@ -16,13 +16,13 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from random import Random
-from statistics import mean, median, quantiles
+from statistics import mean, quantiles
 from typing import Any
 
 import psutil
 
 from benchmarks.records import Cell, figure, record
-from benchmarks.scale import acceptances, send
+from benchmarks.scale import BATCH, acceptances, send
 from tests.support.server import ServeProcess, block, case, day, event
 
 _HORIZON_DAYS = 84
@@ -84,11 +84,12 @@ class Run:
     def figures(self) -> dict[str, tuple[float, int]]:
         """Each with its decimal places."""
         return {
+            "Cases offered a date at first": (self.placed, 0),
             "Loading and the first plan, s": (self.load_seconds, 1),
             "Loading and the first plan, CPU s": (self.load_cpu_seconds, 1),
             "A new urgent case, p95, ms": (1000 * _p95(self.arrivals), 0),
             "An answer, p95, ms": (1000 * _p95(self.answers), 0),
-            "A change, median, ms": (1000 * median(self.arrivals + self.answers), 0),
+            "A change, mean, ms": (1000 * mean(self.arrivals + self.answers), 0),
             "A change, mean, CPU ms": (1000 * self.change_cpu_seconds, 0),
             "Another list's longest wait, s": (max(self.other_waits), 2),
             "Peak memory, MB": (self.megabytes, 0),
@@ -153,7 +154,11 @@ def measure(command: list[str] | None, cases: int, changes: int, args: argparse.
 
         cpu, started = _cpu_once_idle(process), time.perf_counter()
         with _beside(tiny, process, run):
-            send(large, opening)
+            if args.unawaited:
+                for start in range(0, len(opening), BATCH):
+                    batch = opening[start : start + BATCH]
+                    server.http.post(f"{large.path}/events", json=batch).raise_for_status()
+            send(large, [event("plan.requested")] if args.unawaited else opening)
             run.load_seconds = time.perf_counter() - started
         run.load_cpu_seconds = _cpu_once_idle(process) - cpu
 
@@ -162,6 +167,8 @@ def measure(command: list[str] | None, cases: int, changes: int, args: argparse.
         run.placed, answers = len(offers), offers[:changes]
         if args.accepted:
             send(large, [*offers[changes:], event("plan.requested")])
+            # The gateway has yet to read all those bookings, which is part of loading the list.
+            large.case("c0")
         cpu = _cpu_once_idle(process)
         for number, answer in enumerate(answers):
             run.arrivals.append(_timed(large, hospital.case(f"u{number}", 3)))
@@ -171,7 +178,7 @@ def measure(command: list[str] | None, cases: int, changes: int, args: argparse.
                 run.answers.append(_timed(large, large.answer(case_id, verb)))
         run.change_cpu_seconds = (_cpu_once_idle(process) - cpu) / len(run.arrivals + run.answers)
         run.megabytes = max(run.megabytes, process.memory_info().rss / 1e6)
-    print(f"{cases:,} cases, {run.placed:,} placed:", flush=True)
+    print(f"{'b6e42a5' if command else 'Now'}, {cases:,} cases:", flush=True)
     for name, (value, places) in run.figures().items():
         print(f"  {name}: {value:,.{places}f}", flush=True)
     return run
@@ -213,6 +220,7 @@ def arguments() -> argparse.ArgumentParser:
     parser.add_argument("--patients", action="store_true", help="each case has a patient's key")
     parser.add_argument("--shared-rooms", action="store_true", help="two surgeons a room each day")
     parser.add_argument("--accepted", action="store_true", help="offers are accepted after loading")
+    parser.add_argument("--unawaited", action="store_true", help="batches are sent without waiting")
     return parser
 
 

@@ -22,7 +22,7 @@ from benchmarks.records import column, figure, record
 from slotwise.messages.hospital import PlanRequested
 from tests.support.server import ServeProcess, block, case, day, event
 
-_BATCH = 1000
+BATCH = 1000
 _WEIGHTS = np.array([0, 1, 3, 9])
 _TARGET_DAYS = np.array([0, 365, 90, 30])
 _OVERDUE_DAY = 3
@@ -38,8 +38,8 @@ def peak_megabytes() -> float:
 
 
 def send(waiting_list: Any, events: Sequence[object]) -> None:
-    for start in range(0, len(events), _BATCH):
-        waiting_list.post(*events[start : start + _BATCH])
+    for start in range(0, len(events), BATCH):
+        waiting_list.post(*events[start : start + BATCH])
 
 
 def acceptances(waiting_list: Any) -> Iterator[Any]:

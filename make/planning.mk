@@ -1,4 +1,4 @@
-.PHONY: simulate bench-shapes bench-rolling bench-variants bench-lists bench-scale bench-import bench-kafka figures
+.PHONY: simulate bench-shapes bench-rolling bench-variants bench-lists bench-scale bench-large bench-import bench-kafka figures
 
 simulate: $(BASE) ## Hold the default planner against a booking clerk, with a report in out/simulation
 	$(BIN)/slotwise simulate --hospital $(OPTIONS)
@@ -19,6 +19,17 @@ bench-lists: $(BASE) ## Compare lookahead with CP-SAT on each list in the folder
 
 bench-scale: $(BASE) ## Time a replan of 10,000 cases through the API, against a fresh solve
 	$(BIN)/python -m benchmarks.scale
+
+FIRST_RELEASE := out/b6e42a5/.venv
+bench-large: $(BASE) $(if $(RELEASE),,$(FIRST_RELEASE)/.built) ## Time 10,000 cases in minutes against the first release (RELEASE=VENV if it is installed)
+	$(BIN)/python -m benchmarks.large_list --release "$(or $(RELEASE),$(FIRST_RELEASE))" $(OPTIONS)
+
+$(FIRST_RELEASE)/.built: | $(BIN)/uv
+	mkdir -p $(@D)
+	git archive b6e42a5 | tar -x -C $(@D)/..
+	$(UV) venv -q --clear -p $(BIN)/python $(@D)
+	$(UV) pip install -q -p $(@D) -r $(@D)/../requirements/base.txt $(@D)/..
+	@touch $@
 
 bench-import: $(BASE) ## Measure the import of 10,000 and of 100,000 rows
 	$(BIN)/python -m benchmarks.importing
