@@ -25,6 +25,7 @@ def test_a_doubtful_order_waits_until_a_coordinator_lists_or_dismisses_it(ward):
     page = ward.http.get(f"/console/lists/{ward.id}/doubtful-orders").text
     assert "LOINC" in page
     assert "TESTFAMILY" not in page
+    assert "/doubtful-orders" in ward.http.get(f"/console/lists/{ward.id}/queue/phone").text
 
     assert ward.http.delete(f"{url}/a%2F1").status_code == 204
     send_hl7(ward, first)

@@ -17,6 +17,7 @@ from slotwise.domain.fields import Column, columns_of
 from slotwise.gateway.auth import Caller, Permission, Reader
 from slotwise.gateway.console import needs, queue, wording
 from slotwise.gateway.core import GatewayDep, ListPath
+from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem, answering_with
 from slotwise.messages.envelope import Payload, payload_types
 from slotwise.messages.hospital import HospitalEvent
@@ -134,6 +135,7 @@ class _ListPage(Page):
         if "work" not in self._context:
             with self.horizon():
                 pass
+        self._context["doubtful_orders"] = states_of(self.gateway).doubtful_count(self.list_id)
         return super().render(template, status, **context)
 
 

@@ -16,7 +16,4 @@ def show_doubtful_orders(
 ) -> Response:
     orders = states_of(page.gateway).doubtful(page.list_id, dismissed=dismissed)
     shown = slice_of(orders, number, ITEMS_PER_PAGE, lambda order: order)
-    waiting = states_of(page.gateway).doubtful_count(page.list_id)
-    return page.render(
-        "doubtful_orders.html", shown=shown, dismissed=dismissed, doubtful_orders=waiting
-    )
+    return page.render("doubtful_orders.html", shown=shown, dismissed=dismissed)
