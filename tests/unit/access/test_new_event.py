@@ -14,6 +14,8 @@ from slotwise.runtime.waiting import wait_for
 
 ADMIN = {"Authorization": "Bearer admin-token"}
 LIST = "/v1/lists/eyes"
+# Before any event is planted, as a route lists the events in its schema when it is imported.
+routes.modules()
 
 
 @pytest.fixture

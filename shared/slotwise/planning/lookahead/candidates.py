@@ -7,10 +7,10 @@ import numpy as np
 from slotwise.domain import rules
 from slotwise.domain.records import Block
 from slotwise.planning.lookahead.prices import Prices
-from slotwise.planning.lookahead.restraint import keep_bookings, worth_asking_before
+from slotwise.planning.lookahead.restraint import worth_asking_before
 from slotwise.planning.lookahead.search.layout import Job
 from slotwise.planning.objective import GRAIN, Costs
-from slotwise.planning.sketch import Chain, Sketch
+from slotwise.planning.sketch import Chain, Sketch, keep_bookings
 
 
 def job_of(prices: Prices, chain: Chain) -> Job:

@@ -10,11 +10,10 @@ from slotwise.domain.records import Block
 from slotwise.domain.vocabulary import Rule
 from slotwise.planning.lookahead import gaps
 from slotwise.planning.lookahead.gaps import Gap
-from slotwise.planning.lookahead.restraint import keep_bookings
 from slotwise.planning.lookahead.turns import Claimant
 from slotwise.planning.objective import Objective
 from slotwise.planning.room import UNLIMITED, Indexes
-from slotwise.planning.sketch import Chain, Sketch, used
+from slotwise.planning.sketch import Chain, Sketch, keep_bookings, used
 
 # As a reserve: all that is free.
 ALL = UNLIMITED

@@ -14,9 +14,8 @@ from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.records import Block
 from slotwise.domain.vocabulary import Cause, Rule
-from slotwise.planning.lookahead.restraint import keep_bookings
 from slotwise.planning.objective import Objective
-from slotwise.planning.sketch import Chain, Sketch, chains_of
+from slotwise.planning.sketch import Chain, Sketch, chains_of, keep_bookings
 
 # The work limit of one plan. Whoever it leaves out is tried when the list next changes.
 _MOST_TRIALS = 400

@@ -9,8 +9,7 @@ from slotwise.domain.schedule import Schedule
 from slotwise.planning.grouping import group_moves
 from slotwise.planning.planner import Plan
 from slotwise.planning.room import Room
-from slotwise.planning.sketch import Chain, Sketch, chains_of, is_held
-from slotwise.planning.sketch import keep_bookings as keep_bookings
+from slotwise.planning.sketch import Chain, Sketch, chains_of, is_held, keep_bookings
 
 # The fewest days gained for which a booked patient is asked to come earlier: if they are severe,
 # have got worse or take short notice; if they are overdue; and otherwise.

@@ -9,12 +9,11 @@ from slotwise.domain.vocabulary import Rule
 from slotwise.planning.lookahead import candidates
 from slotwise.planning.lookahead.forecast import Placeholder
 from slotwise.planning.lookahead.prices import Prices
-from slotwise.planning.lookahead.restraint import keep_bookings
 from slotwise.planning.lookahead.search.layout import Job
 from slotwise.planning.lookahead.search.searcher import Searcher, Seat
 from slotwise.planning.lookahead.turns import precedence
 from slotwise.planning.planner import Plan
-from slotwise.planning.sketch import Chain, Sketch, chains_of, is_held, used
+from slotwise.planning.sketch import Chain, Sketch, chains_of, is_held, keep_bookings, used
 
 
 class TimedPlan:

@@ -13,10 +13,9 @@ from slotwise.domain.entry import Placement
 from slotwise.domain.records import Block
 from slotwise.marl.protocol import Bools, Ints
 from slotwise.marl.queues import BOUNDLESS
-from slotwise.planning.lookahead.restraint import keep_bookings
 from slotwise.planning.mappo.players import Player, first_date
 from slotwise.planning.room import Room
-from slotwise.planning.sketch import Sketch
+from slotwise.planning.sketch import Sketch, keep_bookings
 
 TARGET, LIMIT = 0, 1
 # Which blocks are dedicated, and their bounds. They hold for as long as the room does.
