@@ -15,6 +15,7 @@ from slotwise.domain.settings import (
     Priority,
 )
 from slotwise.formats.conflicts import describe_conflict
+from slotwise.formats.tables.doubting import doubts_about
 from slotwise.formats.tables.reader import WaitingList
 from slotwise.planning.drafting import make_draft
 from slotwise.planning.offline import build_schedule
@@ -88,5 +89,6 @@ def plan(
         row = waiting_list.rows.get(case_id)
         where = f"{waiting_list.tables['cases'].file}, row {row[0]}, " if row else ""
         notes.append(f"{where}case {case_id}: {conflict}")
+    notes += map(str, doubts_about(waiting_list, today))
     draft = make_draft(create_planner(planner), Problem(schedule, seed))
     return Plan(waiting_list, schedule, draft, conflicts, notes)

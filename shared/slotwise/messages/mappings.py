@@ -15,6 +15,7 @@ from slotwise.messages import hospital
 Kind = Literal["cases", "blocks", "surgeons", "resources", "procedures"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 UrgencyScale = Literal["3-highest", "1-highest", "nhs"]
+Standing = Literal["waiting", "withdrawn", "completed", "unclear"]
 
 
 _NONE = {"none": None, "nil": None}
@@ -41,6 +42,14 @@ class _CaseRow(_NeedsRow, Case):
         None, "Booked date", "A booking whose block's id is not known.",
         headings="TCI date, Surgery date, tci, date of surgery, operation date, scheduled date")
     booked_room: Name | None = about(None, "Booked room", headings=f"{ROOM}, room")
+    status: Name | None = about(
+        None, "Status", "Whether the case [is still waiting](#status-and-removal-date).",
+        headings="Waiting list status, Case status, wl status, list status, pathway status, "
+        "waitlist status, entry status, referral status, current status")
+    removed: Date | None = about(
+        None, "Removal date", "When the case left the list.",
+        headings="Removal date, Date removed, removed date, removed on, date of removal, "
+        "date off list, off list date, date closed, closed on, closed date")
 
 
 class _BlockRow(Block):
@@ -151,6 +160,7 @@ class Mapping(Record):
     urgency_scale: UrgencyScale | None = Field(None, description="What bare numbers mean.")
     urgency_labels: dict[_Text, Urgency] = Field({}, max_length=100)
     ready_labels: dict[_Text, bool] = Field({}, max_length=100, description="Pre-op statuses.")
+    status_labels: dict[_Text, Standing] = Field({}, max_length=100)
     encoding: Encoding | None = None
     cases: TableMapping = TableMapping()
     blocks: TableMapping = TableMapping()

@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     inputs = [path.resolve() for path in files.values() if path]
     if args.out and args.out.resolve() in inputs:
         raise InputError(f"{args.out}: the plan would overwrite its own input")
-    waiting_list = api.read_list(**files, mapping=mapping_from(args))
+    waiting_list = api.read_list(**files, mapping=mapping_from(args), today=args.today)
     if not args.blocks and not waiting_list.blocks:
         raise InputError("--blocks is required, as the cases have no booked dates")
     plan = api.plan(

@@ -1,5 +1,6 @@
 """What is wrong with a file, and where."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -13,10 +14,14 @@ Question = Literal[
     "urgency_labels",
     "ready_labels",
     "ready_default",
+    "status_labels",
     "columns",
     "sheet",
     "encoding",
 ]
+
+
+_OPTIONS = re.compile(r" \(--[a-z][^()]*\)")
 
 
 class Fault(NamedTuple):
@@ -30,6 +35,10 @@ class Fault(NamedTuple):
         row = f", row {self.row}" if self.row else ""
         column = f", column {self.column}" if self.column else ""
         return f"{self.file}{row}{column}: {self.cause}"
+
+    def without_options(self) -> "Fault":
+        """For a reader who is not at the command line. `ask` still says what would settle it."""
+        return self._replace(cause=_OPTIONS.sub("", self.cause))
 
 
 class TableError(InputError):

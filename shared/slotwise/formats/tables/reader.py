@@ -12,21 +12,20 @@ from slotwise.domain.catalogue import Catalogue, key_of
 from slotwise.domain.errors import causes
 from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.values import MAX_NAME_LENGTH, Need, Record
-from slotwise.formats.tables import bookings, dates, remarks
-from slotwise.formats.tables.faults import Fault, quoted
+from slotwise.formats.tables import bookings, remarks, statuses, times
+from slotwise.formats.tables.faults import MAX_FAULTS, Fault, quoted
 from slotwise.formats.tables.links import check_links
 from slotwise.formats.tables.needs import NEED_COLUMNS, NeedsReader
 from slotwise.formats.tables.resource_names import ResourceNames
 from slotwise.formats.tables.rows import Row
+from slotwise.formats.tables.spellings import Spellings
 from slotwise.formats.tables.table import Source, Table, open_table, values_of
-from slotwise.messages.mappings import FIELDS, TABLES, Kind, Mapping
-
-_TYPOGRAPHY = str.maketrans("\u2018\u2019\u2010\u2011\u2013", "''---")
+from slotwise.messages.mappings import FIELDS, TABLES, Kind, Mapping, Standing
 
 
 @dataclass
 class WaitingList:
-    """What the files hold. With any fault the records are incomplete, and must not be used."""
+    """What the files hold. With any fault the records are incomplete: see `skip_faulty`."""
 
     records: dict[Kind, list[Any]] = field(default_factory=lambda: defaultdict(list))
     tables: dict[Kind, Table] = field(default_factory=dict)
@@ -34,6 +33,10 @@ class WaitingList:
     rows: dict[str, Row] = field(default_factory=dict)
     # The row number of each other record that has one.
     row_numbers: dict[Record, int] = field(default_factory=dict)
+    # By case id, the rows that say that the case has left the list. They are not in `cases`.
+    closed: dict[str, Row] = field(default_factory=dict)
+    # By row, what its status and removal date say, unless it is simply waiting.
+    standings: dict[int, Standing] = field(default_factory=dict)
 
     @property
     def cases(self) -> list[Case]:
@@ -64,6 +67,41 @@ class WaitingList:
     def notes(self) -> list[Fault]:
         return [note for table in self.tables.values() for note in table.notes]
 
+    @property
+    def faults_are_rows(self) -> bool:
+        """Whether each fault is one row's own, so that the other rows can be trusted."""
+        return all(
+            len(table.faults) < MAX_FAULTS
+            and (table.rows or not table.faults)
+            # What cases need is not read beside a faulty file of resources.
+            and not (kind == "resources" and table.faults)
+            and all(
+                fault.row not in (None, table.header_row)
+                and fault.ask in (None, "urgency_labels", "ready_labels")
+                for fault in table.faults
+            )
+            for kind, table in self.tables.items()
+        )
+
+    def skip_faulty(self) -> list[Fault]:
+        """Drops the faulty rows' records, and gives a fault for each row that has none left."""
+        skipped = []
+        for kind, table in self.tables.items():
+            faulty = {fault.row for fault in table.faults}
+            numbered = [(self._row_of(record), record) for record in self.records[kind]]
+            self.records[kind] = [r for row, r in numbered if row is None or row not in faulty]
+            # A question is put only at the first row that raises it.
+            silent = {number for number, _ in table.rows} - faulty - {row for row, _ in numbered}
+            cause = "it has the same unknown word as an earlier row"
+            more = [Fault(table.file, number, None, cause) for number in silent]
+            skipped += sorted([*table.faults, *more], key=lambda fault: fault.row or 0)
+        return skipped
+
+    def _row_of(self, record: Record) -> int | None:
+        if isinstance(record, Case):
+            return self.rows[record.case_id][0]
+        return self.row_numbers.get(record)
+
 
 def read_tables(
     sources: dict[Kind, Source],
@@ -73,14 +111,19 @@ def read_tables(
     known_cases: Collection[Case] = (),
     known_resources: Collection[str] = (),
     known_procedures: Collection[Procedure] = (),
+    known_days: Collection[SurgeonDay] = (),
     patient_key: Callable[[str], str] | None = None,
+    same_as: dict[str, str] | None = None,
+    today: dt.date | None = None,
 ) -> WaitingList:
     """Rows may refer to what a live list already knows.
 
     Patients' numbers are hidden by `patient_key`. Without it, only who shares one is kept.
+    `same_as` gives the list's id for any that the file spells otherwise.
     """
     result, names = WaitingList(), ResourceNames(known_resources)
-    reading = _Reading(result, mapping, [*known_blocks, *known_cases], names, known_procedures)
+    spellings = Spellings(known_blocks, known_cases, known_days)
+    reading = _Reading(result, mapping, spellings, names, known_procedures)
     # Cases come last, as they may refer to the others.
     for kind in sorted(sources, key=lambda kind: (kind == "cases", [*TABLES].index(kind))):
         table = result.tables[kind] = open_table(
@@ -91,6 +134,9 @@ def read_tables(
             with_needs=kind != "cases" or bool(names) or "resources" in sources,
         )
         if kind == "cases":
+            _rename(table, same_as or {})
+            result.standings = statuses.read_standings(table, mapping, today)
+            result.closed = statuses.set_closed_aside(table, result.standings)
             reading.cases(table, known_blocks, {c.case_id: c for c in known_cases}, patient_key)
             check_links(table, result.cases, result.rows, known_cases)
         else:
@@ -99,12 +145,19 @@ def read_tables(
     return result
 
 
+def _rename(table: Table, same_as: dict[str, str]) -> None:
+    for name in table.columns.keys() & {"case_id", "after"} if same_as else ():
+        for _, row in table.rows:
+            if (written := table.cell(row, name)) in same_as:
+                row[table.columns[name]] = same_as[written]
+
+
 class _Reading:
     def __init__(
         self,
         result: WaitingList,
         mapping: Mapping,
-        known: Iterable[Record],
+        spellings: Spellings,
         names: ResourceNames,
         procedures: Iterable[Procedure],
     ) -> None:
@@ -113,16 +166,7 @@ class _Reading:
         self.result = result
         self._mapping = mapping
         self._first_rows: dict[Hashable, int] = {}
-        self._spellings: dict[tuple[str, str], str] = {}
-        for record in known:
-            self._respell(dict(record))
-
-    def _respell(self, values: dict[str, Any]) -> None:
-        """The rules compare names exactly, so "ENT" and "ent" must become one specialty."""
-        for name in ("surgeon", "specialty", "room", "booked_room"):
-            if text := values.get(name):
-                alike = (name.removeprefix("booked_"), text.casefold().translate(_TYPOGRAPHY))
-                values[name] = self._spellings.setdefault(alike, text)
+        self._spellings = spellings
 
     def _is_first(self, table: Table, number: int, values: dict[str, Any]) -> bool:
         key = TABLES[table.kind].key
@@ -144,9 +188,9 @@ class _Reading:
     def records(self, table: Table) -> None:
         needs = NeedsReader(table, self._names)
         for (number, row), values, sound in values_of(table, self._mapping):
-            self._respell(values)
+            self._spellings.respell(table, row, values)
             if table.kind == "blocks":
-                sound = _complete_block(table, number, row, values, sound)
+                sound = times.complete_block(table, number, row, values, sound)
             elif table.kind == "resources":
                 self._complete_resource(table, number, values)
             elif table.kind == "procedures":
@@ -154,7 +198,7 @@ class _Reading:
             self._is_first(table, number, values)
             if record := _record(table, number, values, sound):
                 self.result.records[table.kind].append(record)
-                self.result.row_numbers[record] = number
+                self.result.row_numbers.setdefault(record, number)
                 if isinstance(record, Procedure):
                     self._procedures[key_of(record.procedure)] = record
         needs.finish()
@@ -211,8 +255,8 @@ class _Reading:
         read = []
         needs, catalogue = NeedsReader(table, self._names), Catalogue(self._procedures.values())
         for (number, row), values, sound in values_of(table, self._mapping):
-            self._respell(values)
-            sound &= _take_time(table, number, row, values, "booked_date", "booked_start")
+            self._spellings.respell(table, row, values)
+            sound &= times.take_time(table, number, row, values, "booked_date", "booked_start")
             if len(values.get("procedure", "")) > MAX_NAME_LENGTH:
                 values["procedure"] = values["procedure"][: MAX_NAME_LENGTH - 1] + "…"
                 table.note(number, "procedure", f"cut to {MAX_NAME_LENGTH} characters")
@@ -227,6 +271,8 @@ class _Reading:
                 values["patient"] = patient_key(patient) if patient_key else patient
             if self._is_first(table, number, values):
                 self.result.rows[values["case_id"]] = (number, row)
+            if values.get("after") in self.result.closed and values["after"] not in known:
+                del values["after"]
             read.append((number, values, sound))
         needs.finish()
         if patient_key is None:
@@ -244,9 +290,12 @@ class _Reading:
             # A block that is missing for a fault of its own is not this row's fault too.
             if cause and not (blocks_table and self._may_be_faulty(blocks_table, values)):
                 table.fault(number, name, cause)
-            if case := _record(table, number, values, sound):
+            case = _record(table, number, values, sound)
+            # A repeated id is a fault, and the first row stands for it.
+            if isinstance(case, Case) and self.result.rows[case.case_id][0] == number:
                 self.result.records["cases"].append(case)
         cases, rows = self.result.cases, self.result.rows
+        remarks.note_bare_urgency(table, self._mapping)
         remarks.note_unknown_procedures(table, cases, rows, catalogue)
         remarks.note_unsaid_readiness(table, [c for c in cases if c.case_id not in known], rows)
 
@@ -263,38 +312,6 @@ def _number_patients(cases: list[dict[str, Any]]) -> None:
     for case in cases:
         if key := shared.get(case.pop("patient", "")):
             case["patient"] = key
-
-
-def _complete_block(
-    table: Table, number: int, row: list[str], values: dict[str, Any], sound: bool
-) -> bool:
-    sound &= _take_time(table, number, row, values, "date", "start")
-    if (end := values.pop("end", None)) is not None and "minutes" not in values:
-        if "start" in values:
-            values["minutes"] = bookings.minutes_between(values["start"], end) or 1440
-        elif sound:
-            table.fault(number, "start", "a block with an end needs a start")
-            sound = False
-    if "block_id" not in table.columns and "date" in values:
-        values["block_id"] = bookings.block_name(
-            values["date"], values.get("room"), values.get("start")
-        )
-    return sound
-
-
-def _take_time(
-    table: Table, number: int, row: list[str], values: dict[str, Any], date: str, time: str
-) -> bool:
-    """A start may be written in its date's cell. Midnight there is only a date's padding."""
-    if time not in table.columns and date in values and dates.has_time(table.cell(row, date)):
-        try:
-            written = dates.read_time(table.cell(row, date).removesuffix("Z"))
-        except ValueError as error:
-            table.fault(number, date, str(error))
-            return False
-        if written != dt.time():
-            values[time] = written
-    return True
 
 
 def _record(table: Table, number: int, values: dict[str, Any], sound: bool) -> Record | None:

@@ -8,6 +8,7 @@ from slotwise.domain.records import Case
 from slotwise.formats.tables.faults import quoted
 from slotwise.formats.tables.rows import Row
 from slotwise.formats.tables.table import Table
+from slotwise.messages.mappings import Mapping as FileMapping
 
 
 def _cases(cases: Sequence[Case]) -> str:
@@ -42,4 +43,19 @@ def note_unsaid_readiness(table: Table, cases: Sequence[Case], rows: Mapping[str
             f"it is empty for {_cases(unsaid)}, taken to be ready for surgery; "
             "if empty means not ready, say so (--default ready=no, or in the mapping's defaults)",
             "ready_default",
+        )
+
+
+def note_bare_urgency(table: Table, mapping: FileMapping) -> None:
+    """Under any heading but our own, the scale has been asked for already."""
+    if mapping.urgency_scale or table.is_export or any(f.ask for f in table.faults):
+        return
+    bare = {"1", "3", "1.0", "3.0"} - mapping.urgency_labels.keys()
+    if number := next((n for n, row in table.rows if table.cell(row, "urgency") in bare), None):
+        table.doubt(
+            number,
+            "urgency",
+            "3 is taken as the most urgent and 1 as routine, but most hospitals number the other "
+            "way; say which this file means (--urgency-scale 3-highest or 1-highest)",
+            "urgency_scale",
         )

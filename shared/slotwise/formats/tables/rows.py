@@ -22,6 +22,7 @@ class Sheet(NamedTuple):
 
     name: str | None
     rows: Callable[[], Iterator[Row]]
+    hidden: frozenset[int] = frozenset()
 
 
 def clean(text: str) -> str:

@@ -11,6 +11,7 @@ from slotwise.formats.tables import cells, dates, headings
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question, Unreadable, quoted
 from slotwise.formats.tables.rows import Row, Sheet, filled_rows
 from slotwise.formats.tables.sheets import sheets_of
+from slotwise.formats.tables.totals import is_total_or_footnote
 from slotwise.messages.mappings import FIELDS, Kind, Mapping
 
 _MAX_TITLE_ROWS = 50
@@ -18,12 +19,9 @@ _REQUIRED = {kind: [f.name for f in FIELDS[kind].values() if f.required] for kin
 _BY_RESOURCE: tuple[str, ...] = ("bed", "stay", "equipment")
 # The first release passed over these columns of cases, so a file may use them for anything.
 _ONCE_UNREAD = {"procedure", "ready", "short_notice", "needs", *_BY_RESOURCE}
-_TOTAL = re.compile(r"(grand |sub ?)?totals?\b[\s:\d]*|sum|summe|gesamt", re.IGNORECASE)
-_FOOTNOTE = re.compile(
-    r"# |\(?\d+ (rows?|records?|cases?)\b|end of report|page \d|"
-    r"(printed|generated|exported|source|notes?)[ :]",
-    re.IGNORECASE,
-)
+# These are read by themselves, and no fault in them keeps a file out.
+_STANDING = ("status", "removed")
+_ONLY_IN_EXPORTS = {"offered_date", "offered_block"}
 
 
 class Source(NamedTuple):
@@ -42,12 +40,23 @@ class Table:
     rows: list[Row] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     notes: list[Fault] = field(default_factory=list)
+    # What was read, but is probably wrong.
+    doubts: list[Fault] = field(default_factory=list)
     # By row, the fields that a default filled in.
     defaulted: dict[int, frozenset[str]] = field(default_factory=dict)
     # False once a fault has kept any row from being read.
     whole: bool = True
     # The fields whose first fault is to say how to leave the column out.
     optional: set[str] = field(default_factory=set)
+
+    hidden: frozenset[int] = frozenset()
+    # How many rows were set aside, as their cases have left the list.
+    closed_rows: int = 0
+
+    @property
+    def is_export(self) -> bool:
+        """Whether Slotwise itself wrote these cases."""
+        return {*self.headings} >= _ONLY_IN_EXPORTS
 
     @property
     def unread(self) -> list[int]:
@@ -78,6 +87,10 @@ class Table:
     ) -> None:
         if len(self.notes) < MAX_FAULTS:
             self.notes.append(Fault(self.file, row, self.heading(name), text, ask))
+
+    def doubt(self, row: int, name: str | None, text: str, ask: Question | None = None) -> None:
+        if len(self.doubts) < MAX_FAULTS:
+            self.doubts.append(Fault(self.file, row, self.heading(name), text, ask))
 
 
 class _Header(NamedTuple):
@@ -142,6 +155,7 @@ def open_table(
         idle = {} if with_needs else _set_needs_aside(table, header.columns)
         _choose_columns(table, header.columns, mapping, keep_patient, idle)
         table.rows = list(_body(table, header))
+        _note_hidden(table, header.sheet)
         _tell_status_from_date(table, mapping)
     except Unreadable as error:
         table.fault(error.row, None, str(error), error.ask)
@@ -183,7 +197,7 @@ def _choose_columns(
         found.pop("booked_room", None)
     table.columns = {name: columns[0] for name, columns in found.items()}
     for name, columns in found.items():
-        if len(columns) > 1 and name != "patient":
+        if len(columns) > 1 and name not in ("patient", *_STANDING):
             rivals = " and ".join(quoted(table.headings[column]) for column in columns)
             cause = f"{rivals} could each be `{name}`; rename one, or choose in the mapping"
             table.fault(row, name, cause, "columns")
@@ -208,11 +222,16 @@ def _choose_columns(
 
 def _body(table: Table, header: _Header) -> Iterator[Row]:
     width = len(header.headings)
-    for number, row in filled_rows(header.sheet):
-        if number <= header.number or row == header.headings:
+    required = [name for name in _REQUIRED[table.kind] if name in table.columns]
+    rows = [(n, r) for n, r in filled_rows(header.sheet) if n > header.number]
+    # In an export, "Total" can only be a case's id.
+    is_export = table.is_export
+    for number, row in rows:
+        if row == header.headings:
             continue
-        first = next(filter(None, row))
-        if _TOTAL.fullmatch(first) or (row == [first] and _FOOTNOTE.match(first)):
+        needed = [table.cell(row, name) for name in required]
+        is_last = bool(required) and number == rows[-1][0] and len(rows) > 1
+        if not (is_export and all(needed)) and is_total_or_footnote(row, needed, is_last=is_last):
             table.note(number, None, "skipped as a total or a footnote")
         elif len(row) > width and header.sheet.name is None:
             cause = f"the row has {len(row)} cells under {width} headings; quote any separator"
@@ -222,11 +241,21 @@ def _body(table: Table, header: _Header) -> Iterator[Row]:
             yield number, row
 
 
+def _note_hidden(table: Table, sheet: Sheet) -> None:
+    table.hidden = sheet.hidden & {number for number, _ in table.rows}
+    if numbers := sorted(table.hidden):
+        named = ", ".join(map(str, numbers[:20])) + ", ..." * (len(numbers) > 20)
+        text = f"hidden or filtered rows are read like the others ({len(numbers):,}: {named})"
+        table.doubt(numbers[0], None, f"{text}; delete any that are not meant")
+
+
 def values_of(table: Table, mapping: Mapping) -> Iterator[tuple[Row, dict[str, Any], bool]]:
     """Each row, its values by field, and whether all could be read. Faults go to the table."""
     defaults = {name: str(value) for name, value in mapping.of(table.kind).defaults.items()}
+    defaults = {name: text for name, text in defaults.items() if name not in _STANDING}
     fields = FIELDS[table.kind]
-    dated = [name for name in table.columns if fields[name].holds in (Holds.DATE, Holds.SPANS)]
+    columns = {name: column for name, column in table.columns.items() if name not in _STANDING}
+    dated = [name for name in columns if fields[name].holds in (Holds.DATE, Holds.SPANS)]
     written = {table.cell(row, name) for _, row in table.rows for name in dated}
     orders = (mapping.date_order,) if mapping.date_order else dates.possible_orders(written)
 
@@ -239,7 +268,7 @@ def values_of(table: Table, mapping: Mapping) -> Iterator[tuple[Row, dict[str, A
             broken.add(name)
     readers: dict[str, Callable[[str], object]] = {
         name: cells.reader_of(fields[name], table.headings[column], mapping, orders)
-        for name, column in table.columns.items()
+        for name, column in columns.items()
     }
     # Most columns repeat a few values, and a question need be asked only once.
     known: dict[tuple[str, str], object] = {}

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import openpyxl
 from openpyxl.utils.cell import range_boundaries
@@ -28,7 +28,19 @@ _CHUNK_BYTES = 2**20
 
 _NO_RESULT = re.compile(rb"(?:</f>|<f [^<>]*/>)(?:<v ?/>|<v></v>)?</c>")
 _MERGED = re.compile(rb'<mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
+_ROW_TAG = re.compile(rb"<(?:\w+:)?row ([^<>]*\bhidden=[\"'](?:1|true)[^<>]*)>")
+_ROW_NUMBER = re.compile(rb"\br=[\"'](\d{1,7})")
 _ROW_OR_MERGE = re.compile(rb"[<:](?:row|mergeCell|hyperlink|cfRule|dataValidation)\b")
+
+
+class _Survey(NamedTuple):
+    """What streaming hides."""
+
+    # Whether a formula lacks its result.
+    uncalculated: bool
+    # Cells merged downwards: by their first row, each one's column and last row.
+    merged: dict[int, list[tuple[int, int]]]
+    hidden: frozenset[int]
 
 
 @contextmanager
@@ -79,7 +91,7 @@ def worksheets(data: bytes) -> list[Sheet]:
         # Before loading, which already parses the sheets.
         surveys = {path: _survey(archive, path) for path in paths}
         return [
-            Sheet(sheet.title, partial(_rows, data, sheet, *survey))
+            Sheet(sheet.title, partial(_rows, data, sheet, *survey[:2]), survey.hidden)
             for sheet in _load(data, results=True).worksheets
             if sheet.sheet_state == "visible"
             for path in [sheet._worksheet_path]
@@ -87,11 +99,8 @@ def worksheets(data: bytes) -> list[Sheet]:
         ]
 
 
-def _survey(archive: zipfile.ZipFile, path: str) -> tuple[bool, dict[int, list[tuple[int, int]]]]:
-    """What streaming hides: whether a formula lacks its result, and cells merged downwards.
-
-    The latter are, by their first row, each one's column and last row.
-    """
+def _survey(archive: zipfile.ZipFile, path: str) -> _Survey:
+    hidden: set[int] = set()
     uncalculated, tail, rows, cell_count = False, b"", 0, 0
     merged: dict[int, list[tuple[int, int]]] = {}
     with archive.open(path) as part:
@@ -101,13 +110,15 @@ def _survey(archive: zipfile.ZipFile, path: str) -> tuple[bool, dict[int, list[t
                 raise Unreadable(f"a sheet has more than {MAX_CELLS:,} cells; split it")
             if rows > MAX_LINES or (len(chunk) == _CHUNK_BYTES and not _ROW_OR_MERGE.search(chunk)):
                 raise Unreadable("a sheet has too many rows, or a row that is too large")
-            text, tail = tail + chunk, chunk[-100:]
+            text, tail = tail + chunk, chunk[-500:]
             uncalculated = uncalculated or (b"<f" in text and bool(_NO_RESULT.search(text)))
+            for tag in _ROW_TAG.findall(text) if b"hidden=" in text else ():
+                hidden.update(map(int, _ROW_NUMBER.findall(tag)))
             for cells in _MERGED.findall(text):
                 column, first, _, last = range_boundaries(cells.decode())
                 if column and first and last and last > first:
                     merged.setdefault(first, []).append((column - 1, last))
-    return uncalculated, merged
+    return _Survey(uncalculated, merged, frozenset(hidden))
 
 
 def _rows(
