@@ -19,6 +19,9 @@ class Result(BaseModel):
     id: str
     status: EventStatus
     reason: str | None
+    warnings: list[str] = Field(
+        [], exclude_if=lambda texts: not texts, description="What is probably wrong, if anything."
+    )
 
 
 class ApprovalResult(Result):

@@ -21,6 +21,8 @@ def close(
     offers.close_offer(desk, case_id, Cause.CASE_CLOSED)
     entry, schedule = desk.schedule.entries[case_id], desk.schedule
     desk.remove(case_id)
+    desk.horizon.filed.pop(case_id, None)
+    desk.horizon.queries.pop(case_id, None)
     desk.horizon.closed[case_id] = ClosedCase(
         case=entry.case,
         outcome=outcome,

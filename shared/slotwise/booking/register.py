@@ -111,12 +111,13 @@ class Register(ListState):
                 targets = settings.target_days | event.target_days
                 given = event.given() | {"target_days": targets}
                 given.pop("expected_revision", None)
+                given.pop("apply_targets", None)
                 check_revision("a setting", event.expected_revision, revision_of(settings))
                 if self.edition >= 2 and given.keys() & _NOTICE_SETTINGS:
                     settings.model_copy(update=given).check_notice()
                 self.settings.update(**given)
                 changed = self.settings.value
-                amended = self._reconfigure(settings, changed)
+                amended = self._reconfigure(settings, changed, event.apply_targets)
                 return [*amended, ListRecorded(settings=changed, now=now)]
             case hospital.ClockTicked():
                 self.clock.update(now=max(now, event.now))
@@ -156,7 +157,13 @@ class Register(ListState):
         if (case := self._cases.get(closed.case_id)) and case.serial == closed.serial:
             self._drop(closed.case_id)
 
-    def _reconfigure(self, old: ListSettings, new: ListSettings) -> list[Payload]:
+    def _reconfigure(self, old: ListSettings, new: ListSettings, retargets: bool) -> list[Payload]:
+        if retargets:
+            return [
+                self._renew(fresh)
+                for _, case in sorted(self._cases.items())
+                if (fresh := health.retargeted(case, new)) != case
+            ]
         if old.unavailability_stops_clock == new.unavailability_stops_clock:
             return []
         return [

@@ -66,6 +66,19 @@ def amend(
     return case if amended == case else amended.model_copy(update={"revision": case.revision + 1})
 
 
+def retargeted(case: ListedCase, settings: ListSettings) -> ListedCase:
+    """As if these targets had held since it was listed. A clinician's due date stays."""
+    if case.target_due is None or any(rise.target_due is None for rise in case.rises):
+        return with_clock_stops(case, settings)
+    first, *later = (*(rise.urgency for rise in case.rises), case.urgency)
+    due, rises = case.listed + settings.target(first), []
+    for rise, urgency in zip(case.rises, later, strict=True):
+        rises.append(rise.model_copy(update={"due": due, "target_due": due}))
+        due = min(due, rise.on + settings.target(urgency))
+    fresh = case.model_copy(update={"target_due": due, "rises": tuple(rises)})
+    return with_clock_stops(fresh, settings)
+
+
 def _shifted(rise: Rise, by: dt.timedelta) -> Rise:
     return rise.model_copy(update={"target_due": rise.target_due and rise.target_due + by})
 

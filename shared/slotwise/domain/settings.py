@@ -59,7 +59,7 @@ class ListSettings(Record):
         48, "Hours to answer", hint="Then the offer expires.", form="offers", row=2)
     target_days: Annotated[TargetDays, AfterValidator(lambda given: _TARGET_DAYS | given)] = about(
         _TARGET_DAYS, "Longest wait, in days", "From listing to the due date, by urgency. A change "
-        "applies to cases listed after it.", form="targets")
+        "applies to cases listed after it, and with `apply_targets` to all.", form="targets")
     planner: PlannerName = about(DEFAULT_PLANNER, "Planner", choices={
         "lookahead": ("Look ahead", "Optimises the whole list, and holds room for urgent patients "
                       "who have not arrived yet."),

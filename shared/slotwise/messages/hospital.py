@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from slotwise.domain.entry import MissReason, OverrideReason, WithdrawalReason
+from slotwise.domain.filing import Fingerprints, Flag, Word
 from slotwise.domain.records import Block, Case, ListedCase, Procedure, Resource, SurgeonDay
 from slotwise.domain.settings import ListSettings, TargetDays
 from slotwise.domain.values import (
@@ -21,6 +22,7 @@ from slotwise.messages.access import Permission
 from slotwise.messages.envelope import EventId, Payload
 
 CaseIds = Annotated[tuple[Name, ...], Field(min_length=1, max_length=1000)]
+APPLY_TARGETS = "Also work out again the due dates of the listed cases that have theirs by target."
 _IF_UNCHANGED = "The `revision` that was read. If it is no longer so, the event is rejected."
 
 
@@ -49,6 +51,7 @@ class ListConfigured(ListSettings, Payload):
 
     target_days: TargetDays = Field({}, description="By urgency. One that is left out stays.")
     expected_revision: Count | None = Field(None, description=_IF_UNCHANGED)
+    apply_targets: bool = Field(False, description=APPLY_TARGETS)
 
 
 class CaseListed(Case, AboutCase):
@@ -202,6 +205,27 @@ class CaseReviewed(AboutCase):
 
     TYPE = "case.reviewed"
     WORDING = "a review"
+
+
+class CaseChecked(AboutCase):
+    """A person has found the case to be right, so these doubts leave the work queue."""
+
+    TYPE = "case.checked"
+    WORDING = "a check of a case"
+    PERMISSION = Permission.REPORT
+
+    doubts: tuple[Word, ...] = Field(max_length=20, description="Their fingerprints.")
+
+
+class FileRead(HospitalEvent):
+    """What an import said of open cases, for the next to be compared with. Imports send this."""
+
+    TYPE = "file.read"
+    WORDING = "an import"
+    PERMISSION = Permission.REPORT
+
+    said: dict[Name, Fingerprints] = Field({}, max_length=1000)
+    flags: dict[Name, Flag | None] = Field({}, max_length=1000)
 
 
 class PatientMerged(HospitalEvent):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from slotwise.domain.decision import Move
 from slotwise.domain.deeds import Deed, KeptPlace
 from slotwise.domain.entry import ClosedCase, Entry
+from slotwise.domain.filing import Filed, Query
 from slotwise.domain.history import DayHistory, Edit
 from slotwise.domain.outcomes import Task, Visit
 from slotwise.domain.records import Block, Procedure, SurgeonDay
@@ -23,6 +24,8 @@ HORIZON_FOLD = "consent"
 CLOSED_CASES_KEPT = 20_000
 REJECTIONS_KEPT = 10_000
 EDITS_KEPT = 5000
+# More than a list has open cases. Such a table is chosen because it stays serialised.
+_FILED_KEPT = 250_000
 DEEDS_KEPT = 5000
 _IDLE_SECONDS = 3600
 _WHAT_RULES_READ = ("head", "block", "surgeon", "resource")
@@ -123,6 +126,8 @@ class Horizon(Tables):
         self.tasks = self.table("task", Task)
         self.visits = self.table("visit", Visit)
         self.kept = self.table("kept", KeptPlace)
+        self.queries = self.table("query", Query)
+        self.filed = self.recent("filed", Filed, _FILED_KEPT)
         self.deeds = self.recent("deed", Deed, DEEDS_KEPT)
         self.closed = self.recent("closed", ClosedCase, CLOSED_CASES_KEPT)
         self.rejections = self.recent("rejection", EventSettled, REJECTIONS_KEPT)

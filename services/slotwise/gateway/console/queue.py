@@ -8,17 +8,28 @@ from typing import Literal
 
 from slotwise.domain.decision import Move
 from slotwise.domain.entry import Entry
+from slotwise.domain.filing import fingerprint
 from slotwise.domain.outcomes import Task
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import HOSPITAL_CAUSES, Rule
 from slotwise.gateway import views
 from slotwise.gateway.console import wording
 from slotwise.gateway.console.cases import CaseRow, case_row
+from slotwise.gateway.doubting import doubts_of, unchecked
 from slotwise.planning.giving_way import needs_room
 from slotwise.runtime.horizon import Horizon
 
 Tab = Literal[
-    "urgent", "tell", "drafts", "phone", "expiring", "outcomes", "lost", "review", "unready"
+    "urgent",
+    "tell",
+    "drafts",
+    "phone",
+    "expiring",
+    "outcomes",
+    "lost",
+    "review",
+    "check",
+    "unready",
 ]
 ITEMS_PER_PAGE = 25
 
@@ -35,6 +46,12 @@ class Work:
     lost: list[Entry] = field(default_factory=list)
     review: list[Entry] = field(default_factory=list)
     unready: list[Entry] = field(default_factory=list)
+    check: list[Entry] = field(default_factory=list)
+    # By case, what there is to check.
+    doubts: dict[str, list[str]] = field(default_factory=dict)
+
+    def fingerprints(self, case_id: str) -> list[str]:
+        return [fingerprint(text) for text in self.doubts[case_id]]
 
     @property
     def counts(self) -> dict[Tab, int]:
@@ -47,6 +64,7 @@ class Work:
             "outcomes": len(self.outcomes),
             "lost": len(self.lost),
             "review": len(self.review),
+            "check": len(self.check),
             "unready": len(self.unready),
         }
 
@@ -84,7 +102,11 @@ def gather(horizon: Horizon) -> Work:
     groups = (group.moves for group in horizon.pending_groups())
     drafts = [moves for moves in groups if all(move.case_id in entries for move in moves)]
     work = Work(drafts, [id for id in horizon.tasks if id in entries or id in horizon.closed])
+    doubts = doubts_of(horizon.schedule)
     for entry in entries.values():
+        if texts := unchecked(horizon, doubts, entry):
+            work.check.append(entry)
+            work.doubts[entry.case_id] = texts
         if entry.booking and entry.status == "awaiting_outcome":
             work.outcomes.append(entry)
         if needs_room(horizon.schedule, entry):

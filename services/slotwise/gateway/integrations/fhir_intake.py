@@ -11,6 +11,7 @@ from slotwise.formats.fhir.resources import Resource
 from slotwise.formats.fhir.search import Past
 from slotwise.formats.translation import Refusal, Translation
 from slotwise.gateway.core import Event, Gateway
+from slotwise.gateway.doubting import all_warnings
 from slotwise.gateway.integrations.site import SITE
 from slotwise.gateway.integrations.states import states_of
 from slotwise.messages.feeds import FeedNoted, Notes
@@ -122,4 +123,5 @@ async def write(
         present = await asyncio.to_thread(read, gateway, list_id, intake.kind, intake.id)
     is_new = any(isinstance(event, CaseSet) for event in events)
     status = 201 if is_new else 202 if any(notes.orders.values()) else 200
-    return Done(status, present, translation.warnings, remarks)
+    warnings = [*translation.warnings, *await all_warnings(gateway, list_id, events)]
+    return Done(status, present, warnings, remarks)

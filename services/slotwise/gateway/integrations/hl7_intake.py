@@ -10,6 +10,7 @@ from slotwise.formats.hl7v2.message import Segments, read_header, read_message
 from slotwise.formats.hl7v2.outbound import acknowledge
 from slotwise.formats.translation import Refusal, Translation
 from slotwise.gateway.core import Event, Gateway, poll
+from slotwise.gateway.doubting import all_warnings
 from slotwise.gateway.integrations.site import SITE, Exchange, hl7_event_id
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem
@@ -114,6 +115,7 @@ class _Intake:
         self.warnings += outcome.warnings
         if not exchange.is_accepted:
             raise Refusal("conflict", _rejections(outcome, exchange))
+        self.warnings += await all_warnings(self._gateway, self._list_id, outcome.events)
 
 
 def _rejections(translation: Translation, exchange: Exchange) -> str:

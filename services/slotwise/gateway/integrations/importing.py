@@ -1,28 +1,34 @@
 """Imports spreadsheets into a live list, or shows what that would do."""
 
 import asyncio
+from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from slotwise.formats.tables.changes import Changes, Tally
+from slotwise.formats.tables.doubting import doubts_about
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question
 from slotwise.formats.tables.reader import WaitingList, read_tables
+from slotwise.formats.tables.reconciling import Decisions
 from slotwise.formats.tables.table import Source
 from slotwise.formats.translation import number_key
 from slotwise.gateway.auth import Caller, authorise_events
 from slotwise.gateway.core import Event, Gateway, StillPending
+from slotwise.gateway.integrations.reconciled import Reconciled
 from slotwise.gateway.integrations.site import MAX_MAPPINGS, SITE
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.previews import AffectedView, affected_views
 from slotwise.gateway.problems import Problem
+from slotwise.messages.hospital import AboutCase, HospitalEvent
 from slotwise.messages.integrations import MappingSaved
 from slotwise.messages.mappings import Kind, Mapping
 
 # Consent keeps the results of twice this many events.
 _BATCH_EVENTS = 10_000
 _SAMPLE_ROWS = 10
+_ONLY_THE_BOOKING = "the case is listed, but"
 
 
 class Remark(BaseModel):
@@ -31,6 +37,7 @@ class Remark(BaseModel):
     column: str | None
     cause: str
     ask: Question | None = Field(None, description="The part of a mapping that would settle it.")
+    warning: bool = Field(False, description="What was read cannot be planned, or may be wrong.")
 
 
 class TableReport(BaseModel):
@@ -50,7 +57,11 @@ class ImportReport(BaseModel):
     applied: bool = False
     tables: dict[Kind, TableReport]
     errors: list[Remark] = Field(description="With any of these, nothing is stored.")
+    can_skip: bool = Field(False, description="`skip_faulty` would import the other rows.")
+    skipped: list[Remark] = Field([], description="With `skip_faulty`, the rows left out.")
+    skipped_rows: int = 0
     notes: list[Remark]
+    reconciled: Reconciled | None = None
     refused: list[Remark] = Field([], description="Rows that break a rule. The others apply.")
     refused_count: int = 0
     affected: list[AffectedView] = Field([], description="Who loses or changes a booking or offer.")
@@ -62,8 +73,8 @@ class ImportReport(BaseModel):
             self.refused.append(Remark(file=file, row=row, column=None, cause=cause))
 
 
-def _remarks(faults: list[Fault]) -> list[Remark]:
-    return [Remark(**fault._asdict()) for fault in faults]
+def _remarks(faults: list[Fault], *, warning: bool = False) -> list[Remark]:
+    return [Remark(**f.without_options()._asdict(), warning=warning) for f in faults[:MAX_FAULTS]]
 
 
 def _table_report(files: WaitingList, kind: Kind, tally: Tally) -> TableReport:
@@ -74,75 +85,100 @@ def _table_report(files: WaitingList, kind: Kind, tally: Tally) -> TableReport:
         headings=table.headings,
         columns={name: table.headings[column] for name, column in table.columns.items()},
         unread=[table.headings[column] for column in table.unread],
-        rows=len(table.rows),
+        rows=len(table.rows) + table.closed_rows,
         sample=[r.model_dump(mode="json", exclude_unset=True, by_alias=True) for r in sample],
         **vars(tally),
     )
 
 
-def _prepare(
-    gateway: Gateway, list_id: str, sources: dict[Kind, Source], mapping: Mapping
-) -> tuple[ImportReport, Changes]:
+class Import(NamedTuple):
+    sources: dict[Kind, Source]
+    mapping: Mapping
+    decisions: Decisions
+    skip_faulty: bool
+
+
+def _prepare(gateway: Gateway, list_id: str, request: Import) -> tuple[ImportReport, Changes]:
     # A copy, so that the list's other readers need not wait while the files are read.
     with gateway.horizon(list_id) as horizon:
         copy = horizon.copy()
-    schedule = copy.schedule
+    schedule, procedures = copy.schedule, copy.procedures.values()
+    blocks, cases = schedule.blocks.values(), [entry.case for entry in schedule.entries.values()]
     files = read_tables(
-        sources,
-        mapping,
-        known_blocks=schedule.blocks.values(),
-        known_cases=[entry.case for entry in schedule.entries.values()],
+        request.sources,
+        request.mapping,
+        known_blocks=blocks,
+        known_cases=cases,
         known_resources=schedule.resources.keys(),
-        known_procedures=copy.procedures.values(),
+        known_procedures=procedures,
+        known_days=copy.surgeon_days.values(),
         patient_key=partial(number_key, states_of(gateway).patient_key),
+        same_as=request.decisions.same_as,
+        today=schedule.today,
     )
-    faults = files.faults
-    changes = Changes(WaitingList() if faults else files, copy)
+    faults, skipped, can_skip = files.faults, [], files.faults_are_rows
+    if faults and can_skip and request.skip_faulty:
+        faults, skipped = [], files.skip_faulty()
+    changes = Changes(WaitingList() if faults else files, copy, request.decisions)
+    doubts = [] if faults else doubts_about(files, schedule.today, blocks, cases, procedures)
+    found = changes.reconciler.found if changes.reconciler else None
     report = ImportReport(
         tables={kind: _table_report(files, kind, changes.tallies[kind]) for kind in files.tables},
         errors=_remarks(faults),
-        notes=_remarks(files.notes),
+        can_skip=bool(faults) and can_skip,
+        skipped=_remarks(skipped),
+        skipped_rows=len({(fault.file, fault.row) for fault in skipped}),
+        notes=_remarks(files.notes) + _remarks(doubts, warning=True),
+        reconciled=Reconciled.of(found, copy) if found else None,
     )
     return report, changes
 
 
+async def _send(
+    gateway: Gateway, list_id: str, events: Sequence[HospitalEvent], actor: str
+) -> list[tuple[int, str]]:
+    """Gives the position and the reason of each that was rejected."""
+    rejected = []
+    for first in range(0, len(events), _BATCH_EVENTS):
+        batch = [Event.new(event) for event in events[first : first + _BATCH_EVENTS]]
+        is_last = first + _BATCH_EVENTS >= len(events)
+        try:
+            receipts = await gateway.apply(list_id, batch, actor, until="applied", more=not is_last)
+        except StillPending:
+            advice = "send the same files again to finish it, which repeats nothing"
+            raise Problem(504, f"the import is only partly applied; {advice}") from None
+        for position, receipt in enumerate(receipts, start=first):
+            if receipt.status == "rejected":
+                rejected.append((position, receipt.reason or "refused"))
+    return rejected
+
+
 async def import_tables(
-    gateway: Gateway,
-    list_id: str,
-    sources: dict[Kind, Source],
-    mapping: Mapping,
-    caller: Caller,
-    *,
-    preview: bool,
+    gateway: Gateway, list_id: str, request: Import, caller: Caller, *, preview: bool
 ) -> ImportReport:
     async with states_of(gateway).import_turn:
-        report, found = await asyncio.to_thread(_prepare, gateway, list_id, sources, mapping)
+        report, found = await asyncio.to_thread(_prepare, gateway, list_id, request)
         changes, trial = found.events, cache(found.trial)
-        events = [Event.new(change.event) for change in changes]
-        authorise_events(caller, list_id, events)
+        events = [change.event for change in changes]
+        authorise_events(caller, list_id, (Event("", event) for event in events))
         if found.may_move_anyone:
             report.affected = affected_views((await asyncio.to_thread(trial)).affected)
         if preview or report.errors:
             for row, conflict in sorted((await asyncio.to_thread(trial)).conflicts.items()):
                 report.refuse("cases", row, conflict)
             return report
-        for first in range(0, len(changes), _BATCH_EVENTS):
-            batch = slice(first, first + _BATCH_EVENTS)
-            more = batch.stop < len(changes)
-            try:
-                receipts = await gateway.apply(
-                    list_id, events[batch], caller.name, until="applied", more=more
-                )
-            except StillPending:
-                advice = "send the same files again to finish it, which repeats nothing"
-                raise Problem(504, f"the import is only partly applied; {advice}") from None
-            for (kind, number, _), receipt in zip(changes[batch], receipts, strict=True):
-                if receipt.status == "rejected":
-                    # Where the trial foresaw it, it can also name the other booking.
-                    foreseen = (await asyncio.to_thread(trial)).conflicts if kind == "cases" else {}
-                    report.refuse(
-                        kind, number, foreseen.get(number or 0) or receipt.reason or "refused"
-                    )
+        unapplied = set()
+        for position, reason in await _send(gateway, list_id, events, caller.name):
+            kind, number, event = changes[position]
+            # Where the trial foresaw it, it can also name the other booking.
+            foreseen = (await asyncio.to_thread(trial)).conflicts if kind == "cases" else {}
+            report.refuse(kind, number, foreseen.get(number or 0) or reason)
+            if isinstance(event, AboutCase) and not reason.startswith(_ONLY_THE_BOOKING):
+                unapplied.add(event.case_id)
+        # Last, so that nothing is remembered of a change that was cut short or refused.
+        if found.reconciler:
+            records = await asyncio.to_thread(found.reconciler.records, unapplied)
+            await _send(gateway, list_id, records, caller.name)
         report.applied = True
         return report
 

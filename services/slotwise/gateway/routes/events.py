@@ -14,6 +14,7 @@ from slotwise.domain.errors import causes
 from slotwise.gateway.auth import Caller, Permission, Reader, Reporter, authorise, authorise_events
 from slotwise.gateway.bodies import documented, read_json
 from slotwise.gateway.core import FEW_EVENTS, MAX_BATCH_EVENTS, Event, Gateway, GatewayDep, ListPath
+from slotwise.gateway.doubting import warnings_of
 from slotwise.gateway.previews import ApprovalResult, Previewed, Result, preview, result_of
 from slotwise.gateway.problems import Problem, malformed
 from slotwise.messages.envelope import EventId, payload_types
@@ -148,12 +149,14 @@ async def post_events(
         response.status_code = 202
         return Accepted(accepted=len(events))
     receipts = await gateway.apply(list_id, sent, caller.name)
-    return Results(
-        results=[
-            result_of(event, receipt.status, receipt.reason, receipt.offers)
-            for event, receipt in zip(events, receipts, strict=False)
-        ]
-    )
+    results = [
+        result_of(event, receipt.status, receipt.reason, receipt.offers)
+        for event, receipt in zip(events, receipts, strict=False)
+    ]
+    warnings = await warnings_of(gateway, list_id, [event.data for event in events])
+    for result, texts in zip(results, warnings, strict=True):
+        result.warnings = texts if result.status == "applied" else []
+    return Results(results=results)
 
 
 @router.get("/rejections")

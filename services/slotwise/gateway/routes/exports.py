@@ -41,13 +41,27 @@ def export_calendar(
 
 @router.get("/{kind}.{suffix}", response_class=Response)
 def export_table(
-    list_id: ListPath, kind: Kind, suffix: Literal["csv", "xlsx"], gateway: GatewayDep, _: Reader
+    list_id: ListPath,
+    kind: Literal[Kind, "closed"],
+    suffix: Literal["csv", "xlsx"],
+    gateway: GatewayDep,
+    _: Reader,
 ) -> Response:
-    """The open cases with their dates, or another of the list's tables, fit to import again."""
+    """The open cases with their dates, or another of the list's tables, fit to import again.
+
+    The header `Slotwise-Leaves-Out` says what it lacks, and so does a workbook's last sheet.
+    """
     with gateway.horizon(list_id) as horizon:
-        grid = listing.grid(horizon, kind)
-    filename = f"{list_id}-{kind}.{suffix}"
+        if kind == "closed":
+            grid = listing.closed_grid(horizon.closed.values())
+        else:
+            grid = listing.grid(horizon, kind)
+    filename, left_out = f"{list_id}-{kind}.{suffix}", listing.LEFT_OUT.get(kind, "other tables")
     if suffix == "xlsx":
-        return _download(to_xlsx(kind.title(), *grid), _XLSX, filename)
-    # Without a byte-order mark, Excel takes UTF-8 for the local code page.
-    return _download(to_csv(*grid).encode("utf-8-sig"), "text/csv", filename)
+        about = f"This export leaves out {left_out}."
+        response = _download(to_xlsx(kind.title(), *grid, about), _XLSX, filename)
+    else:
+        # Without a byte-order mark, Excel takes UTF-8 for the local code page.
+        response = _download(to_csv(*grid).encode("utf-8-sig"), "text/csv", filename)
+    response.headers["Slotwise-Leaves-Out"] = left_out
+    return response

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Path, Query, Request
 from pydantic import BaseModel, ValidationError
@@ -11,12 +11,18 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from slotwise.domain.errors import causes
 from slotwise.formats.tables.faults import Fault
+from slotwise.formats.tables.reconciling import Decisions
 from slotwise.formats.tables.sheets import MAX_FILE_BYTES
 from slotwise.formats.tables.table import Source
 from slotwise.gateway.auth import Reader, Reporter
 from slotwise.gateway.bodies import documented, read_body, read_model
 from slotwise.gateway.core import Gateway, GatewayDep, ListPath
-from slotwise.gateway.integrations.importing import ImportReport, import_tables, save_mapping
+from slotwise.gateway.integrations.importing import (
+    Import,
+    ImportReport,
+    import_tables,
+    save_mapping,
+)
 from slotwise.gateway.integrations.site import SITE
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.problems import Problem, malformed
@@ -27,13 +33,18 @@ from slotwise.runtime.ports import StateReader
 router = APIRouter(prefix="/v1/lists/{list_id}", tags=["Files"])
 
 _MAX_FORM_BYTES = MAX_FILE_BYTES + 8 * 2**20
-_MAX_PARTS = len(FIELDS) + 1
+_MAX_PARTS = len(FIELDS) + 2
+_JSON_PARTS = ("mapping", "decisions")
 _PARTS: dict[str, object] = {kind: {"type": "string", "format": "binary"} for kind in FIELDS}
-_FORM = {"type": "object", "properties": {**_PARTS, "mapping": {"type": "string"}}}
+_FORM = {
+    "type": "object",
+    "properties": _PARTS | {name: {"type": "string"} for name in _JSON_PARTS},
+}
 _FORM_BODY = {
     "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}
 }
 
+M = TypeVar("M", bound=BaseModel)
 MappingName = Annotated[str, Path(pattern=r"^\w([\w .()-]{0,62}[\w)])?$")]
 
 
@@ -71,7 +82,7 @@ async def _read_parts(request: Request) -> dict[str, Source]:
     finally:
         await form.close()
     repeated = len(parts) < len(form.multi_items())
-    if repeated or parts.keys() - {*FIELDS, "mapping"} or not parts.keys() & FIELDS.keys():
+    if repeated or parts.keys() - {*FIELDS, *_JSON_PARTS} or not parts.keys() & FIELDS.keys():
         raise Problem(422, f"{usage}, each at most once")
     return parts
 
@@ -83,6 +94,13 @@ async def _saved(gateway: Gateway, list_id: str, name: str) -> Mapping:
     return mappings[name]
 
 
+def _json_part(parts: dict[str, Source], name: str, model: type[M]) -> M:
+    try:
+        return model.model_validate_json(parts[name].data) if name in parts else model()
+    except ValidationError as error:
+        raise malformed([(f"{name}.{f}".rstrip("."), c) for f, c in causes(error)]) from None
+
+
 @router.post("/imports", openapi_extra=_FORM_BODY)
 async def post_import(
     list_id: ListPath,
@@ -91,22 +109,23 @@ async def post_import(
     caller: Reporter,
     preview: Annotated[bool, Query(description="Only report what would happen.")] = False,
     mapping: Annotated[str | None, Query(description="The name of a saved mapping.")] = None,
+    skip_faulty: Annotated[bool, Query(description="Import the rows that have no fault.")] = False,
 ) -> ImportReport:
     """Add or update cases, blocks, surgeons' days, resources and procedures, from CSV or xlsx."""
     await gateway.require_list(list_id)
     parts = await _read_parts(request)
-    chosen = await _saved(gateway, list_id, mapping) if mapping else Mapping()
-    if "mapping" in parts:
-        if mapping:
-            raise Problem(422, "give a mapping by name or in the form, not both")
-        try:
-            chosen = Mapping.model_validate_json(parts["mapping"].data)
-        except ValidationError as error:
-            raise malformed([(f"mapping.{f}".rstrip("."), c) for f, c in causes(error)]) from None
+    saved = await _saved(gateway, list_id, mapping) if mapping else None
+    if saved and "mapping" in parts:
+        raise Problem(422, "give a mapping by name or in the form, not both")
+    chosen = saved or _json_part(parts, "mapping", Mapping)
     sources: dict[Kind, Source] = {kind: parts[kind] for kind in FIELDS if kind in parts}
-    report = await import_tables(gateway, list_id, sources, chosen, caller, preview=preview)
+    wanted = Import(sources, chosen, _json_part(parts, "decisions", Decisions), skip_faulty)
+    report = await import_tables(gateway, list_id, wanted, caller, preview=preview)
     if report.errors and not preview:
-        first, others = Fault(**dict(report.errors[0])), len(report.errors) - 1
+        first, others = (
+            Fault(**report.errors[0].model_dump(exclude={"warning"})),
+            len(report.errors) - 1,
+        )
         detail = f"{first} (and {others} more)" if others else str(first)
         members = report.model_dump(mode="json")
         members["errors"] = [{"field": e["column"] or "", **e} for e in members["errors"]]

@@ -23,7 +23,7 @@ from slotwise.gateway.bodies import documented, read_model
 from slotwise.gateway.core import Event, Gateway, GatewayDep, ListPath
 from slotwise.gateway.previews import Previewed, preview
 from slotwise.gateway.problems import Problem
-from slotwise.messages.hospital import ListConfigured
+from slotwise.messages.hospital import APPLY_TARGETS, ListConfigured, PlanRequested
 
 router = APIRouter(prefix="/v1/lists", tags=["Lists"])
 
@@ -36,6 +36,7 @@ class _Settings(ListSettings):
     expected_revision: Count | None = Field(
         None, description="The `revision` that was read. If it is no longer so, the answer is 409."
     )
+    apply_targets: bool = Field(False, description=APPLY_TARGETS)
 
 
 _SETTINGS_BODY = documented(_Settings.model_json_schema())
@@ -111,7 +112,9 @@ async def _configure(
 ) -> ListView | Previewed:
     if is_preview:
         return await asyncio.to_thread(preview, gateway, list_id, [Event.new(change)])
-    (receipt,) = await gateway.apply(list_id, [Event.new(change)], caller.name)
+    # Due dates may change although no setting does.
+    events = [change, PlanRequested()] if change.apply_targets else [change]
+    receipt, *_ = await gateway.apply(list_id, [*map(Event.new, events)], caller.name)
     if receipt.status == "rejected":
         reason = receipt.reason or "the settings were refused"
         raise Problem(409 if reason.endswith(STALE) else 422, reason)

@@ -1,9 +1,11 @@
 """A live list as tables and appointments. The tables can be edited and imported again."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Literal
 
-from slotwise.domain.entry import Booking, Entry, Offer
+from slotwise.domain.entry import Booking, ClosedCase, Entry, Offer
 from slotwise.domain.fields import Column, columns_of
+from slotwise.domain.records import Case
 from slotwise.domain.schedule import Schedule
 from slotwise.formats.appointments import Appointment, appointment_of
 from slotwise.formats.exports.spreadsheets import Cell
@@ -11,6 +13,17 @@ from slotwise.messages.mappings import TABLES, Kind, LiveList
 
 Grid = tuple[list[str], list[list[Cell]]]
 
+Export = Kind | Literal["closed"]
+
+LEFT_OUT: dict[Export, str] = {
+    "cases": "closed cases, hospital numbers, history, declined dates and the settings. Offers are "
+    "shown, but importing the file does not make them again",
+    "closed": "open cases, erased cases, hospital numbers, and all but the last 20,000 to close",
+    "blocks": "cancelled blocks, past blocks that the list has let go, and who is booked in each",
+    "surgeons": "days that have no limit",
+    "resources": "what is in use on each day",
+    "procedures": "procedures that cases name but the catalogue lacks",
+}
 # An offer has columns of its own, so that importing the file cannot turn it into a booking.
 _PLACES = {
     kind: [f"{kind}_{part}" for part in ("date", "block", "room", "start")]
@@ -66,4 +79,19 @@ def grid(live: LiveList, kind: Kind) -> Grid:
         if kind == "cases":
             cells |= _standing(schedule, schedule.entries[values["case_id"]])
         rows.append([cells[heading] for heading in headings])
+    return headings, rows
+
+
+def closed_grid(cases: Iterable[ClosedCase]) -> Grid:
+    """The last to close first. Its status keeps a row from being listed if it is imported."""
+    fields = [f for f in columns_of(Case).values() if "export" not in f.omit]
+    fields = [f for f in fields if f.name != "case_id" and not f.name.startswith("booked_")]
+    headings = ["case_id", "status", "closed_on", "assumed", "reason", "last_booked_for"]
+    headings += ["actual_minutes", *(field.name for field in fields)]
+    rows: list[list[Cell]] = []
+    for closed in sorted(cases, key=lambda each: (each.on, each.case.serial), reverse=True):
+        values, booked = closed.case.model_dump(), closed.as_entry().booked_on
+        ending: list[Cell] = [closed.outcome, closed.on, "yes" if closed.is_assumed else None]
+        ending += [closed.reason, booked, closed.actual_minutes]
+        rows.append([closed.case.case_id, *ending, *(_cell(f, values[f.name]) for f in fields)])
     return headings, rows

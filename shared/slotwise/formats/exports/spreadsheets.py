@@ -26,7 +26,9 @@ def to_csv(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
     return text.getvalue()
 
 
-def to_xlsx(title: str, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
+def to_xlsx(
+    title: str, headings: Sequence[str], rows: Iterable[Sequence[Cell]], about: str = ""
+) -> bytes:
     # Imported here, as openpyxl is slow to load and CSV does not need it.
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
@@ -62,6 +64,8 @@ def to_xlsx(title: str, headings: Sequence[str], rows: Iterable[Sequence[Cell]])
     sheet.append([typed(heading, Font(bold=True)) for heading in headings])
     for row in rows:
         sheet.append([typed(value) for value in row])
+    if about:
+        book.create_sheet("About").append([about])
     file = io.BytesIO()
     book.save(file)
     return file.getvalue()

@@ -4,23 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from slotwise.booking.cases import BookingRefused
 from slotwise.booking.preview import Affected, Preview
 from slotwise.domain.entry import Entry
 from slotwise.domain.records import Case, Resource
 from slotwise.domain.resources import deciding_parts
-from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Cause
 from slotwise.formats.conflicts import describe_conflict
-from slotwise.formats.tables.needs import NEED_COLUMNS
+from slotwise.formats.tables.merging import changes_of
 from slotwise.formats.tables.reader import WaitingList
+from slotwise.formats.tables.reconciling import Decisions, Reconciler
 from slotwise.messages import hospital
 from slotwise.messages.mappings import TABLES, Kind
 from slotwise.runtime.horizon import Horizon
-
-_BOOKING = ("booked_block", "booked_start")
 
 
 class Change(NamedTuple):
@@ -57,7 +55,7 @@ class Tally:
 class Changes:
     """A row that is missing from a file changes nothing: only a person withdraws a case."""
 
-    def __init__(self, files: WaitingList, horizon: Horizon) -> None:
+    def __init__(self, files: WaitingList, horizon: Horizon, decisions: Decisions) -> None:
         self._files, self._horizon, self._schedule = files, horizon, horizon.schedule
         self.tallies = {kind: Tally() for kind in TABLES}
         # Cases come last, as they may refer to the others.
@@ -67,7 +65,10 @@ class Changes:
             if kind != "cases"
             for change in (self._capacities() if kind == "resources" else self._records(kind))
         ]
-        self.events += self._cases()
+        self.reconciler = None
+        if "cases" in files.tables:
+            self.reconciler = Reconciler(files, horizon, decisions)
+            self.events += self._cases(self.reconciler)
 
     def _capacities(self) -> Iterator[Change]:
         """Only what the rows come to is sent, as a passing low would cost patients their dates."""
@@ -102,62 +103,36 @@ class Changes:
             if self.tallies[kind].count(known=old is not None, fields=fields):
                 yield Change(kind, self._files.row_numbers.get(record), table.event(**values))
 
-    def _cases(self) -> Iterator[Change]:
+    def _cases(self, reconciler: Reconciler) -> Iterator[Change]:
+        tally = self.tallies["cases"]
+        # First, as they free places.
+        yield from (Change("cases", row, event) for row, event in reconciler.closings())
         for case in _in_sending_order(self._files.cases):
             row, _ = self._files.rows[case.case_id]
             entry = self._schedule.entries.get(case.case_id)
             if closed := self._horizon.closed.get(case.case_id):
-                self.tallies["cases"].unchanged += 1
-                note = f"skipped, as the case was {closed.outcome} on {closed.on}"
-                self._files.tables["cases"].note(row, None, note)
-            elif entry is None:
-                self.tallies["cases"].new += 1
+                if not reconciler.reinstates(closed, row):
+                    tally.unchanged += 1
+                    note = f"skipped, as the case was {closed.outcome} on {closed.on}"
+                    self._files.tables["cases"].note(row, None, note)
+                    continue
+                yield Change("cases", row, hospital.CaseReinstated(case_id=case.case_id))
+                entry = Entry(case=closed.case, cause=Cause.REINSTATED)
+            if entry is None:
+                tally.new += 1
                 given = case.model_dump(exclude_defaults=True)
                 yield Change("cases", row, hospital.CaseSet(**given))
-            else:
-                differences = self._differences(case, entry, row)
-                if self.tallies["cases"].count(known=True, fields=list(differences)):
-                    event = hospital.CaseChanged(case_id=case.case_id, **differences)
-                    yield Change("cases", row, event)
-
-    def _differences(self, case: Case, entry: Entry, row: int) -> dict[str, Any]:
-        """An empty cell clears its field. A default or a missing column leaves the field alone."""
-        table, old = self._files.tables["cases"], entry.case
-        given = table.columns.keys() - table.defaulted.get(row, frozenset()) - {*_BOOKING}
-        if given & {*NEED_COLUMNS}:
-            given.add("needs")
-        # Saying nothing makes nobody fit for surgery, and is no change to what is usual.
-        given -= {"ready", *old.usual} - case.model_fields_set
-        differences = {
-            name: value for name, value in case if name in given and getattr(old, name) != value
-        }
-        if case.listed is None:
-            differences.pop("listed", None)
-        if case.due is None and old.target_due is not None:
-            differences.pop("due", None)
-        # The file may still have a number that has since been merged into another.
-        if old.patient:
-            differences.pop("patient", None)
-        if self._asks_for_booking(case, entry):
-            differences |= {name: getattr(case, name) for name in _BOOKING}
-        return differences
-
-    def _asks_for_booking(self, case: Case, entry: Entry) -> bool:
-        if case.booked_block is None:
-            return False
-        if entry.booking:
-            block_id, start = _booking_of(self._schedule, entry).values()
-            if case.booked_block == block_id and case.booked_start in (None, start):
-                return False
-        # The same file again must not undo a move that the patient has since agreed to.
-        repeats = all(getattr(case, name) == getattr(entry.case, name) for name in _BOOKING)
-        return not repeats or (entry.place is None and entry.cause is Cause.LISTED)
+                continue
+            changes = changes_of(reconciler.compare(case, entry, row))
+            tally.count(known=True, fields=[*changes, *["status"] * bool(closed)])
+            if changes:
+                yield Change("cases", row, hospital.CaseChanged(case_id=case.case_id, **changes))
 
     @property
     def may_move_anyone(self) -> bool:
         """New cases take only what is free, and an empty list has nothing to lose."""
-        others = any(kind != "cases" for kind, _, _ in self.events)
-        return bool(self._schedule.entries) and (others or self.tallies["cases"].changed > 0)
+        others = any(not isinstance(event, hospital.CaseSet) for _, _, event in self.events)
+        return bool(self._schedule.entries) and others
 
     def trial(self) -> Trial:
         """What comes of the events on a copy."""
@@ -170,14 +145,6 @@ class Changes:
                         rehearsal.schedule, event.case_id, refusal.rule
                     )
         return Trial(conflicts, rehearsal.affected())
-
-
-def _booking_of(schedule: Schedule, entry: Entry) -> dict[str, Any]:
-    assert entry.booking
-    place = entry.booking.place
-    minute = place.start_minute
-    start = None if minute is None else schedule.settings.local(minute).time()
-    return {"booked_block": place.block_id, "booked_start": start}
 
 
 def _in_sending_order(cases: list[Case]) -> Iterator[Case]:

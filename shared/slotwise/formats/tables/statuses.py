@@ -44,7 +44,9 @@ def _has_left(text: str, orders: tuple[dates.DateOrder, ...], today: dt.date | N
             continue
     if not readings:
         return False if re.search(r"9999|2999|1899|1900|0000", text) else None
-    answers = {date.year > 1900 and date <= (today or dt.datetime.now(dt.UTC).date()) for date in readings}
+    answers = {
+        date.year > 1900 and date <= (today or dt.datetime.now(dt.UTC).date()) for date in readings
+    }
     return answers.pop() if len(answers) == 1 else None
 
 
