@@ -9,6 +9,7 @@ from urllib.parse import quote, urlencode
 from fastapi import Query, Response
 from fastapi.responses import RedirectResponse
 
+from slotwise.formats.exports.listing import LEFT_OUT
 from slotwise.gateway import explaining
 from slotwise.gateway.advice import best_dates
 from slotwise.gateway.auth import Reader
@@ -138,4 +139,4 @@ def show_files(page: ListPage) -> Response:
         }
         for kind, table in TABLES.items()
     }
-    return page.render("files.html", mappings=mappings, kinds=kinds)
+    return page.render("files.html", mappings=mappings, kinds=kinds, left_out=LEFT_OUT)

@@ -1,9 +1,17 @@
 // The import page. The files stay in the browser, and are sent again with each change of choices.
 import { Refusal, api, call, here } from "./api.js";
-import { count, element, sentence } from "./dom.js";
+import { button, count, element, sentence } from "./dom.js";
 import { attempt } from "./forms.js";
 import { affectedTable, tally } from "./places.js";
 import { confirmAffected } from "./preview.js";
+import {
+  confirmVerdicts,
+  decisions,
+  forgetDecisions,
+  label,
+  reconciliation,
+  verdictsInWords,
+} from "./reconcile.js";
 import { toTell } from "./report.js";
 
 const REMARKS_SHOWN = 20;
@@ -23,6 +31,10 @@ const WORDS = {
     question: "Is a patient ready for surgery with",
     options: [[true, "Ready"], [false, "Not ready"]],
   },
+  status_labels: {
+    question: "What has become of a case whose status is",
+    options: [["waiting", "Still waiting"], ["withdrawn", "Removed"], ["completed", "Done"]],
+  },
 };
 
 const files = document.getElementById("import");
@@ -35,10 +47,11 @@ let mapping = {};
 // What was last previewed without error. Only this can be imported.
 let approved = null;
 let shownAffected = [];
+let skipsFaulty = false;
 let latest = 0;
 let savedChoices = null;
 
-const label = (field) => field[0].toUpperCase() + field.slice(1).replaceAll("_", " ");
+const importUrl = (isPreview) => `${api}/imports?preview=${isPreview}&skip_faulty=${skipsFaulty}`;
 const of = (kind) => (mapping[kind] ??= {});
 
 function upload() {
@@ -51,6 +64,7 @@ function upload() {
   if ([...body.keys()].length === 0) throw new Refusal("Choose at least one file.");
   for (const name of SETTINGS) mapping[name] = files.elements[name].value || null;
   body.append("mapping", JSON.stringify(mapping));
+  body.append("decisions", JSON.stringify(decisions));
   return body;
 }
 
@@ -67,34 +81,34 @@ function select(id, text, options, chosen, change) {
 
 // Buttons, as an arrow key in a select would answer with whichever option comes first.
 function answers(name, options, choose) {
-  const buttons = options.map(([value, text]) => {
-    const button = element("button", { type: "button" }, text);
-    button.addEventListener("click", () => {
+  const buttons = options.map(([value, text]) =>
+    button(text, () => {
       choose(value);
       show();
-    });
-    return button;
-  });
+    }),
+  );
   return element("div", { class: "actions", role: "group", "aria-label": name }, ...buttons);
 }
 
 /** What is wrong and, where a choice would settle it, the choices. */
-function explain({ ask, cause }) {
+function explain({ ask, cause, warning }) {
   if (ask in QUESTIONS) {
     const source = files.elements[ask];
     const options = [...source.options].slice(1).map((option) => [option.value, option.text]);
-    return [QUESTIONS[ask], answers(QUESTIONS[ask], options, (value) => (source.value = value))];
+    const text = warning ? sentence(cause) : QUESTIONS[ask];
+    return [text, answers(QUESTIONS[ask], options, (value) => (source.value = value))];
   }
-  // The advice after the last semicolon is for the command line.
+  // The advice after the last semicolon is for someone who writes a mapping.
   const advised = ask === "columns" && cause.match(/^(.*); (name it|rename one), [^;]*$/);
   if (advised) return [`${sentence(advised[1].replaceAll("`", ""))} Choose the column below.`];
+  if (ask === "columns") return [sentence(cause.replace("mapping's heading", "chosen heading"))];
   if (ask === "ready_default") {
     const choose = (value) => ((of("cases").defaults ??= {}).ready = value);
     const options = [["no", "Empty means not ready"]];
     return [sentence(cause.split(";")[0].replaceAll("`", "")), answers("Empty cells", options, choose)];
   }
   const word = ask in WORDS && cause.match(/^(['"])(.*)\1 is not/)?.[2];
-  if (!word) return [sentence(cause.replaceAll("`", ""))];
+  if (!word) return [sentence(cause.replaceAll("`", "").replace(/, or add it to \w+ in the mapping/, ""))];
   const question = `${WORDS[ask].question} “${word}”?`;
   const choose = (value) => ((mapping[ask] ??= {})[word] = value);
   return [question, answers(question, WORDS[ask].options, choose)];
@@ -102,13 +116,28 @@ function explain({ ask, cause }) {
 
 function remarks(kind, title, all, total = all.length) {
   if (all.length === 0) return "";
-  const items = all.slice(0, REMARKS_SHOWN).map((remark) => {
+  const item = (remark) => {
     const where = [remark.file, remark.row && `row ${remark.row}`, remark.column].filter(Boolean);
     return element("li", {}, `${where.join(", ")}: `, ...explain(remark));
+  };
+  const list = (part) => element("ul", {}, ...part.map(item));
+  const rest = all.slice(REMARKS_SHOWN);
+  return element(
+    "div",
+    { class: `note ${kind}` },
+    element("p", {}, element("strong", {}, title)),
+    list(all.slice(0, REMARKS_SHOWN)),
+    rest.length ? element("details", {}, element("summary", {}, `${rest.length} more`), list(rest)) : "",
+    total > all.length ? element("p", {}, `And ${total - all.length} more.`) : "",
+  );
+}
+
+function offerToSkip() {
+  const skip = button("Leave the faulty rows out, and go on with the rest", () => {
+    skipsFaulty = true;
+    show();
   });
-  if (total > items.length) items.push(element("li", {}, `And ${total - items.length} more.`));
-  const heading = element("p", {}, element("strong", {}, title));
-  return element("div", { class: `note ${kind}` }, heading, element("ul", {}, ...items));
+  return element("p", { class: "actions" }, skip);
 }
 
 function sample(kind, rows) {
@@ -166,12 +195,19 @@ function affectedCard(affected) {
 }
 
 function render(report) {
-  const { errors, refused, notes } = report;
+  const { errors, refused, skipped } = report;
+  const warnings = report.notes.filter(({ warning }) => warning);
+  // Closed cases have a card of their own.
+  const notes = report.notes.filter((n) => !n.warning && !n.cause.startsWith("skipped, as the case"));
   const focused = findings.contains(document.activeElement) && document.activeElement.id;
   findings.replaceChildren(
     remarks("stop", "Nothing can be imported until these are settled", errors),
+    report.can_skip ? offerToSkip() : "",
+    remarks("stop", `${count(report.skipped_rows, "faulty row")} will be left out`, skipped),
+    remarks("warn", "These can never be planned, or may be wrong", warnings),
     remarks("warn", "These rows break a rule. The rest would apply", refused, report.refused_count),
     affectedCard(report.affected),
+    ...reconciliation(report.reconciled, show),
     remarks("", "Worth knowing", notes),
     ...Object.entries(report.tables).map(([kind, table]) => tableCard(kind, table, errors)),
   );
@@ -193,7 +229,7 @@ async function show() {
   await attempt(files, async () => {
     await savedChoices;
     const body = upload();
-    const report = await call("POST", `${api}/imports?preview=true`, body);
+    const report = await call("POST", importUrl(true), body);
     if (turn !== latest) return;
     if (report.errors.length === 0) [approved, shownAffected] = [body, report.affected];
     render(report);
@@ -202,22 +238,28 @@ async function show() {
 
 async function store() {
   const body = approved;
-  const tryOut = async () => (await call("POST", `${api}/imports?preview=true`, body)).affected;
+  body.set("decisions", JSON.stringify(decisions));
+  await confirmVerdicts();
+  const tryOut = async () => (await call("POST", importUrl(true), body)).affected;
   const affected = await confirmAffected(tryOut, shownAffected);
   const name = preview.elements.save_as.value;
   if (name) await call("PUT", `${api}/mappings/${encodeURIComponent(name)}`, mapping);
-  const report = await call("POST", `${api}/imports`, body);
+  const report = await call("POST", importUrl(false), body);
   const telling = await toTell(affected).catch(() => ({}));
   const stored = Object.entries(report.tables).map(
     ([kind, table]) => `${count(table.new, `new ${KINDS[kind].noun}`)}, ${table.changed} changed`,
   );
+  if (verdictsInWords()) stored.push(verdictsInWords());
+  const left = report.skipped.map((remark) => ({ ...remark, ask: null }));
   const link = (href, text) => element("a", { class: "button", href }, text);
   const next = [link(`${here}/queue`, "Go to the work queue"), link(here, "Go to the board")];
   findings.replaceChildren(
     element("p", { class: "note go" }, `Imported: ${stored.join("; ")}. ${telling.text ?? ""}`),
+    remarks("stop", `${count(report.skipped_rows, "faulty row")} left out`, left),
     remarks("warn", "These rows broke a rule", report.refused, report.refused_count),
     element("p", { class: "actions" }, telling.link ?? "", ...next),
   );
+  forgetDecisions();
   approved = null;
   confirmation.hidden = true;
   preview.querySelector("h2").textContent = "The import is done";
@@ -234,6 +276,10 @@ files.addEventListener("change", ({ target }) => {
   latest++;
   approved = null;
   preview.hidden = true;
+  if (target.type === "file") {
+    skipsFaulty = false;
+    forgetDecisions();
+  }
   if (target.name === "saved") savedChoices = attempt(files, () => useSaved(target.value));
 });
 files.addEventListener("submit", (event) => {
