@@ -44,9 +44,10 @@ def _warnings(gateway: Gateway, list_id: str, events: Sequence[Payload]) -> list
     with gateway.horizon(list_id) as horizon:
         entries, doubts = horizon.schedule.entries, doubts_of(horizon.schedule)
         found: dict[int, list[str]] = {id(event): [] for event in events}
-        if times := [event for event in events if isinstance(event, Block | SurgeonDay)]:
-            for event, doubt in doubts.of_theatre_time(times, [e.case for e in entries.values()]):
-                found[id(event)].append(doubt.text)
+        times: list[Block | SurgeonDay] = [e for e in events if isinstance(e, Block | SurgeonDay)]
+        if times:
+            for time, doubt in doubts.of_theatre_time(times, [e.case for e in entries.values()]):
+                found[id(time)].append(doubt.text)
         for event in filter(_may_raise_doubt, events):
             if isinstance(event, hospital.AboutCase) and (entry := entries.get(event.case_id)):
                 found[id(event)] = unchecked(horizon, doubts, entry)

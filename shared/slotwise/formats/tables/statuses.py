@@ -10,7 +10,7 @@ from slotwise.formats.tables.faults import Unreadable, quoted
 from slotwise.formats.tables.headings import key
 from slotwise.formats.tables.rows import Row
 from slotwise.formats.tables.table import Table
-from slotwise.messages.mappings import FIELDS, Mapping, Standing
+from slotwise.messages.mappings import FIELDS, DateOrder, Mapping, Standing
 
 _LABELS: dict[Standing, str] = {
     "waiting": "waiting, active, open, listed, on list, on waiting list, current, live, new, "
@@ -34,7 +34,7 @@ def _meaning(text: str, mapping: Mapping) -> Standing | None:
     return known.get(key(text)) or known.get(key(first)) or waits
 
 
-def _has_left(text: str, orders: tuple[dates.DateOrder, ...], today: dt.date | None) -> bool | None:
+def _has_left(text: str, orders: tuple[DateOrder, ...], today: dt.date | None) -> bool | None:
     """None if that cannot be told. Systems write a date far ahead, or in 1900, for "not yet"."""
     readings = set()
     for order in orders or ("dmy", "mdy"):
