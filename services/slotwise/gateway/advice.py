@@ -90,6 +90,7 @@ class Consequences(BaseModel):
     changes: list[Change]
     before: Outlook
     after: Outlook
+    notes: list[str] = Field(description="Why an added block can make no difference.")
 
 
 def _view(schedule: Schedule, place: Placement | None) -> PlaceView | None:
@@ -176,7 +177,18 @@ def what_if(gateway: Gateway, list_id: str, question: WhatIf) -> Consequences:
         ],
         before=Outlook(**found.before._asdict()),
         after=Outlook(**found.after._asdict()),
+        notes=[note for block in question.add if (note := _why_unused(schedule, block))],
     )
+
+
+def _why_unused(schedule: Schedule, block: Block) -> str | None:
+    name = f"block {block.block_id}"
+    if block.date > schedule.last_date:
+        end = schedule.last_date
+        return f"{name} lies beyond the horizon, which ends on {end}, so it is not planned yet"
+    if block.date <= schedule.today:
+        return f"{name} lies before the horizon, which begins tomorrow"
+    return f"{name} lies in leave or a closure" if schedule.is_shut(block) else None
 
 
 def _check(schedule: Schedule, question: WhatIf) -> None:

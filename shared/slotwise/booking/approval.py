@@ -19,7 +19,7 @@ from slotwise.planning.grouping import group_moves, may_be_offered
 from slotwise.planning.sketch import Sketch
 from slotwise.runtime.horizon import PendingGroup, draft_id
 
-_BY_HAND = Decision(planner="manual", choice=Choice(decided_by="person"))
+BY_HAND = Decision(planner="manual", choice=Choice(decided_by="person"))
 
 
 def hold(desk: Desk, moves: Sequence[Move], number: int, position: tuple[int, int]) -> bool:
@@ -171,7 +171,7 @@ def _edited_groups(desk: Desk, edits: Mapping[str, str]) -> list[list[Move]]:
                 revision=(entry := schedule.entries[case_id]).case.revision,
                 booked=entry.booked,
                 to=place,
-                decision=_BY_HAND,
+                decision=BY_HAND,
             )
             for case_id, place in group.items()
         ]

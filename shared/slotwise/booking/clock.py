@@ -41,6 +41,7 @@ def _shift(desk: Desk) -> None:
         if (today - block.date).days > visits.PAST_DAYS and not schedule.cases_in(block.block_id):
             desk.drop_block(block.block_id)
     visits.drop_old(desk)
+    _forget_past_plans(desk)
     for key, day in list(horizon.surgeon_days.items()):
         if day.date < today:
             del horizon.surgeon_days[key], schedule.surgeon_minutes[day.surgeon, day.date]
@@ -49,6 +50,16 @@ def _shift(desk: Desk) -> None:
     resources.end_stays(desk)
     desk.record_day(today, open_cases=len(schedule.entries))
     desk.needs_replan = True
+
+
+def _forget_past_plans(desk: Desk) -> None:
+    horizon, since = desk.horizon, desk.schedule.today - dt.timedelta(days=visits.PAST_DAYS)
+    for closure in [each for each in horizon.closures.values() if each.last < since]:
+        desk.put_closure(closure.closure_id, None)
+    for block in [each for each in horizon.cancelled.values() if each.date < since]:
+        del horizon.cancelled[block.block_id]
+    for timetable in [each for each in horizon.timetables.values() if each.repeat.last < since]:
+        del horizon.timetables[timetable.timetable_id]
 
 
 def _end_past_bookings(desk: Desk) -> None:

@@ -24,7 +24,8 @@ def remember(desk: Desk) -> None:
     case_id = data.case.case_id if isinstance(data, CaseRecorded) else vars(data).get("case_id")
     block = next(iter(desk.old_blocks.values()), None)
     is_new = case_id in desk.before and not any(desk.before[case_id or ""][:2])
-    if is_new or not (case_id or block):
+    closure_id, closure = next(iter(desk.old_closures.items()), ("", None))
+    if is_new or not (case_id or block or closure_id):
         return
     is_large = len(desk.before) > MAX_CASES
     left_block = schedule.blocks.get(block.block_id) if block else None
@@ -37,6 +38,8 @@ def remember(desk: Desk) -> None:
         cases=() if is_large else tuple(_snapshot(desk, key) for key in sorted(desk.before)),
         block=block,
         left_block=revision_of(left_block) if left_block else None,
+        closure=closure,
+        left_closure=desk.horizon.closures.get(closure_id),
         counted=_added(desk.old_day, desk.day(schedule.today)) if desk.old_day else {},
         edits=tuple(desk.edits),
         final=f"it changed more than {MAX_CASES} cases" if is_large else None,
@@ -97,6 +100,8 @@ def why_not(horizon: Horizon, deed: Deed | None) -> str | None:
         block = horizon.blocks.get(deed.block.block_id)
         if (revision_of(block) if block else None) != deed.left_block:
             since = "the block has changed again"
+    if (closure := deed.left_closure) and horizon.closures.get(closure.closure_id) != closure:
+        since = "the closure has changed again"
     for snapshot in deed.cases:
         if snapshot.entry.case_id == deed.case_id:
             since = since or what_followed(horizon, snapshot)

@@ -7,6 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
+from slotwise.domain.closures import Closure, Closures
 from slotwise.domain.entry import ClosedCase, Entry, Placement
 from slotwise.domain.errors import Rejected
 from slotwise.domain.history import DayHistory, Edit
@@ -17,7 +18,7 @@ from slotwise.messages.events import CaseEvent, DraftEdited
 from slotwise.messages.hospital import CaseCorrected
 from slotwise.messages.inputs import CaseAmended, event_type_of
 from slotwise.runtime.handlers import Emit
-from slotwise.runtime.horizon import Horizon
+from slotwise.runtime.horizon import Horizon, Lock
 
 Handler = Callable[["Desk", Any], str | None]
 H = TypeVar("H", bound=Handler)
@@ -67,6 +68,7 @@ class Desk:
         self.before: dict[str, Before] = {}
         self.old_settings = self.schedule.settings
         self.old_blocks: dict[str, Block] = {}
+        self.old_closures: dict[str, Closure | None] = {}
         self.old_day: DayHistory | None = None
         self.edits: list[str] = []
         self.announced: dict[str, CaseEvent] = {}
@@ -164,11 +166,27 @@ class Desk:
         if old := self.schedule.blocks.get(block.block_id):
             self.old_blocks.setdefault(block.block_id, old)
         self.horizon.blocks[block.block_id] = block
+        self.horizon.cancelled.pop(block.block_id, None)
         self.schedule.put_block(block)
 
     def drop_block(self, block_id: str) -> None:
         self.old_blocks.setdefault(block_id, self.horizon.blocks.pop(block_id))
         self.schedule.drop_block(block_id)
+        self.lock(block_id, False)
+
+    def lock(self, block_id: str, is_locked: bool) -> None:
+        if is_locked:
+            self.horizon.locks[block_id] = Lock()
+            self.schedule.locked.add(block_id)
+        elif self.horizon.locks.pop(block_id, None):
+            self.schedule.locked.remove(block_id)
+
+    def put_closure(self, closure_id: str, closure: Closure | None) -> None:
+        closures = self.horizon.closures
+        self.old_closures.setdefault(closure_id, closures.pop(closure_id, None))
+        if closure:
+            closures[closure_id] = closure
+        self.schedule.closures = Closures(closures.values())
 
     def spot(self, place: Placement | None) -> Spot | None:
         return Spot.now(self.schedule, place)

@@ -48,7 +48,9 @@ def repair(
     places, ledger = _reseat(desk, ledger, booked, starts or {})
     broken = []
     for group in groups:
-        if breach := rules.check_places(schedule, ledger, group):
+        with schedule.locks_lifted():
+            breach = rules.check_places(schedule, ledger, group)
+        if breach:
             broken.append(breach.case_id)
         else:
             for member, place in group.items():

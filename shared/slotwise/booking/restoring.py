@@ -163,7 +163,8 @@ class Restoration:
             entry = schedule.entries[member]
             if offers.deadline(desk, entry, place) <= desk.now or place.date in entry.declined:
                 return False
-        return not rules.check_places(schedule, schedule.ledger, places)
+        with schedule.locks_lifted():
+            return not rules.check_places(schedule, schedule.ledger, places)
 
     def _keep_new_offer(self, case_id: str) -> None:
         """Where the old place has gone, the date offered since is better than none."""

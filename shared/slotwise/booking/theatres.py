@@ -2,15 +2,18 @@
 
 from slotwise.booking import clock, closing, offers, visits
 from slotwise.booking.desk import Desk, handles
+from slotwise.booking.naming import known_names, spelling_of
 from slotwise.booking.repair import repair
 from slotwise.domain.errors import Rejected
 from slotwise.domain.outcomes import is_same
+from slotwise.domain.overlaps import overlaps_of
 from slotwise.domain.records import Block, SurgeonDay
 from slotwise.domain.revisions import check_revision, revision_of
 from slotwise.domain.rulebook.capacities import SURGEON_DAY
 from slotwise.domain.vocabulary import Cause
 from slotwise.messages.hospital import BlockCancelled, BlockSet, SurgeonSet
 from slotwise.messages.inputs import ListRecorded
+from slotwise.messages.theatre_time import SurgeonRemoved
 from slotwise.runtime.horizon import surgeon_day_key
 
 MAX_BLOCKS = 100_000
@@ -47,23 +50,34 @@ def configure(desk: Desk, recorded: ListRecorded) -> None:
 
 
 @handles(BlockSet)
-def set_block(desk: Desk, event: BlockSet) -> None:
-    schedule = desk.schedule
+def set_block(desk: Desk, event: BlockSet) -> str | None:
     block = Block(**{name: getattr(event, name) for name in Block.model_fields})
-    old = schedule.blocks.get(block.block_id)
+    old = desk.schedule.blocks.get(block.block_id)
     if event.expected_revision is not None:
         check_revision("the block", event.expected_revision, revision_of(old) if old else None)
-    if block == old:
-        return
+    return put_block(desk, block)
+
+
+def put_block(desk: Desk, block: Block) -> str | None:
+    """Add or replace it. Gives a warning if it overlaps another."""
+    schedule = desk.schedule
+    if block == (old := schedule.blocks.get(block.block_id)):
+        return None
     if old is None and len(schedule.blocks) >= MAX_BLOCKS:
         raise Rejected(f"a list holds at most {MAX_BLOCKS:,} blocks")
     desk.put_block(block)
     if old:
         cases = schedule.cases_in(block.block_id)
         if block.date != old.date and schedule.edition >= 2:
+            # Its patients must be offered the new date, which a lock would prevent.
+            desk.lock(block.block_id, False)
             _note_followers(desk, block, cases)
         repair(desk, cases, Cause.BLOCK_CHANGED, retell=block.room != old.room)
     desk.needs_replan = True
+    for other, shared in overlaps_of(schedule, block) if schedule.edition >= 2 else ():
+        both = f"blocks {block.block_id} and {other.block_id} both have {shared} at one time"
+        return f"{both}, and that time can be used only once"
+    return None
 
 
 def _note_followers(desk: Desk, block: Block, case_ids: list[str]) -> None:
@@ -86,16 +100,39 @@ def cancel_block(desk: Desk, event: BlockCancelled) -> None:
             is_here = visit.outcome == "assumed" and visit.place.block_id == block.block_id
             if is_here and closing.is_assumed(desk, visit.case.case_id):
                 closing.reopen_if_assumed(desk, visit.case.case_id)
-    desk.drop_block(event.block_id)
-    repair(desk, desk.schedule.cases_in(event.block_id), Cause.BLOCK_CANCELLED)
+    if desk.schedule.edition >= 2:
+        desk.horizon.cancelled[block.block_id] = block
+    take_away(desk, block.block_id)
+
+
+def take_away(desk: Desk, block_id: str) -> None:
+    desk.drop_block(block_id)
+    repair(desk, desk.schedule.cases_in(block_id), Cause.BLOCK_CANCELLED)
     desk.needs_replan = True
 
 
 @handles(SurgeonSet)
-def set_surgeon_day(desk: Desk, event: SurgeonSet) -> None:
-    day = SurgeonDay(**dict(event))
+def set_surgeon_day(desk: Desk, event: SurgeonSet) -> str | None:
+    day, remark = SurgeonDay(**dict(event)), None
+    if desk.schedule.edition >= 2:
+        if surgeon := spelling_of(day.surgeon, known_names(desk.schedule, "surgeon")):
+            day = day.model_copy(update={"surgeon": surgeon})
+        elif any(known_names(desk.schedule, "surgeon")):
+            remark = f"no case or block is for surgeon {day.surgeon}, so this reaches nobody yet"
     desk.horizon.surgeon_days[surgeon_day_key(day)] = day
     desk.schedule.put_surgeon_day(day)
     holds = desk.schedule.ledger.load_of(SURGEON_DAY, (day.surgeon, day.date)).holds
     repair(desk, {hold.case_id for hold in holds}, Cause.SURGEON_CHANGED)
+    desk.needs_replan = True
+    return remark
+
+
+@handles(SurgeonRemoved)
+def remove_surgeon_day(desk: Desk, event: SurgeonRemoved) -> None:
+    limits = desk.schedule.surgeon_minutes
+    surgeon = spelling_of(event.surgeon, (name for name, date in limits if date == event.date))
+    if surgeon is None:
+        raise Rejected("this surgeon has no limit on that date")
+    day = SurgeonDay(surgeon=surgeon, date=event.date, minutes=limits.pop((surgeon, event.date)))
+    del desk.horizon.surgeon_days[surgeon_day_key(day)]
     desk.needs_replan = True

@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from slotwise.booking import deeds, keeping, telling
+from slotwise.booking import closures, deeds, keeping, telling
 from slotwise.booking.desk import Desk, handles
 from slotwise.booking.repair import repair
 from slotwise.booking.restoring import Restoration
@@ -27,6 +27,8 @@ def undo(desk: Desk, event: EventUndone) -> str | None:
     keeping.let_go(desk, lambda kept: kept.event_id == event.event_id)
     if deed.block:
         desk.put_block(deed.block)
+    if deed.left_closure:
+        closures.put_closure(desk, deed.left_closure.closure_id, deed.closure)
     restoration = Restoration(desk, snapshots, deed.on)
     restoration.carry_out()
     if deed.block and (changed := desk.old_blocks.get(deed.block.block_id)):

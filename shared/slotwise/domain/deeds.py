@@ -3,6 +3,7 @@
 import datetime as dt
 from typing import Self
 
+from slotwise.domain.closures import Closure
 from slotwise.domain.entry import Booking, ClosedCase, Entry, Placement
 from slotwise.domain.outcomes import Spot, Task
 from slotwise.domain.records import Block, ListedCase
@@ -63,6 +64,9 @@ class Deed(Record):
     # As it was, and the revision in which it was left unless it was cancelled.
     block: Block | None = None
     left_block: int | None = None
+    # The same of a closure that it set.
+    closure: Closure | None = None
+    left_closure: Closure | None = None
     # What it added to the day's history, by field, and the keys of the edits that it logged.
     counted: dict[str, tuple[int, ...]] = {}
     edits: tuple[str, ...] = ()

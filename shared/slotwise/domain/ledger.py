@@ -96,7 +96,7 @@ class Ledger:
             case.case_id, is_offer, place, minutes, {(None, (place.block_id, None)): minutes}, {}
         )
         if block := self.schedule.blocks.get(place.block_id):
-            self._count(hold.amounts, self.rules.quotas.all, case, block, place.date)
+            self._count(hold.amounts, self.rules.counted, case, block, place.date)
             for timeline in self.rules.timelines.all:
                 if span := self._span(timeline, case, block, place.start_minute):
                     hold.spans[timeline] = span

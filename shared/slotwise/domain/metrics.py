@@ -2,10 +2,12 @@
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import log2
 from statistics import fmean
 
+from slotwise.domain.entry import Placement
+from slotwise.domain.overlaps import doubled_minutes, real_limit
 from slotwise.domain.records import NOMINAL_MINUTES
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import Record
@@ -41,12 +43,14 @@ def target_violation(loads: Sequence[float], targets: Sequence[float]) -> float:
     return fmean(abs(load - target) / target for load, target in days) if days else 0.0
 
 
-def measure(schedule: Schedule) -> Metrics:
+def measure(schedule: Schedule, drafted: Mapping[str, Placement] | None = None) -> Metrics:
+    """With `drafted`, as if those cases had been offered those places."""
+    drafted = drafted or {}
     blocks = {block.block_id: block for block in schedule.horizon_blocks()}
     placed = [
         (entry.case, blocks[place.block_id])
-        for entry in schedule.entries.values()
-        if (place := entry.place) and place.block_id in blocks
+        for case_id, entry in schedule.entries.items()
+        if (place := drafted.get(case_id) or entry.place) and place.block_id in blocks
     ]
     scale = {"cases": 1.0, "minutes": 1.0}
     if len({block.unit for block in blocks.values()}) > 1:
@@ -56,8 +60,10 @@ def measure(schedule: Schedule) -> Metrics:
     targets: Counter[tuple[dt.date, str]] = Counter()
     loads: Counter[tuple[dt.date, str]] = Counter()
     waits: dict[bool, list[int]] = {True: [], False: []}
-    for block in blocks.values():
-        targets[block.date, block.unit] += block.aim
+    doubled = doubled_minutes(blocks.values(), schedule.settings.timezone)
+    for block_id, block in blocks.items():
+        limit = real_limit(block, doubled.get(block_id, 0))
+        targets[block.date, block.unit] += min(block.aim, limit)
     for case, block in placed:
         loads[block.date, block.unit] += block.size_of(case)
         waits[schedule.settings.is_severe(case)].append((block.date - schedule.today).days)

@@ -226,6 +226,10 @@ class Block(Record):
         """The target, or else the limit, in `unit`."""
         return self.limit if self.target is None else self.target
 
+    @property
+    def slot(self) -> tuple[dt.date, str | None, dt.time | None]:
+        return self.date, self.room, self.start
+
     def size_of(self, case: Case) -> int:
         """What a case adds to this block's load, in `unit`."""
         return 1 if self.unit == "cases" else case.minutes or 0

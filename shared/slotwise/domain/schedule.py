@@ -2,8 +2,10 @@
 
 import datetime as dt
 from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 
+from slotwise.domain.closures import Closures
 from slotwise.domain.editions import EDITION
 from slotwise.domain.entry import Entry
 from slotwise.domain.history import DayHistory
@@ -30,6 +32,9 @@ class Schedule:
         self.blocks: dict[str, Block] = {}
         self.surgeon_minutes: dict[tuple[str, dt.date], int] = {}
         self.resources: dict[str, Calendar] = {}
+        self.closures = Closures()
+        # The ids of the blocks that planners leave alone.
+        self.locked: set[str] = set()
         self.stays: dict[str, Stay] = {}
         self.entries: dict[str, Entry] = {}
         self.ledger = Ledger(self)
@@ -59,9 +64,25 @@ class Schedule:
         """In order of start, then id."""
         return self._blocks_by_date.get(date, [])
 
-    def horizon_blocks(self) -> list[Block]:
+    def horizon_blocks(self, *, shut: bool = False) -> list[Block]:
+        """Those that a closure shuts are no room at all, and are given only when asked for."""
         dates = sorted(date for date in self._blocks_by_date if self.today < date <= self.last_date)
-        return [block for date in dates for block in self._blocks_by_date[date]]
+        blocks = [block for date in dates for block in self._blocks_by_date[date]]
+        if not self.closures.all:
+            return [] if shut else blocks
+        return [block for block in blocks if self.is_shut(block) == shut]
+
+    def is_shut(self, block: Block) -> bool:
+        return self.closures.shut(block, self.settings.timezone)
+
+    @contextmanager
+    def locks_lifted(self) -> Iterator[None]:
+        """A lock keeps new offers out. It does not count against those that were made before."""
+        locked, self.locked = self.locked, set()
+        try:
+            yield
+        finally:
+            self.locked = locked
 
     def capacity(self, resource: str, date: dt.date) -> int:
         return calendar.capacity(date) if (calendar := self.resources.get(resource)) else 0

@@ -154,6 +154,7 @@ class Cause(StrEnum):
     CANCELLED_ON_THE_DAY = "cancelled_on_the_day"
     REINSTATED = "reinstated"
     UNDONE = "undone"
+    CLOSED = "closed"
 
 
 # A booking lost for one of these is the hospital's cancellation, not the patient's.
@@ -166,5 +167,6 @@ HOSPITAL_CAUSES = frozenset(
         Cause.SETTINGS_CHANGED,
         Cause.HOSPITAL_CANCELLED,
         Cause.CANCELLED_ON_THE_DAY,
+        Cause.CLOSED,
     }
 )

@@ -22,6 +22,7 @@ CAUSES = {
     Cause.BLOCK_CANCELLED: "its block was cancelled",
     Cause.BLOCK_CHANGED: "its block was changed",
     Cause.SURGEON_CHANGED: "the surgeon's minutes changed",
+    Cause.CLOSED: "leave or a closure covered its date",
     Cause.RESOURCE_CHANGED: "the capacity of a resource that it needs fell",
     Cause.SETTINGS_CHANGED: "the list's settings changed",
     Cause.PARTNER_CHANGED: "a case that it depended on changed",

@@ -15,6 +15,7 @@ _WHY_ENDED = {
     Cause.BLOCK_CANCELLED: "the theatre session was cancelled",
     Cause.BLOCK_CHANGED: "the theatre session was changed",
     Cause.SURGEON_CHANGED: "the surgeon's hours changed",
+    Cause.CLOSED: "the theatre or the surgeon was no longer available that day",
     Cause.RESOURCE_CHANGED: "a bed, equipment or staff that you need were no longer available",
     Cause.SETTINGS_CHANGED: "our booking rules changed",
     Cause.CASE_CHANGED: "the details of your operation changed",

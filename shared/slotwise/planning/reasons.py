@@ -46,6 +46,8 @@ class Reasons:
         self._dates = self._room.dates[1:]
         # For cases with no place and no link: each day's reason, and the nearest of them.
         self._of_newcomers: dict[Hashable, tuple[_Days, Rule]] = {}
+        self._shut = self._schedule.horizon_blocks(shut=True)
+        self._shut_days: dict[Hashable, tuple[int, ...]] = {}
         self._obstacles: dict[_Days, tuple[Obstacle, ...]] = {}
 
     def obstacles(self, entry: Entry, before: dt.date | None = None) -> tuple[Obstacle, ...]:
@@ -82,7 +84,8 @@ class Reasons:
     def _newcomer(self, entry: Entry) -> tuple[_Days, Rule]:
         room, case = self._room, entry.case
         closed = id(room.dates_for(entry))
-        likeness = room.match(case), self._vacancies.kind(case), closed, case.preferred
+        lane = room.match(case), self._closed_days(case)
+        likeness = lane, self._vacancies.kind(case), closed, case.preferred
         if (found := self._of_newcomers.get(likeness)) is None:
             days = self._days(entry, len(self._dates))
             found = self._of_newcomers[likeness] = days, _nearest(dict.fromkeys(days))
@@ -104,6 +107,9 @@ class Reasons:
         own = {hold.place.block_id for hold in self._sketch.ledger.holds_of(case.case_id)}
         is_linked = self._schedule.is_linked(entry)
         days = match.misses[:count]
+        for day in self._closed_days(case):
+            if day < count:
+                days[day] = Rule.CLOSED
         for day, column, is_overnight in match.by_day:
             if day >= count:
                 break
@@ -117,6 +123,15 @@ class Reasons:
                     rule = self._try(entry, block, self._dates[day])
             if rule.nearness > days[day].nearness:
                 days[day] = rule
+        return days
+
+    def _closed_days(self, case: Case) -> tuple[int, ...]:
+        """From tomorrow, the days of the shut blocks that would have suited. They are no room."""
+        if not self._shut:
+            return ()
+        if (days := self._shut_days.get(key := self._room.rules.block_key(case))) is None:
+            suited = (block for block in self._shut if not rules.mismatch(case, block))
+            days = self._shut_days[key] = tuple(self._room.day(b.date) - 1 for b in suited)
         return days
 
     def _try(self, entry: Entry, block: Block, on: dt.date) -> Rule:

@@ -4,6 +4,7 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from slotwise.domain.closures import Closure, Closures
 from slotwise.domain.decision import Move
 from slotwise.domain.deeds import Deed, KeptPlace
 from slotwise.domain.entry import ClosedCase, Entry
@@ -14,6 +15,7 @@ from slotwise.domain.records import Block, Procedure, SurgeonDay
 from slotwise.domain.resources import Calendar, Stay
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import ListSettings
+from slotwise.domain.timetables import Timetable
 from slotwise.domain.values import EPOCH, Record
 from slotwise.messages.events import EventSettled, EventStatus
 from slotwise.runtime.ports import Changes, StateReader
@@ -28,7 +30,7 @@ EDITS_KEPT = 5000
 _FILED_KEPT = 250_000
 DEEDS_KEPT = 5000
 _IDLE_SECONDS = 3600
-_WHAT_RULES_READ = ("head", "block", "surgeon", "resource")
+_WHAT_RULES_READ = ("head", "block", "surgeon", "resource", "closure", "lock")
 
 
 class Head(Record):
@@ -76,6 +78,10 @@ class HeldRoom(Record):
     unopened: tuple[str, ...] = ()
 
 
+class Lock(Record):
+    """Stored under the id of a block that planners leave alone."""
+
+
 class PendingGroup(Record):
     """Moves that wait for approval, stored under the first one's case."""
 
@@ -116,6 +122,10 @@ class Horizon(Tables):
         self.replanning = self.cell("replanning", Replanning())
         self.held = self.cell("held", HeldRoom())
         self.blocks = self.table("block", Block)
+        self.cancelled = self.table("cancelled", Block)
+        self.locks = self.table("lock", Lock)
+        self.timetables = self.table("timetable", Timetable)
+        self.closures = self.table("closure", Closure)
         self.surgeon_days = self.table("surgeon", SurgeonDay)
         self.resources = self.table("resource", Calendar)
         self.stays = self.table("stay", Stay)
@@ -147,6 +157,20 @@ class Horizon(Tables):
 
     def pending_groups(self) -> list[PendingGroup]:
         return sorted(self.pending.values(), key=lambda group: (group.draft, group.position))
+
+    def drafted_into(self, block_id: str) -> list[PendingGroup]:
+        groups = self.pending_groups()
+        return [group for group in groups if any(m.to.block_id == block_id for m in group.moves)]
+
+    def is_cancelled(self, block: Block) -> bool:
+        """Whether adding this block would bring back one that somebody cancelled."""
+        if (old := self.cancelled.get(block.block_id)) is not None:
+            return old.date == block.date
+        if block.block_id in self.blocks or block.room is None:
+            return False
+        # A file without ids, or a timetable, may have another id for it.
+        same_day = (old for old in self.cancelled.values() if old.date == block.date)
+        return any(old.slot == block.slot and old.surgeon == block.surgeon for old in same_day)
 
     def copy(self) -> "Horizon":
         twin = Horizon()
@@ -196,6 +220,10 @@ class Horizon(Tables):
                 schedule.resources[name] = calendar
             else:
                 schedule.resources.pop(name, None)
+        if rows["closure"]:
+            schedule.closures = Closures(self.closures.values())
+        if rows["lock"]:
+            schedule.locked = set(self.locks)
         for row in rows["stay"]:
             schedule.put_stay(row, self.stays.get(row))
         if rows["history"]:

@@ -67,6 +67,7 @@ CAUSES = {
     Cause.EXPIRED: "The last offer expired",
     Cause.BLOCK_CANCELLED: "The block was cancelled",
     Cause.BLOCK_CHANGED: "The block changed",
+    Cause.CLOSED: "Leave or a closure",
     Cause.RESOURCE_CHANGED: "A bed, equipment or staff ran short",
     Cause.SURGEON_CHANGED: "The surgeon’s time changed",
     Cause.SETTINGS_CHANGED: "The list’s settings changed",

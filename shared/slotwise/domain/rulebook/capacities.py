@@ -2,9 +2,38 @@
 
 import datetime as dt
 
-from slotwise.domain.rulebook.shapes import Limits, Pool, Quota, Timeline
+from slotwise.domain.closures import deciding_dates
+from slotwise.domain.rulebook.shapes import Limits, PlaceGate, Pool, Quota, Timeline
 from slotwise.domain.values import DAY
 from slotwise.domain.vocabulary import Wording
+
+# These two come first, so that a full block counts as a nearer miss than a closed one.
+PlaceGate(
+    "closed",
+    Wording(
+        "the theatre is closed or the surgeon is on leave",
+        "removing the leave or the closure",
+        "the theatre or the surgeon was not available",
+    ),
+    reads=("surgeon",),
+    pools=lambda block, date, surgeon: [
+        ("", (surgeon or block.surgeon, block.room, on)) for on in deciding_dates(block, date)
+    ],
+    limit=lambda schedule, pool: PlaceGate.SHUT if schedule.closures.bar(*pool[1]) else None,
+    since=2,
+)
+PlaceGate(
+    "locked",
+    Wording(
+        "the theatre list is locked",
+        "unlocking the theatre list",
+        "the theatre list had already been settled",
+    ),
+    pools=lambda block, _: ((block.block_id, None),),
+    limit=lambda schedule, pool: PlaceGate.SHUT if pool[0] in schedule.locked else None,
+    binds_override=False,
+    since=2,
+)
 
 BLOCK_CASES = Quota(
     "full",

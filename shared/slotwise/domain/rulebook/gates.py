@@ -45,6 +45,13 @@ CaseGate(
     binds_override=False,
 )
 CaseGate(
+    "locked",
+    reads=("booked",),
+    bars=lambda schedule, booked: booked and booked.block_id in schedule.locked,
+    binds_override=False,
+    since=2,
+)
+CaseGate(
     "partner_missing",
     Wording(
         "the case that it must follow is not on the list",

@@ -2,7 +2,8 @@
 
 A rule's functions are given only the fields that it `reads`, so a cache that is keyed by those
 fields cannot go stale. Of the schedule they may use the date, the settings, the blocks, the
-surgeons' days and the resources: a change to any of these empties every cache.
+surgeons' days, the resources, the closures and the locks: a change to any of these empties every
+cache.
 """
 
 import datetime as dt
@@ -12,6 +13,7 @@ from functools import cache
 from operator import attrgetter
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
+from slotwise.domain.closures import Closures
 from slotwise.domain.records import Case
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.vocabulary import Rule, Stage, Wording
@@ -34,6 +36,12 @@ class Limits(Protocol):
 
     @property
     def surgeon_minutes(self) -> Any: ...
+
+    @property
+    def closures(self) -> Closures: ...
+
+    @property
+    def locked(self) -> set[str]: ...
 
     @property
     def edition(self) -> int: ...
@@ -140,6 +148,17 @@ class Quota(Declared):
         return self.amount(settings, *self._sized_by(case))
 
 
+@dataclass(eq=False, kw_only=True)
+class PlaceGate(Quota):
+    """Keeps a case from a block on a date: a quota whose pools have no limit, or else `SHUT`.
+
+    Nothing is taken from them, so the ledger records nothing.
+    """
+
+    SHUT: ClassVar[int] = -1
+    amount: Callable[..., int] = lambda _: 0
+
+
 def one_at_a_time(*_: object) -> int:
     return 1
 
@@ -182,6 +201,7 @@ class Rulebook:
         self.case_gates, self.block_gates = shelf(CaseGate), shelf(BlockGate)
         self.date_gates = shelf(DateGate)
         self.quotas, self.timelines = shelf(Quota), shelf(Timeline)
+        self.counted = tuple(each for each in self.quotas.all if not isinstance(each, PlaceGate))
 
         # Cases that agree on these fare alike under the rules of that shape.
         self.block_key = reader(sorted(_read_by(self.block_gates.all)))

@@ -2,19 +2,20 @@
 
 import datetime as dt
 from hashlib import blake2b
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from slotwise.domain.records import Block
-from slotwise.domain.values import WEEKDAYS, Date, Name, Weekdays
+from slotwise.domain.revisions import revision_of
+from slotwise.domain.values import WEEKDAYS, Date, Name, Record, Weekdays
 
 MAX_REPEAT_DAYS = 730
 _NAME_CHARACTERS = 60
 
 
 class WeeklyBlocks(Block):
-    block_id: Name = Field("", description="Begins each id. Default: the room.")
+    block_id: Name | Literal[""] = Field("", description="Begins each id. Default: the room.")
     date: Date = Field(description="The first date that may have a block.")
     until: Date | None = Field(None, description="The last. Default: `date`.")
     weekdays: Weekdays = Field((), description="Default: the weekday of `date`.")
@@ -42,7 +43,18 @@ class WeeklyBlocks(Block):
             if ((date - dates[0]).days + dates[0].weekday()) // 7 % self.every_weeks == 0
         ]
 
-    def blocks(self) -> list[Block]:
+    @property
+    def last(self) -> dt.date:
+        return self.until or self.date
+
+    def settled(self) -> "Repeat":
+        """With nothing left to a default, and beginning on the date of its first block."""
+        fields = {name: getattr(self, name) for name in WeeklyBlocks.model_fields}
+        weekdays = self.weekdays or (WEEKDAYS[self.date.weekday()],)
+        first = min(self.dates(), default=self.date)
+        return Repeat(**fields | {"date": first, "until": self.last, "weekdays": weekdays})
+
+    def blocks(self, since: dt.date = dt.date.min) -> list[Block]:
         """Ids follow from room, date and start, so that asking twice adds nothing."""
         fields = {name: getattr(self, name) for name in Block.model_fields}
         name = self.block_id or self.room or self.surgeon or self.specialty or "block"
@@ -52,4 +64,31 @@ class WeeklyBlocks(Block):
         return [
             Block(**fields | {"date": date, "block_id": f"{name}-{date}{start}"})
             for date in self.dates()
+            if date >= since
         ]
+
+
+class Repeat(WeeklyBlocks):
+    """As it is stored. It may have run for years, or have been ended before it began."""
+
+    @model_validator(mode="after")
+    def _has_dates(self) -> Self:
+        return self
+
+    def identity(self) -> str:
+        """The same for a request that differs only in how long it runs."""
+        week = (self.date.toordinal() - 1) // 7 % self.every_weeks
+        pattern = f"{self.model_dump_json(exclude={'date', 'until'}, exclude_defaults=True)}{week}"
+        return f"t-{blake2b(pattern.encode(), digest_size=6).hexdigest()}"
+
+
+class Timetable(Record):
+    timetable_id: str
+    # What further blocks will be like.
+    repeat: Repeat
+    # As it gave them. Since then they may have been changed, moved or cancelled.
+    blocks: tuple[Block, ...]
+
+    @property
+    def revision(self) -> int:
+        return revision_of(self.repeat)
