@@ -1,13 +1,13 @@
 """Imports spreadsheets into a live list, or shows what that would do."""
 
 import asyncio
-from collections.abc import Sequence
-from functools import cache, partial
+from collections import deque
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from slotwise.formats.tables.changes import Changes, Tally
+from slotwise.formats.tables.changes import Change, Changes, Tally
 from slotwise.formats.tables.doubting import doubts_about
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question
 from slotwise.formats.tables.reader import WaitingList, read_tables
@@ -21,12 +21,12 @@ from slotwise.gateway.integrations.site import MAX_MAPPINGS, SITE
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.previews import AffectedView, affected_views
 from slotwise.gateway.problems import Problem
-from slotwise.messages.hospital import AboutCase, HospitalEvent
+from slotwise.messages.hospital import AboutCase, CaseChecked, FileRead
 from slotwise.messages.integrations import MappingSaved
 from slotwise.messages.mappings import Kind, Mapping
 
-# Consent keeps the results of twice this many events.
-_BATCH_EVENTS = 10_000
+# Every service holds a batch's messages at once.
+_BATCH_EVENTS = 2000
 _SAMPLE_ROWS = 10
 _ONLY_THE_BOOKING = "the case is listed, but"
 
@@ -98,7 +98,7 @@ class Import(NamedTuple):
     skip_faulty: bool
 
 
-def _prepare(gateway: Gateway, list_id: str, request: Import) -> tuple[ImportReport, Changes]:
+def _read(gateway: Gateway, list_id: str, request: Import) -> tuple[ImportReport, Changes]:
     # A copy, so that the list's other readers need not wait while the files are read.
     with gateway.horizon(list_id) as horizon:
         copy = horizon.copy()
@@ -135,52 +135,77 @@ def _prepare(gateway: Gateway, list_id: str, request: Import) -> tuple[ImportRep
 
 
 async def _send(
-    gateway: Gateway, list_id: str, events: Sequence[HospitalEvent], actor: str
-) -> list[tuple[int, str]]:
-    """Gives the position and the reason of each that was rejected."""
+    gateway: Gateway, list_id: str, changes: deque[Change], actor: str
+) -> list[tuple[Change, str]]:
+    """Lets go of each as it is sent. Gives those that were rejected, with the reasons."""
     rejected = []
-    for first in range(0, len(events), _BATCH_EVENTS):
-        batch = [Event.new(event) for event in events[first : first + _BATCH_EVENTS]]
-        is_last = first + _BATCH_EVENTS >= len(events)
+    while batch := [changes.popleft() for _ in range(min(_BATCH_EVENTS, len(changes)))]:
+        events = [Event.new(change.event) for change in batch]
         try:
-            receipts = await gateway.apply(list_id, batch, actor, until="applied", more=not is_last)
+            receipts = await gateway.apply(
+                list_id, events, actor, until="applied", more=bool(changes)
+            )
         except StillPending:
             advice = "send the same files again to finish it, which repeats nothing"
             raise Problem(504, f"the import is only partly applied; {advice}") from None
-        for position, receipt in enumerate(receipts, start=first):
+        for change, receipt in zip(batch, receipts, strict=True):
             if receipt.status == "rejected":
-                rejected.append((position, receipt.reason or "refused"))
+                rejected.append((change, receipt.reason or "refused"))
     return rejected
+
+
+class _Prepared(NamedTuple):
+    """All that sending needs. The files are not held meanwhile, as the list is about to grow."""
+
+    report: ImportReport
+    changes: deque[Change]
+    conflicts: dict[int, str]
+    records: list[FileRead | CaseChecked]
+
+
+def _prepare(
+    gateway: Gateway, list_id: str, request: Import, caller: Caller, preview: bool
+) -> _Prepared:
+    report, found = _read(gateway, list_id, request)
+    authorise_events(caller, list_id, (Event("", change.event) for change in found.events))
+    conflicts: dict[int, str] = {}
+    if preview or found.may_move_anyone or found.books_anyone:
+        conflicts, affected = found.trial()
+        report.affected = affected_views(affected)
+    records = found.reconciler.records() if found.reconciler and not preview else []
+    return _Prepared(report, deque(found.events), conflicts, records)
 
 
 async def import_tables(
     gateway: Gateway, list_id: str, request: Import, caller: Caller, *, preview: bool
 ) -> ImportReport:
     async with states_of(gateway).import_turn:
-        report, found = await asyncio.to_thread(_prepare, gateway, list_id, request)
-        changes, trial = found.events, cache(found.trial)
-        events = [change.event for change in changes]
-        authorise_events(caller, list_id, (Event("", event) for event in events))
-        if found.may_move_anyone:
-            report.affected = affected_views((await asyncio.to_thread(trial)).affected)
+        report, changes, conflicts, records = await asyncio.to_thread(
+            _prepare, gateway, list_id, request, caller, preview
+        )
         if preview or report.errors:
-            for row, conflict in sorted((await asyncio.to_thread(trial)).conflicts.items()):
+            for row, conflict in sorted(conflicts.items()):
                 report.refuse("cases", row, conflict)
             return report
         unapplied = set()
-        for position, reason in await _send(gateway, list_id, events, caller.name):
-            kind, number, event = changes[position]
+        for (kind, number, event), reason in await _send(gateway, list_id, changes, caller.name):
             # Where the trial foresaw it, it can also name the other booking.
-            foreseen = (await asyncio.to_thread(trial)).conflicts if kind == "cases" else {}
-            report.refuse(kind, number, foreseen.get(number or 0) or reason)
+            foreseen = conflicts.get(number or 0) if kind == "cases" else None
+            report.refuse(kind, number, foreseen or reason)
             if isinstance(event, AboutCase) and not reason.startswith(_ONLY_THE_BOOKING):
                 unapplied.add(event.case_id)
         # Last, so that nothing is remembered of a change that was cut short or refused.
-        if found.reconciler:
-            records = await asyncio.to_thread(found.reconciler.records, unapplied)
-            await _send(gateway, list_id, records, caller.name)
+        changes.extend(Change("cases", None, _without(unapplied, each)) for each in records)
+        await _send(gateway, list_id, changes, caller.name)
         report.applied = True
         return report
+
+
+def _without(case_ids: set[str], record: FileRead | CaseChecked) -> FileRead | CaseChecked:
+    if not isinstance(record, FileRead) or case_ids.isdisjoint(record.said):
+        return record
+    said = {case_id: each for case_id, each in record.said.items() if case_id not in case_ids}
+    return record.model_copy(update={"said": said})
 
 
 async def save_mapping(

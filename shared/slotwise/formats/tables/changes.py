@@ -134,6 +134,10 @@ class Changes:
         others = any(not isinstance(event, hospital.CaseSet) for _, _, event in self.events)
         return bool(self._schedule.entries) and others
 
+    @property
+    def books_anyone(self) -> bool:
+        return any(case.booked_block for case in self._files.cases)
+
     def trial(self) -> Trial:
         """What comes of the events on a copy."""
         rehearsal, conflicts = Preview(self._horizon), {}

@@ -123,14 +123,14 @@ class Reconciler:
             if (event := events.get(self._decisions.cases.get(entry.case_id, "")))
         ]
 
-    def records(self, refused: set[str]) -> list[hospital.HospitalEvent]:
+    def records(self) -> list[hospital.FileRead | hospital.CaseChecked]:
         """What the list is to remember once the changes are applied, if it is news."""
-        cases = [case for case in self._files.cases if case.case_id not in refused]
-        said = {}
+        cases, said = self._files.cases, {}
         for case in cases:
             last = self._last_said(case.case_id)
             now = last | self._merge.said(case, self._files.rows[case.case_id][0])
-            if now != last and case.case_id not in self._horizon.closed:
+            is_back = self._decisions.cases.get(case.case_id) == "reinstate"
+            if now != last and (is_back or case.case_id not in self._horizon.closed):
                 said[case.case_id] = now
         flags, events = self._flags(cases), []
         ids = iter(sorted({*said, *flags}))
