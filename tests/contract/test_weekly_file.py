@@ -213,3 +213,14 @@ def test_a_copy_has_the_settings_and_offers_but_sends_nothing_and_shares_no_link
         ward.http.delete(f"{ward.path}/destinations/hospital")
     assert copy.get("/cases/a/link")["url"] != ward.get("/cases/a/link")["url"]
     assert ward.http.post(f"{ward.path}/copy", json={"to": copy.id}).status_code == 409
+
+
+def test_an_old_export_restores_a_cancelled_block_only_when_asked(ward):
+    ward.given(block(3, "holiday"))
+    files = {"blocks": export(ward, "blocks.csv")}
+    ward.given(event("block.cancelled", block_id="holiday"))
+    for restore in ([], ["holiday"]):
+        form = {"decisions": json.dumps({"restore": restore})}
+        report = ward.http.post(f"{ward.path}/imports", files=files, data=form).json()
+        assert [each["block_id"] for each in report["cancelled"]] == ["holiday"]
+        assert (b"holiday" in export(ward, "blocks.csv")) == bool(restore)

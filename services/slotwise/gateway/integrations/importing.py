@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from slotwise.domain.records import Block
 from slotwise.formats.tables.changes import Change, Changes, Tally
 from slotwise.formats.tables.doubting import doubts_about
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question
@@ -61,6 +62,7 @@ class ImportReport(BaseModel):
     skipped: list[Remark] = Field([], description="With `skip_faulty`, the rows left out.")
     skipped_rows: int = 0
     notes: list[Remark]
+    cancelled: list[Block] = Field([], description="Blocks left cancelled, unless restored.")
     reconciled: Reconciled | None = None
     refused: list[Remark] = Field([], description="Rows that break a rule. The others apply.")
     refused_count: int = 0
@@ -129,6 +131,7 @@ def _read(gateway: Gateway, list_id: str, request: Import) -> tuple[ImportReport
         skipped=_remarks(skipped),
         skipped_rows=len({(fault.file, fault.row) for fault in skipped}),
         notes=_remarks(files.notes) + _remarks(doubts, warning=True),
+        cancelled=changes.cancelled[:MAX_FAULTS],
         reconciled=Reconciled.of(found, copy) if found else None,
     )
     return report, changes

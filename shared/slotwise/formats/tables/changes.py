@@ -9,7 +9,7 @@ from typing import NamedTuple
 from slotwise.booking.cases import BookingRefused
 from slotwise.booking.preview import Affected, Preview
 from slotwise.domain.entry import Entry
-from slotwise.domain.records import Case, Resource
+from slotwise.domain.records import Block, Case, Resource
 from slotwise.domain.resources import deciding_parts
 from slotwise.domain.vocabulary import Cause
 from slotwise.formats.conflicts import describe_conflict
@@ -58,6 +58,9 @@ class Changes:
     def __init__(self, files: WaitingList, horizon: Horizon, decisions: Decisions) -> None:
         self._files, self._horizon, self._schedule = files, horizon, horizon.schedule
         self.tallies = {kind: Tally() for kind in TABLES}
+        self._restore = decisions.restore
+        # Blocks that the files still have, though somebody has cancelled them.
+        self.cancelled: list[Block] = []
         # Cases come last, as they may refer to the others.
         self.events = [
             change
@@ -97,11 +100,24 @@ class Changes:
         held = (record.model_dump(by_alias=True) for record in table.held(self._horizon))
         known = {key(values): values for values in held}
         for record in self._files.records[kind]:
+            if isinstance(record, Block) and self._stays_cancelled(record):
+                self.tallies[kind].unchanged += 1
+                continue
             values = record.model_dump(by_alias=True)
             old = known.get(key(values))
             fields = [name for name in values if old and old[name] != values[name]]
             if self.tallies[kind].count(known=old is not None, fields=fields):
                 yield Change(kind, self._files.row_numbers.get(record), table.event(**values))
+
+    def _stays_cancelled(self, block: Block) -> bool:
+        if not self._horizon.is_cancelled(block):
+            return False
+        self.cancelled.append(block)
+        if block.block_id in self._restore:
+            return False
+        table = self._files.tables.get("blocks") or self._files.tables["cases"]
+        table.note(self._files.row_numbers.get(block), None, "skipped, as the block was cancelled")
+        return True
 
     def _cases(self, reconciler: Reconciler) -> Iterator[Change]:
         tally = self.tallies["cases"]

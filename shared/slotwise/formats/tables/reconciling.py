@@ -29,6 +29,7 @@ class Decisions(Record):
     cases: dict[Name, Verdict] = Field({}, description="For missing, removed and closed cases.")
     values: dict[Name, dict[Name, Side]] = Field({}, description="By case and field, whose holds.")
     same_as: dict[Name, Name] = Field({}, description="By an id in the file, the list's own.")
+    restore: frozenset[Name] = Field(frozenset(), description="Cancelled blocks to bring back.")
     whole_list: bool | None = Field(None, description="Whether the file has every waiting case.")
 
 

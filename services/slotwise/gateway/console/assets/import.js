@@ -5,6 +5,7 @@ import { attempt } from "./forms.js";
 import { affectedTable, tally } from "./places.js";
 import { confirmAffected } from "./preview.js";
 import {
+  cancelledCard,
   confirmVerdicts,
   decisions,
   forgetDecisions,
@@ -197,8 +198,8 @@ function affectedCard(affected) {
 function render(report) {
   const { errors, refused, skipped } = report;
   const warnings = report.notes.filter(({ warning }) => warning);
-  // Closed cases have a card of their own.
-  const notes = report.notes.filter((n) => !n.warning && !n.cause.startsWith("skipped, as the case"));
+  // Closed cases and cancelled blocks have cards of their own.
+  const notes = report.notes.filter((n) => !n.warning && !n.cause.startsWith("skipped, as the "));
   const focused = findings.contains(document.activeElement) && document.activeElement.id;
   findings.replaceChildren(
     remarks("stop", "Nothing can be imported until these are settled", errors),
@@ -208,6 +209,7 @@ function render(report) {
     remarks("warn", "These rows break a rule. The rest would apply", refused, report.refused_count),
     affectedCard(report.affected),
     ...reconciliation(report.reconciled, show),
+    cancelledCard(report.cancelled),
     remarks("", "Worth knowing", notes),
     ...Object.entries(report.tables).map(([kind, table]) => tableCard(kind, table, errors)),
   );

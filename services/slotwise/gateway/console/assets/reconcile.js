@@ -20,7 +20,7 @@ let changeCount = 0;
 export function forgetDecisions() {
   // An id may be any text, "constructor" included.
   const byId = () => Object.create(null);
-  [decisions, rowsShown] = [{ cases: byId(), values: byId(), same_as: byId() }, {}];
+  [decisions, rowsShown] = [{ cases: byId(), values: byId(), same_as: byId(), restore: [] }, {}];
 }
 forgetDecisions();
 
@@ -193,6 +193,19 @@ function changedCard({ changed, counts }) {
   const title = `${count(counts.changed, "case")} that ${counts.changed > 1 ? "differ" : "differs"} from the file`;
   const intro = "What was changed here stays, unless the file has changed too since the last import.";
   return card("changed", title, intro, ["Case", "Field", "On the list", "In the file"], values, row);
+}
+
+export function cancelledCard(blocks) {
+  const options = [["", "Leave cancelled"], ["restore", "Restore"]];
+  const row = ({ block_id: id, date, room, start, surgeon }) => [
+    element("th", { scope: "row" }, day(date)),
+    cell("Block", [room, start?.slice(0, 5), surgeon].filter(Boolean).join(", ") || id),
+    choice(`What to do with block ${id}`, options, decisions.restore.includes(id) ? "restore" : "", (wanted) => {
+      decisions.restore = decisions.restore.filter((other) => other !== id).concat(wanted ? [id] : []);
+    }),
+  ];
+  const title = `${count(blocks.length, "cancelled block")} still on the file`;
+  return card("cancelled", title, "The file may be older than the cancellation.", ["Date", "Block"], blocks, row);
 }
 
 /** `again` previews anew, for a choice that changes what there is to decide. */
