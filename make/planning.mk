@@ -15,7 +15,7 @@ bench-variants: $(BASE) ## Run lookahead on the rolling benchmark at other sizes
 	$(BIN)/python -m benchmarks.commands variants
 
 bench-lists: $(BASE) ## Compare lookahead with CP-SAT on each list in the folder LISTS
-	$(BIN)/python -m benchmarks.fixed_lists "$(or $(LISTS),$(error Name a folder: make bench-lists LISTS=DIR))"
+	$(BIN)/python -m benchmarks.fixed_lists "$(or $(LISTS),$(error Name a folder: make bench-lists LISTS=DIR))" $(OPTIONS)
 
 bench-scale: $(BASE) ## Time a replan of 10,000 cases through the API, against a fresh solve
 	$(BIN)/python -m benchmarks.scale
