@@ -4,13 +4,16 @@ import datetime as dt
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from slotwise.booking.naming import known_names
 from slotwise.domain import rules
+from slotwise.domain.closures import Closure
 from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.records import Block
 from slotwise.domain.schedule import Schedule
 from slotwise.gateway import views
 from slotwise.gateway.console import wording
 from slotwise.gateway.console.cases import CaseRow, case_row
+from slotwise.gateway.loads import Load, Loads
 from slotwise.runtime.horizon import Horizon
 
 WEEKS_SHOWN = 5
@@ -19,30 +22,6 @@ BLOCKS_SHOWN = 150
 
 _WORKING_DAYS = 5
 _OVERRIDE_CHOICES = 200
-
-
-@dataclass(frozen=True)
-class Load:
-    """All in `unit`, but for `urgent`, which counts cases.
-
-    A booked case that is offered a move counts once, at its offer, as in the list's measures.
-    Its booking still takes room, as `leaving`.
-    """
-
-    unit: str
-    booked: int
-    offered: int
-    held: int
-    leaving: int
-    target: int
-    limit: int
-    urgent: int
-    # What is held is only too far ahead to be offered yet.
-    is_unopened: bool
-
-    @property
-    def used(self) -> int:
-        return self.booked + self.offered
 
 
 @dataclass(frozen=True)
@@ -59,6 +38,7 @@ class Day:
     rooms: list[list[LoadedBlock]]
     # By unit, as cases and minutes cannot be added up.
     totals: dict[str, tuple[int, int]]
+    closures: list[Closure]
 
 
 @dataclass(frozen=True)
@@ -84,20 +64,8 @@ def _hours(schedule: Schedule, block: Block) -> str:
     return f"{block.start:%H:%M}–{end:%H:%M}"
 
 
-def loaded(horizon: Horizon, block: Block) -> LoadedBlock:
-    schedule = horizon.schedule
-    booked, offered, held = views.block_load(horizon, block)
-    leaving = urgent = 0
-    for hold in schedule.ledger.load(block.block_id).holds:
-        entry = schedule.entries[hold.case_id]
-        if entry.offer and not hold.is_offer:
-            leaving += block.size_of(entry.case)
-        else:
-            urgent += entry.case.urgency == 3
-    shares = (booked - leaving, offered, held, leaving)
-    is_unopened = block.block_id in horizon.held.value.unopened
-    load = Load(block.unit, *shares, block.aim, block.limit, urgent, is_unopened)
-    return LoadedBlock(block, load, _hours(schedule, block))
+def loaded(horizon: Horizon, block: Block, loads: Loads | None = None) -> LoadedBlock:
+    return LoadedBlock(block, (loads or Loads(horizon)).of(block), _hours(horizon.schedule, block))
 
 
 def coming_blocks(schedule: Schedule, **wanted: str) -> list[Block]:
@@ -116,9 +84,9 @@ def in_order(blocks: Iterable[Block]) -> list[Block]:
 
 
 def names(schedule: Schedule) -> dict[str, list[str]]:
-    """The blocks' rooms, surgeons and specialties, for filters and suggestions."""
+    """The rooms, surgeons and specialties that the list knows, for filters and suggestions."""
     return {
-        field: sorted({getattr(block, field) for block in schedule.blocks.values()} - {None})
+        field: sorted({*known_names(schedule, field)})
         for field in ("room", "surgeon", "specialty")
     }
 
@@ -127,7 +95,7 @@ def _monday(date: dt.date) -> dt.date:
     return date - dt.timedelta(days=date.weekday())
 
 
-def lay_out(horizon: Horizon, blocks: list[Block], first: dt.date | None) -> Board:
+def lay_out(horizon: Horizon, loads: Loads, blocks: list[Block], first: dt.date | None) -> Board:
     """The weeks that have blocks, from the one that holds `first`."""
     by_week: dict[dt.date, list[Block]] = {}
     for block in blocks:
@@ -140,7 +108,7 @@ def lay_out(horizon: Horizon, blocks: list[Block], first: dt.date | None) -> Boa
         {*range(_WORKING_DAYS), *(b.date.weekday() for monday in shown for b in by_week[monday])}
     )
     return Board(
-        weeks=[_week(horizon, monday, by_week[monday], weekdays) for monday in shown],
+        weeks=[_week(horizon, loads, monday, by_week[monday], weekdays) for monday in shown],
         earlier=min(_fitting(before[::-1], by_week), default=None),
         later=min(rest[len(shown) :], default=None),
     )
@@ -153,18 +121,18 @@ def _fitting(mondays: list[dt.date], by_week: dict[dt.date, list[Block]]) -> lis
     return shown
 
 
-def _week(horizon: Horizon, monday: dt.date, blocks: list[Block], weekdays: list[int]) -> Week:
+def _week(horizon: Horizon, loads: Loads, monday: dt.date, blocks: list[Block], weekdays: list[int]) -> Week:
     rooms = sorted({block.room or "" for block in blocks})
     days = []
     for weekday in weekdays:
         date = monday + dt.timedelta(days=weekday)
         by_room: dict[str, list[LoadedBlock]] = {room: [] for room in rooms}
         totals: dict[str, tuple[int, int]] = {}
-        for item in (loaded(horizon, block) for block in blocks if block.date == date):
+        for item in (loaded(horizon, block, loads) for block in blocks if block.date == date):
             by_room[item.block.room or ""].append(item)
             used, target = totals.get(item.load.unit, (0, 0))
             totals[item.load.unit] = used + item.load.used, target + item.load.target
-        days.append(Day(date, list(by_room.values()), totals))
+        days.append(Day(date, list(by_room.values()), totals, horizon.schedule.closures.on(date)))
     return Week(monday, days)
 
 

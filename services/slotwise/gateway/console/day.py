@@ -9,6 +9,7 @@ from slotwise.domain.entry import Entry
 from slotwise.domain.outcomes import Spot, Visit
 from slotwise.domain.records import ListedCase
 from slotwise.gateway.console import board
+from slotwise.gateway.loads import Loads
 from slotwise.runtime.horizon import Horizon
 
 
@@ -51,7 +52,7 @@ def _in_order(lines: list[Line]) -> list[Line]:
 
 
 def theatre_lists(horizon: Horizon, date: dt.date) -> list[TheatreList]:
-    schedule = horizon.schedule
+    schedule, loads = horizon.schedule, Loads(horizon)
     lines: dict[str, list[Line]] = defaultdict(list)
     for visit in visits_on(horizon, date):
         lines[visit.spot.block_id].append(Line(visit.case, visit.spot, visit=visit))
@@ -66,7 +67,7 @@ def theatre_lists(horizon: Horizon, date: dt.date) -> list[TheatreList]:
         TheatreList(
             block.block_id,
             block.room,
-            board.loaded(horizon, block),
+            board.loaded(horizon, block, loads),
             _in_order(lines.pop(block.block_id, [])),
             [seat for seat in board.running_order(schedule, block) if seat.is_offer],
         )

@@ -6,16 +6,19 @@ from fastapi import Query, Response
 
 from slotwise.booking.visits import PAST_DAYS
 from slotwise.domain.metrics import measure
+from slotwise.domain.overlaps import overlaps_of
 from slotwise.domain.records import Block
 from slotwise.domain.revisions import revision_of
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import Date
 from slotwise.gateway.advice import WhatIf, best_cases, what_if
 from slotwise.gateway.auth import Reporter
-from slotwise.gateway.console import board, cases, day
+from slotwise.gateway.console import board, cases, day, queue
 from slotwise.gateway.console.pages import ListPage, page_router
 from slotwise.gateway.console.paging import PageNumber, slice_of
+from slotwise.gateway.loads import Loads
 from slotwise.gateway.problems import Problem
+from slotwise.runtime.horizon import Horizon
 
 router = page_router("/console/lists/{list_id}")
 
@@ -39,11 +42,11 @@ def show_board(
 ) -> Response:
     chosen = {"room": room, "surgeon": surgeon, "specialty": specialty}
     with page.horizon() as horizon:
-        schedule = horizon.schedule
+        schedule, loads = horizon.schedule, Loads(horizon)
         context: dict[str, Any] = {
-            "board": board.lay_out(horizon, board.coming_blocks(schedule, **chosen), first),
+            "board": board.lay_out(horizon, loads, board.coming_blocks(schedule, **chosen), first),
             "names": board.names(schedule),
-            "metrics": measure(schedule),
+            "metrics": measure(schedule, loads.drafted),
             "open_cases": len(schedule.entries),
             "undated": len(cases.undated(schedule)),
             "last_list": max(
@@ -60,8 +63,8 @@ def show_blocks(
 ) -> Response:
     chosen = {"room": room, "surgeon": surgeon, "specialty": specialty}
     with page.horizon() as horizon:
-        blocks = board.coming_blocks(horizon.schedule, **chosen)
-        shown = slice_of(blocks, number, _BLOCKS_PER_PAGE, lambda b: board.loaded(horizon, b))
+        blocks, loads = board.coming_blocks(horizon.schedule, **chosen), Loads(horizon)
+        shown = slice_of(blocks, number, _BLOCKS_PER_PAGE, lambda b: board.loaded(horizon, b, loads))
         names = board.names(horizon.schedule)
         limits = [day for day in horizon.surgeon_days.values() if surgeon in ("", day.surgeon)]
     limits.sort(key=lambda day: (day.date, day.surgeon))
@@ -79,10 +82,39 @@ def show_block(page: ListPage, block_id: str, number: PageNumber = 1) -> Respons
             "revision": revision_of(block),
             "seats": slice_of(seats, number, _SEATS_PER_PAGE, lambda seat: seat),
             "names": board.names(schedule),
+            "overlaps": overlaps_of(schedule, block),
+            "closures": [
+                each
+                for each in schedule.closures.on(block.date)
+                if each.reaches(block.surgeon or each.surgeon, block.room)
+            ],
+            **_proposals(horizon, block, seats),
         }
         has_room = schedule.ledger.has_room(block)
     candidates = best_cases(page.gateway, page.list_id, block_id).cases if has_room else []
     return page.render("block.html", candidates=candidates, **context)
+
+
+def _proposals(horizon: Horizon, block: Block, seats: list[board.Seat]) -> dict[str, Any]:
+    """What is drafted into the block, its whole list in order, and the next list to review."""
+    schedule, drafted = horizon.schedule, Loads(horizon).drafted
+    groups = [
+        queue.move_rows(schedule, group.moves)
+        for group in horizon.drafted_into(block.block_id)
+        if all(move.case_id in drafted for move in group.moves)
+    ]
+    groups.sort(key=lambda moves: str(moves[0].after.starts_at))
+    timed = [(seat.place, seat.row.case) for seat in seats]
+    timed += [(move.after, move.row.case) for moves in groups for move in moves]
+    timed.sort(key=lambda pair: str(pair[0].starts_at))
+    others = {place.block_id for place in drafted.values()} - {block.block_id}
+    ahead = board.in_order(schedule.blocks[each] for each in others if each in schedule.blocks)
+    return {
+        "proposed": groups,
+        "draft_id": horizon.pending_draft_id,
+        "order": [case for place, case in timed if place.block_id == block.block_id],
+        "next_proposed": min(ahead, key=lambda other: other.date < block.date, default=None),
+    }
 
 
 @router.get("/blocks/{block_id:id}/cancel")
