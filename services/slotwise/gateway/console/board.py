@@ -86,8 +86,7 @@ def in_order(blocks: Iterable[Block]) -> list[Block]:
 def names(schedule: Schedule) -> dict[str, list[str]]:
     """The rooms, surgeons and specialties that the list knows, for filters and suggestions."""
     return {
-        field: sorted({*known_names(schedule, field)})
-        for field in ("room", "surgeon", "specialty")
+        field: sorted({*known_names(schedule, field)}) for field in ("room", "surgeon", "specialty")
     }
 
 
@@ -121,7 +120,9 @@ def _fitting(mondays: list[dt.date], by_week: dict[dt.date, list[Block]]) -> lis
     return shown
 
 
-def _week(horizon: Horizon, loads: Loads, monday: dt.date, blocks: list[Block], weekdays: list[int]) -> Week:
+def _week(
+    horizon: Horizon, loads: Loads, monday: dt.date, blocks: list[Block], weekdays: list[int]
+) -> Week:
     rooms = sorted({block.room or "" for block in blocks})
     days = []
     for weekday in weekdays:

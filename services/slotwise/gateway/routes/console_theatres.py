@@ -64,7 +64,9 @@ def show_blocks(
     chosen = {"room": room, "surgeon": surgeon, "specialty": specialty}
     with page.horizon() as horizon:
         blocks, loads = board.coming_blocks(horizon.schedule, **chosen), Loads(horizon)
-        shown = slice_of(blocks, number, _BLOCKS_PER_PAGE, lambda b: board.loaded(horizon, b, loads))
+        shown = slice_of(
+            blocks, number, _BLOCKS_PER_PAGE, lambda b: board.loaded(horizon, b, loads)
+        )
         names = board.names(horizon.schedule)
         limits = [day for day in horizon.surgeon_days.values() if surgeon in ("", day.surgeon)]
     limits.sort(key=lambda day: (day.date, day.surgeon))
