@@ -53,6 +53,8 @@ def meeting(horizon: Horizon, first: dt.date | None, weeks: int = WEEKS) -> Meet
         load = loads.of(block)
         is_planned = schedule.today < block.date <= schedule.last_date and not load.is_locked
         is_under = is_planned and load.free > UNDER_USED * load.target
+        # What looks free in it may be taken by the other block.
+        is_under = is_under and not overlaps_of(schedule, block)
         advised += is_under
         found = fillers(schedule, block, waiting) if is_under and advised <= _ADVISED else None
         blocks.append(PlannedBlock(block=block, load=load, under_used=is_under, fillers=found))

@@ -52,7 +52,8 @@ class WeeklyBlocks(Block):
         fields = {name: getattr(self, name) for name in WeeklyBlocks.model_fields}
         weekdays = self.weekdays or (WEEKDAYS[self.date.weekday()],)
         first = min(self.dates(), default=self.date)
-        return Repeat(**fields | {"date": first, "until": self.last, "weekdays": weekdays})
+        fields |= {"date": first, "until": self.last, "weekdays": weekdays}
+        return Repeat.model_validate(fields)
 
     def blocks(self, since: dt.date = dt.date.min) -> list[Block]:
         """Ids follow from room, date and start, so that asking twice adds nothing."""

@@ -72,3 +72,18 @@ def test_a_block_is_handed_over_in_one_step_with_its_preview():
     given(run, closure(2, surgeon=PATEL), handing)
     assert places(run) == {"a": None, "b": "b2"}
     assert "leave" in str(run.apply(BlockHandedOver(block_id="b2", surgeon=PATEL)).refusal)
+
+
+@pytest.mark.parametrize("treat_in_turn", [True, False])
+def test_a_busy_list_is_planned_around_leave_and_locks(treat_in_turn):
+    blocks = [block(offset, start="08:00", minutes=240) for offset in range(2, 8)]
+    surgeons = [PATEL, "Knee team"]
+    cases = [case(f"c{n}", 2, minutes=60, surgeon=surgeons[n % 2]) for n in range(30)]
+    run = start(planner="lookahead", treat_in_turn=treat_in_turn)
+    fixed = case("fixed", minutes=60, booked_block="b7")
+    rules = closure(2, 4, surgeon=PATEL), closure(5, closure_id="all"), BlockLocked(block_id="b7")
+    given(run, *blocks, fixed, *rules, *cases)
+    found = places(run)
+    assert {found[f"c{n}"] for n in range(0, 30, 2)} <= {"b6", None}
+    assert (run.schedule.cases_in("b5"), run.schedule.cases_in("b7")) == ([], ["fixed"])
+    assert run.schedule.cases_in("b2")

@@ -2,6 +2,7 @@
 
 from slotwise.domain.metrics import measure
 from slotwise.domain.revisions import revision_of
+from slotwise.domain.timetables import Timetable
 from slotwise.messages import hospital
 from slotwise.messages.theatre_time import TimetableAdded, TimetableChanged, TimetableExtended
 from tests.support.theatre import PATEL, accept, given, start
@@ -84,3 +85,11 @@ def test_an_overlap_is_warned_of_and_is_not_counted_as_room():
     assert f"both have surgeon {PATEL}" in given(run, late)
     given(run, *(case(name, minutes=120) for name in "abcd"))
     assert (len(run.schedule.offered), measure(run.schedule).v_p) == (3, 0)
+
+
+def test_a_timetable_that_was_ended_before_it_began_can_be_stored_and_read():
+    run = start(tuesdays())
+    given(run, TimetableExtended(timetable_id=own_id(run), until=day(0)))
+    (timetable,) = run.horizon.timetables.values()
+    assert not run.schedule.blocks
+    assert Timetable.model_validate_json(timetable.model_dump_json()) == timetable

@@ -71,5 +71,6 @@ export async function sendEvent(type, current, { about, shown }) {
     if (doubt.event === event || (about && doubt.about === about)) inDoubt.delete(key);
   }
   if (result.status === "rejected") throw new Refusal(result.reason);
-  return { id: event.id, remark: result.reason, offers: result.offers, affected };
+  const remark = result.reason ?? result.warnings?.join("; ");
+  return { id: event.id, remark, offers: result.offers, affected };
 }
