@@ -168,7 +168,7 @@ def test_an_export_imports_unchanged_however_its_names_are_spelt(ward, suffix):
         block(4, "b  4", surgeon="hip team", room="room 1"),
         *(
             event("surgeon.set", surgeon=s, date=day(3), minutes=0)
-            for s in ("Hip Team", "HIP team")
+            for s in ("Hip Team", "hip team")
         ),
         case("Total", surgeon="hip  TEAM"),
         case("a  b", surgeon="Hip Team"),

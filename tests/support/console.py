@@ -93,7 +93,7 @@ PAGES = {
     "/procedures": f"P{MARKUP}",
     "/gaps": "who could be offered it",
     "/meeting": f"S{MARKUP}",
-    "/closures": f"S{MARKUP}",
+    "/closures": "Public holidays",
     "/timetables": "Cancelled blocks",
     f"/days/{day(0)}": f"t/{MARKUP}",
     "/files": "Calendar file",
