@@ -83,3 +83,12 @@ def test_a_repartitioned_topic_is_not_folded(site, admin):
     admin.create_partitions({site.topic("hospital.events"): 2})
     until_it_says(site["patient"].start(), "repartitioned")
     assert forwarded(site) == ["a"]
+
+
+def test_a_service_that_starts_on_an_evicting_redis_is_not_ready(site):
+    site.redis.config_set("maxmemory-policy", "allkeys-lru")
+    try:
+        until_it_says(site["patient"].start(), "allkeys-lru")
+    finally:
+        site.redis.config_set("maxmemory-policy", "noeviction")
+    site["patient"].wait_until_ready()

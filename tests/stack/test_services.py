@@ -196,6 +196,21 @@ def test_a_restored_list_survives_the_loss_of_redis(site, ward, tmp_path):
     assert ward.cases() == before
 
 
+def test_a_list_whose_records_are_evicted_is_rebuilt_and_never_said_to_be_missing(site, ward):
+    ward.given(case("a"), case("b"))
+    ward.accept("a")
+    before, statuses = ward.cases(), set()
+    assert site.redis.delete(*site.redis.keys(f"*:records:{ward.id}")) >= 2
+    until(
+        lambda: statuses.add(ward.http.get(f"{ward.path}/schedule").status_code) or 200 in statuses
+    )
+    assert statuses == {503, 200}
+    assert ward.cases() == before
+    site.publish(ward.id, cloud_event(ward.id, case("c")))
+    until(lambda: site.witness.state("consent").get(ward.id, {}).get("case/c"))
+    assert {"case/a", "case/b"} <= site.witness.state("patient")[ward.id].keys()
+
+
 def test_without_kafka_events_get_503_and_every_service_still_stops_in_time(site, ward, kafka):
     """The last test of this module: it leaves the services stopped."""
     kafka.kill()

@@ -31,6 +31,7 @@ class Distributed(RedisStore):
         self._log = KafkaLog(config)
         self._problems = {"Kafka": "connecting to Kafka", "Redis": "connecting to Redis"}
         self._closing = threading.Event()
+        self._accepted_policy: str | None = None
         # Set once the topics have been found.
         self.layouts: Mapping[Topic, topics.Layout] = {}
         self.more_problems: Callable[[], list[str]] = list
@@ -71,7 +72,15 @@ class Distributed(RedisStore):
         self._problems[server] = ""
 
     def _check_redis(self) -> None:
-        self.ping()
+        policy = self.ping()
+        # Our keys never expire, so the `volatile` policies leave them alone.
+        if policy.startswith("allkeys") and policy != self._accepted_policy:
+            cause = f"Redis may evict lists: its maxmemory-policy is {policy}, not noeviction"
+            if self._accepted_policy is None:
+                raise Unavailable(cause)
+            # What is evicted is rebuilt, which is better than taking every gateway out of service.
+            logger.error("%s", cause)
+        self._accepted_policy = policy
         self._found("Redis")
 
     def _check_kafka(self) -> None:

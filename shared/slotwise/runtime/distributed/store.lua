@@ -48,16 +48,70 @@ local function advance_rebuild(partition, token, next_token)
   redis.call('HSET', base, 'rebuild:' .. partition, next_token)
 end
 
--- Epoch, offset, and the offset before which changes are forgotten.
+-- Epoch, offset, the offset before which changes are forgotten, and the sizes of the list's two
+-- keys. The first release wrote no sizes.
 local function checkpoint(list)
-  return string.match(redis.call('HGET', key('lists'), list) or '', '(%d+) (%d+) (%S+)')
+  return string.match(redis.call('HGET', key('lists'), list) or '', '(%d+) (%d+) (%S+)(.*)')
+end
+
+local function sizes(list)
+  local records = redis.call('HLEN', key('records', list))
+  return string.format(' %d %d', records, redis.call('ZCARD', key('changes', list)))
+end
+
+local function count_lists()
+  redis.call('HSET', base, 'lists', redis.call('HLEN', key('lists')))
+end
+
+local function set_checkpoint(list, epoch, offset, floor)
+  local text = string.format('%s %s %s%s', epoch, offset, floor, sizes(list))
+  if redis.call('HSET', key('lists'), list, text) == 1 then count_lists() end
+end
+
+local function is_intact(list)
+  local epoch, _, _, written = checkpoint(list)
+  return not epoch or written == '' or written == sizes(list)
+end
+
+-- With no position the partition is closed to readers, and its worker rebuilds it.
+local function condemn(partition)
+  for _, name in ipairs({'next:', 'current:', 'rebuild:'}) do
+    redis.call('HDEL', base, name .. partition)
+  end
+end
+
+-- Nothing says whose the missing lists were.
+local function check_lists()
+  if redis.call('HLEN', key('lists')) < tonumber(redis.call('HGET', base, 'lists') or 0) then
+    for partition = 0, (partition_count() or 0) - 1 do condemn(partition) end
+    count_lists()
+  end
+end
+
+local function require_intact(partition, list, code)
+  if not is_intact(list) then
+    condemn(partition)
+    error({err = code .. ' records are missing'})
+  end
+end
+
+-- If Redis lost only a list's checkpoint, its records are left over from another position.
+local function prepare_write(partition, list)
+  require_intact(partition, list, 'MOVED_ON')
+  if not checkpoint(list) then redis.call('UNLINK', key('records', list), key('changes', list)) end
+end
+
+local function require_readable(list, hash)
+  require_current(hash)
+  require_intact(hash % partition_count(), list, 'BEHIND')
 end
 
 local function forget_changes(list, through)
   local epoch, offset, floor = checkpoint(list)
-  if epoch and redis.call('ZREMRANGEBYSCORE', key('changes', list), '-inf', through) > 0 then
+  if not epoch or not is_intact(list) then return end
+  if redis.call('ZREMRANGEBYSCORE', key('changes', list), '-inf', through) > 0 then
     floor = math.max(tonumber(floor), math.min(tonumber(offset), tonumber(through)))
-    redis.call('HSET', key('lists'), list, string.format('%s %s %d', epoch, offset, floor))
+    set_checkpoint(list, epoch, offset, string.format('%d', floor))
   end
 end
 
@@ -66,7 +120,12 @@ local function whole(list)
   return epoch and {epoch, offset, 1, redis.call('HGETALL', key('records', list))} or false
 end
 
-local operations = {ping = server_run}
+local operations = {}
+
+function operations.ping()
+  server_run()
+  return string.match(redis.call('INFO', 'memory'), 'maxmemory_policy:([%w-]+)') or ''
+end
 
 function operations.lists()
   local count, run, current = partition_count() or 0, server_run(), {}
@@ -77,14 +136,14 @@ function operations.lists()
 end
 
 function operations.get(list, hash)
-  require_current(hash)
+  require_readable(list, hash)
   local values = {}
   for i = 4, #ARGV do values[i - 3] = redis.call('HGET', key('records', list), ARGV[i]) end
   return values
 end
 
 function operations.read(list, hash, since_epoch, since_offset)
-  require_current(hash)
+  require_readable(list, hash)
   local epoch, offset, floor = checkpoint(list)
   if epoch ~= since_epoch or tonumber(since_offset) < tonumber(floor) then return whole(list) end
   local records = {}
@@ -97,6 +156,7 @@ end
 
 function operations.load(partition, position, list)
   require_position(partition, position)
+  require_intact(partition, list, 'MOVED_ON')
   return whole(list)
 end
 
@@ -128,6 +188,7 @@ function operations.save(partition, position, next_position, generation)
   while i <= #ARGV do
     local list, epoch, offset, count = ARGV[i], ARGV[i + 1], ARGV[i + 2], tonumber(ARGV[i + 3])
     local records, changes = key('records', list), key('changes', list)
+    prepare_write(partition, list)
     i = i + 4
     for _ = 1, count do
       if ARGV[i + 1] == '' then
@@ -139,7 +200,7 @@ function operations.save(partition, position, next_position, generation)
       i = i + 2
     end
     local _, _, floor = checkpoint(list)
-    redis.call('HSET', key('lists'), list, epoch .. ' ' .. offset .. ' ' .. (floor or '-1'))
+    set_checkpoint(list, epoch, offset, floor or '-1')
     local oldest = redis.call('ZREVRANGE', changes, CHANGES_KEPT, CHANGES_KEPT, 'WITHSCORES')
     if oldest[2] then forget_changes(list, oldest[2]) end
   end
@@ -161,12 +222,14 @@ function operations.drop_list(partition, token, next_token, list)
   advance_rebuild(partition, token, next_token)
   redis.call('UNLINK', key('records', list), key('changes', list))
   redis.call('HDEL', key('lists'), list)
+  count_lists()
 end
 
 function operations.fill_list(partition, token, next_token, list, epoch, offset)
   advance_rebuild(partition, token, next_token)
+  prepare_write(partition, list)
   for i = 8, #ARGV, 2 do redis.call('HSET', key('records', list), ARGV[i], ARGV[i + 1]) end
-  redis.call('HSET', key('lists'), list, epoch .. ' ' .. offset .. ' ' .. offset)
+  set_checkpoint(list, epoch, offset, offset)
 end
 
 function operations.end_rebuild(partition, token, next_token, position)
@@ -175,4 +238,5 @@ function operations.end_rebuild(partition, token, next_token, position)
   redis.call('HSET', base, 'next:' .. partition, position, 'generation:' .. partition, next_token)
 end
 
+check_lists()
 return operations[operation](unpack(ARGV, 2, math.min(#ARGV, 7)))

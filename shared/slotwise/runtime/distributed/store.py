@@ -1,10 +1,13 @@
 """The folds' state in Redis. Under `slotwise:v1:[NAMESPACE:]{FOLD}` each fold has:
 
-- the key itself, a hash: the topic's `layout`, and for each partition the `next` offset to fold,
-  its `generation`, the server run for which it is `current`, and its last `snapshot`;
-- `:lists`, a hash of each list's checkpoint;
+- the key itself, a hash: the topic's `layout`, the number of `lists`, and for each partition the
+  `next` offset to fold, its `generation`, the server run for which it is `current`, and its last
+  `snapshot`;
+- `:lists`, a hash of each list's checkpoint, with the sizes of the next two keys;
 - `:records:LIST`, a hash of the list's records;
 - `:changes:LIST`, the keys of the records lately changed, scored by offset.
+
+Redis may lose one key and keep the rest, so every use of a list compares those sizes first.
 """
 
 import threading
@@ -95,8 +98,9 @@ class RedisStore:
     def close(self) -> None:
         self._redis.close()
 
-    def ping(self) -> None:
-        self.call("", "ping")
+    def ping(self) -> str:
+        """Gives the server's `maxmemory-policy`."""
+        return str(self.call("", "ping").decode())
 
     def call(self, fold: str, *arguments: Any) -> Any:
         """Run one of the operations in `store.lua`."""
