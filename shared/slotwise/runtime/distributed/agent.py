@@ -99,6 +99,9 @@ class Agent:
             return False
         return True
 
+    def has_stopped_fetching(self) -> bool:
+        return cast(Consumer, self.app.consumer).has_stopped_fetching()
+
     async def leave(self) -> None:
         """Tell the group, so that the partitions move now and not after its time-out."""
         await cast(Consumer, self.app.consumer).leave_group()

@@ -61,16 +61,19 @@ class Host:
         count = self._backend.layouts[runner.consumer.topic].partitions
         return [each for each in self._backend.lists(fold) if partition_of(each, count) in owned]
 
+    def _fail(self, name: str, error: BaseException) -> None:
+        if not self._stopping.is_set():
+            cause = f": {error}" if isinstance(error, Refused) else ""
+            logger.critical("%s failed, so the process ends%s", name, cause, exc_info=error)
+            self.has_failed = True
+            self._on_failure()
+
     def _spawn(self, name: str, work: Callable[[], None]) -> threading.Thread:
         def guarded() -> None:
             try:
                 work()
             except BaseException as error:
-                if not self._stopping.is_set():
-                    cause = f": {error}" if isinstance(error, Refused) else ""
-                    logger.critical("%s failed, so the process ends%s", name, cause, exc_info=True)
-                    self.has_failed = True
-                    self._on_failure()
+                self._fail(name, error)
 
         thread = threading.Thread(target=guarded, name=name, daemon=True)
         thread.start()
@@ -93,6 +96,9 @@ class Host:
         try:
             if self._backend.layouts:
                 await asyncio.gather(*map(self._serve_one, self._runners))
+        except Exception as error:
+            # Here, because closing the loop waits for Faust's tasks, which may never end.
+            self._fail("faust", error)
         finally:
             self._has_left.set()
         # Faust's own shutdown hangs while a broker is away. It is left to end with the process.
@@ -108,6 +114,8 @@ class Host:
                 starting.result()
             if app.crashed:
                 raise RuntimeError("Faust crashed") from app.crash_reason
+            if agent.has_stopped_fetching():
+                raise RuntimeError("the fetcher has stopped")
             await asyncio.sleep(0.2)
         runner.stop()
         await asyncio.to_thread(thread.join, _FINISH_SECONDS)

@@ -55,6 +55,19 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
 class Consumer(driver.Consumer):
     app: "App"
+    _has_failed = False
+
+    def has_stopped_fetching(self) -> bool:
+        """Faust and aiokafka each fetch in a task that can end without ending anything else."""
+        fetcher = getattr(self._thread._consumer, "_fetcher", None)
+        return self._has_failed or bool(fetcher and fetcher.error_future.done())
+
+    async def _drain_messages(self, fetcher: Any) -> None:
+        try:
+            await super()._drain_messages(fetcher)
+        except Exception:
+            self._has_failed = True
+            raise
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, thread_loop=new_loop(), beacon=self.beacon)

@@ -1,0 +1,47 @@
+"""Topics that others have created, and what others write to them."""
+
+import subprocess
+import sys
+
+import pytest
+
+from deploy.local.stack import environment_with
+from tests.stack.installation import Installation, cloud_event
+from tests.support.server import case
+
+FAULTS = {
+    "a codec is missing": "import sys; sys.modules['cramjam'] = None",
+    "the background task fails": "from aiokafka.consumer.fetcher import Fetcher;"
+    " Fetcher._get_actions_per_node = None",
+}
+
+
+@pytest.fixture
+def site(tmp_path, kafka, redis_server, admin):
+    """Its inbound topic has the broker's defaults, as if a sender had caused it to be made."""
+    site = Installation(tmp_path, kafka, redis_server, ["patient"], kafka_partitions=1)
+    create(admin, site.topic("hospital.events"))
+    yield site
+    site.stop()
+
+
+def create(admin, name, **settings):
+    configs = {key.replace("_", "."): value for key, value in settings.items()}
+    admin.create_topics({name: {"num_partitions": 1, "replication_factor": 1, "configs": configs}})
+
+
+def compressible(event):
+    """A producer sends a batch as it is unless compressing makes it smaller."""
+    return cloud_event("ward", event | {"padding": "x" * 1000})
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_service_whose_fetcher_dies_exits(site, fault):
+    site.publish("ward", compressible(case("a")), compression_type="lz4")
+    program = f"{FAULTS[fault]}; from slotwise.cli.main import main; main()"
+    command = [sys.executable, "-c", program, "run", "patient", "--port", "0"]
+    ended = subprocess.run(
+        command, env=environment_with(site.settings), capture_output=True, text=True, timeout=180
+    )
+    assert ended.returncode == 1
+    assert "so the process ends" in ended.stderr
