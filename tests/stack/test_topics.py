@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from deploy.local.stack import environment_with
-from tests.stack.installation import Installation, cloud_event
-from tests.support.server import case
+from tests.stack.installation import Installation, cloud_event, slotwise
+from tests.support.server import case, until
 
 FAULTS = {
     "a codec is missing": "import sys; sys.modules['cramjam'] = None",
@@ -45,3 +45,17 @@ def test_a_service_whose_fetcher_dies_exits(site, fault):
     )
     assert ended.returncode == 1
     assert "so the process ends" in ended.stderr
+
+
+def test_a_topic_that_would_lose_events_is_named_and_not_used(site, admin):
+    create(admin, site.topic("schedule.inputs"), cleanup_policy="compact")
+    cause = "schedule.inputs has cleanup.policy=compact, and needs delete"
+    service = site["patient"].start()
+    until(lambda: cause in service.log.read_text(), 180)
+    until(lambda: cause in service.get("/readyz").text)
+
+    checked = slotwise("topics", settings=site.settings)
+    assert checked.returncode == 2
+    assert cause in checked.stderr
+    assert "hospital.events has message.timestamp.type=CreateTime" in checked.stderr
+    assert "schedule.events" not in checked.stderr, "what Slotwise made itself is right"

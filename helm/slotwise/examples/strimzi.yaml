@@ -51,17 +51,17 @@ spec:
       - resource: {type: group, name: slotwise-, patternType: prefix}
         operations: [Describe, Read]
       - resource: {type: topic, name: hospital.events}
-        operations: [Create, Describe, Read, Write]
+        operations: [Create, Describe, DescribeConfigs, Read, Write]
       - resource: {type: topic, name: schedule.inputs}
-        operations: [Create, Describe, Read, Write]
+        operations: [Create, Describe, DescribeConfigs, Read, Write]
       - resource: {type: topic, name: schedule.events}
-        operations: [Create, Describe, Read, Write]
+        operations: [Create, Describe, DescribeConfigs, Read, Write]
       - resource: {type: topic, name: explanations}
-        operations: [Create, Describe, Read, Write]
+        operations: [Create, Describe, DescribeConfigs, Read, Write]
       - resource: {type: topic, name: snapshots}
-        operations: [Create, Describe, Read, Write]
+        operations: [Create, Describe, DescribeConfigs, Read, Write]
       - resource: {type: topic, name: dead-letters}
-        operations: [Create, Describe, Read, Write]
+        operations: [Create, Describe, DescribeConfigs, Read, Write]
 ---
 # A hospital system that writes events straight to Kafka needs this, and no more.
 apiVersion: kafka.strimzi.io/v1

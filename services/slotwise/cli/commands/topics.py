@@ -1,12 +1,15 @@
-"""Create the Kafka topics that are missing, and list them all."""
+"""Create the Kafka topics that are missing, and list and check them all."""
 
 import argparse
+import sys
 import time
 
 from slotwise.cli import arguments, operating
+from slotwise.domain.errors import InputError
 from slotwise.explaining.words import counted
 from slotwise.runtime.distributed import topics
 from slotwise.runtime.distributed.config import KafkaConfig
+from slotwise.runtime.distributed.topic_checks import check_topics, fatal_among
 from slotwise.runtime.ports import Unavailable
 
 
@@ -30,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
             with topics.administer(config) as admin:
                 created = topics.create_topics(admin, config)
                 layouts = topics.require_layouts(admin, config)
+                findings = check_topics(admin, config)
             break
         except Unavailable:
             if time.monotonic() >= deadline:
@@ -38,4 +42,9 @@ def run(args: argparse.Namespace) -> int:
     for topic, layout in sorted(layouts.items()):
         state = "created" if topic in created else "exists"
         print(config.topic(topic), counted(layout.partitions, "partition"), state, sep="\t")
+    for finding in findings:
+        if not finding.is_fatal:
+            print(f"warning: {finding.text}", file=sys.stderr)
+    if fatal := fatal_among(findings):
+        raise InputError(fatal)
     return 0

@@ -11,6 +11,7 @@ from slotwise.runtime.distributed import topics
 from slotwise.runtime.distributed.config import StackConfig
 from slotwise.runtime.distributed.log import KafkaLog
 from slotwise.runtime.distributed.store import RedisStore
+from slotwise.runtime.distributed.topic_checks import check_topics, fatal_among
 from slotwise.runtime.handlers import Consumer, Fold
 from slotwise.runtime.ports import Outgoing, StateReader, Unavailable
 
@@ -93,7 +94,13 @@ class Distributed(RedisStore):
 
     def _check_topics(self, admin: KafkaAdminClient) -> None:
         layouts = topics.require_layouts(admin, self.config)
-        self.layouts = self.layouts or layouts
+        if not self.layouts:
+            findings = check_topics(admin, self.config)
+            if fatal := fatal_among(findings):
+                raise Unavailable(f"Kafka's topic {fatal}")
+            for finding in findings:
+                logger.warning("%s", finding.text)
+            self.layouts = layouts
         if layouts != self.layouts:
             raise Unavailable("a topic was made anew or repartitioned while Slotwise was running")
         self._found("Kafka")
