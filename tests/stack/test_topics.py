@@ -7,7 +7,7 @@ import pytest
 
 from deploy.local.stack import environment_with
 from tests.stack.installation import Installation, cloud_event, slotwise
-from tests.support.server import case, until
+from tests.support.server import START, case, event, until
 
 FAULTS = {
     "a codec is missing": "import sys; sys.modules['cramjam'] = None",
@@ -59,3 +59,19 @@ def test_a_topic_that_would_lose_events_is_named_and_not_used(site, admin):
     assert cause in checked.stderr
     assert "hospital.events has message.timestamp.type=CreateTime" in checked.stderr
     assert "schedule.events" not in checked.stderr, "what Slotwise made itself is right"
+
+
+def test_every_codec_is_read_whether_live_or_from_the_log(site):
+    codecs = ["gzip", "snappy", "lz4", "zstd"]
+    site.publish("ward", cloud_event("ward", event("list.configured") | {"time": START}))
+    for codec in codecs:
+        site.publish("ward", compressible(case(codec)), compression_type=codec)
+    service = site["patient"].start()
+    until(lambda: site.witness.positions("patient") == {0: 5}, 180)
+    assert {f"case/{codec}" for codec in codecs} <= site.witness.state("patient")["ward"].keys()
+
+    # Faust is past them now, so a rebuild reads them with the other client.
+    site.redis.flushall()
+    until(lambda: site.witness.positions("patient") == {0: 5}, 180)
+    assert {f"case/{codec}" for codec in codecs} <= site.witness.state("patient")["ward"].keys()
+    assert service.is_running()
