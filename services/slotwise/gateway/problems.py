@@ -11,11 +11,11 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from slotwise.domain.errors import MAX_FAULTS
 from slotwise.runtime.ports import Unavailable
 
 MEDIA_TYPE = "application/problem+json"
 _RETRY_SECONDS = 2
-_FAULTS_SHOWN = 100
 
 
 class Fault(BaseModel):
@@ -56,8 +56,9 @@ class Problem(Exception):
 
 def malformed(faults: Sequence[tuple[str, str]]) -> Problem:
     field, cause = faults[0]
-    others = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
-    errors = [{"field": field, "cause": cause} for field, cause in faults[:_FAULTS_SHOWN]]
+    at_least = "at least " if len(faults) >= MAX_FAULTS else ""
+    others = f" (and {at_least}{len(faults) - 1} more)" if len(faults) > 1 else ""
+    errors = [{"field": field, "cause": cause} for field, cause in faults[:MAX_FAULTS]]
     return Problem(422, f"{field}{': ' if field else ''}{cause}{others}", errors=errors)
 
 

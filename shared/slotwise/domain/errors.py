@@ -5,6 +5,9 @@ from contextlib import contextmanager
 
 from pydantic import ValidationError
 
+MAX_FAULTS = 100
+_KEY_CHARACTERS = 128
+
 
 class InputError(ValueError):
     """Bad input from a user. The command line prints it and exits with 2."""
@@ -19,10 +22,13 @@ class Unavailable(Exception):
 
 
 def causes(error: ValidationError) -> list[tuple[str, str]]:
-    """Each faulty field with its cause. The value is left out, as it may be health data."""
+    """The first faulty fields with their causes. Values are left out: they may be health data."""
     return [
-        (".".join(str(part) for part in fault["loc"]), fault["msg"].removeprefix("Value error, "))
-        for fault in error.errors(include_input=False, include_url=False)
+        (
+            ".".join(str(part)[:_KEY_CHARACTERS] for part in fault["loc"]),
+            fault["msg"].removeprefix("Value error, "),
+        )
+        for fault in error.errors(include_input=False, include_url=False)[:MAX_FAULTS]
     ]
 
 

@@ -14,13 +14,17 @@ import orjson
 from pydantic import BaseModel, Field, ValidationError
 
 from slotwise.domain.editions import EDITION, Edition, upcast
-from slotwise.domain.errors import describe
+from slotwise.domain.errors import InputError, describe
+from slotwise.domain.sizes import check_size
 from slotwise.domain.values import Instant, ListId, Record
 
 # What other programs send and read. It stays the same while messages only gain fields.
 SCHEMA_VERSION = 1
 # Below Kafka's default limit of 1 MB, with room for its own framing.
 MAX_MESSAGE_BYTES = 900_000
+# Compression lets a sender past that. Slotwise itself never writes half as much as this.
+_MAX_READ_BYTES = 2_000_000
+_OWN_SOURCES = "/slotwise/"
 CLOCK_SOURCE = "/slotwise/clock"
 
 # How `encode` begins a message.
@@ -186,6 +190,8 @@ def _is_unwanted(type_name: str, wanted: Container[str]) -> bool:
 
 
 def _envelope(raw: bytes) -> CloudEvent:
+    if len(raw) > _MAX_READ_BYTES:
+        raise Undecodable(f"a message may hold at most {MAX_MESSAGE_BYTES:,} bytes")
     try:
         return CloudEvent.model_validate_json(raw)
     except ValidationError as error:
@@ -197,7 +203,11 @@ def _open(event: CloudEvent) -> Message:
     if payload is None:
         raise Undecodable("type: not a known type of event")
     try:
+        if not event.source.startswith(_OWN_SOURCES):
+            check_size(event.data)
         data = payload.model_validate(upcast(payload, event.data, event.slotwiseformat))
+    except InputError as error:
+        raise Undecodable(f"data: {error}") from None
     except ValidationError as error:
         raise Undecodable(f"data: {describe(error)}") from None
     return Message(

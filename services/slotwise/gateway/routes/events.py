@@ -10,7 +10,8 @@ from pydantic.json_schema import models_json_schema
 
 from slotwise.domain.deeds import Deed
 from slotwise.domain.editions import upcast
-from slotwise.domain.errors import causes
+from slotwise.domain.errors import MAX_FAULTS, InputError, causes
+from slotwise.domain.sizes import check_size
 from slotwise.gateway.auth import Caller, Permission, Reader, Reporter, authorise, authorise_events
 from slotwise.gateway.bodies import documented, read_json
 from slotwise.gateway.core import FEW_EVENTS, MAX_BATCH_EVENTS, Event, Gateway, GatewayDep, ListPath
@@ -82,8 +83,11 @@ def _parse(batch: object) -> list[Event]:
     events: list[Event] = []
     faults: list[tuple[str, str]] = []
     for index, item in enumerate(batch):
+        if len(faults) >= MAX_FAULTS:
+            break
         where = f"[{index}]"
         try:
+            check_size(item)
             if not isinstance(item, dict):
                 faults.append((where, "must be an object with `id`, `type` and `data`"))
             elif payload := types.get((posted := _Posted.model_validate(item)).type):
@@ -93,6 +97,8 @@ def _parse(batch: object) -> list[Event]:
             else:
                 unknown = f"{posted.type[:64]!r} is not one of {', '.join(types)}"
                 faults.append((f"{where}.type", unknown))
+        except InputError as error:
+            faults.append((where, str(error)))
         except ValidationError as error:
             faults += [(f"{where}.{field}".rstrip("."), cause) for field, cause in causes(error)]
     if faults:
