@@ -45,6 +45,15 @@ def test_a_case_published_straight_to_kafka_gets_an_offer(site, ward):
     assert until(lambda: ward.dates("offer")) == {"a": day(1)}
 
 
+def test_an_event_in_binary_mode_is_read(site, ward):
+    attributes = {"specversion": "1.0", "id": "1", "source": "/pas", "type": "case.listed"}
+    headers = [(f"ce_{k}", v.encode()) for k, v in (attributes | {"subject": ward.id}).items()]
+    with site.producer() as producer:
+        value, key = json.dumps(case("a")["data"]).encode(), ward.id.encode()
+        producer.send(site.topic("hospital.events"), value, key, headers=headers).get(60)
+    assert until(lambda: ward.dates("offer")) == {"a": day(1)}
+
+
 def test_a_sender_with_another_partitioner_loses_nothing_and_keeps_its_order(site, ward):
     events = case("a"), event("case.withdrawn", case_id="a"), case("b")
     elsewhere = 1 - partition_of(ward.id, 2)

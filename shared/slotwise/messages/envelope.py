@@ -3,7 +3,7 @@
 import datetime as dt
 import pkgutil
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -12,6 +12,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import orjson
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
 
 from slotwise.domain.editions import EDITION, Edition, upcast
 from slotwise.domain.errors import InputError, describe
@@ -24,7 +25,6 @@ SCHEMA_VERSION = 1
 MAX_MESSAGE_BYTES = 900_000
 # Compression lets a sender past that. Slotwise itself never writes half as much as this.
 _MAX_READ_BYTES = 2_000_000
-_OWN_SOURCES = "/slotwise/"
 CLOCK_SOURCE = "/slotwise/clock"
 
 # How `encode` begins a message.
@@ -110,6 +110,12 @@ class Message:
     recipient: str = ""
     # Of the rules that its sender worked by.
     edition: int = EDITION
+    # It came in a form that the first release set aside: with null attributes, or in binary mode.
+    had_nulls: bool = False
+
+
+def is_own(source: str) -> bool:
+    return source.startswith("/slotwise/")
 
 
 class Undecodable(ValueError):
@@ -138,6 +144,10 @@ class CloudEvent(BaseModel):
     slotwiseformat: Edition = Field(1, description="The edition of the release that wrote it.")
 
 
+class _WithoutNulls(CloudEvent):
+    pass
+
+
 def encode(message: Message) -> bytes:
     optional = {
         "time": message.time,
@@ -163,6 +173,21 @@ def encode(message: Message) -> bytes:
             "data": orjson.Fragment(message.data.to_json()),
         }
     )
+
+
+def structured(headers: Iterable[tuple[str, bytes | None]], value: bytes) -> bytes:
+    """A record in CloudEvents' binary mode as one JSON document. Any other is left as it is."""
+    attributes: dict[str, Any] = {
+        name[3:]: text.decode(errors="replace")
+        for name, text in headers
+        if name.startswith("ce_") and text is not None
+    }
+    if "specversion" not in attributes or b'"specversion"' in value:
+        return value
+    if attributes.get("schemaversion") == str(SCHEMA_VERSION):
+        attributes["schemaversion"] = SCHEMA_VERSION
+    # Only a fold's outputs have an origin, and the null makes this one of those that `had_nulls`.
+    return orjson.dumps(attributes | {"origin": None, "data": orjson.Fragment(value or b"{}")})
 
 
 def decode(raw: bytes) -> Message:
@@ -195,6 +220,13 @@ def _envelope(raw: bytes) -> CloudEvent:
     try:
         return CloudEvent.model_validate_json(raw)
     except ValidationError as error:
+        if any(fault["input"] is not None or not fault["loc"] for fault in error.errors()):
+            raise Undecodable(describe(error)) from None
+    # CloudEvents says that a null attribute is an absent one.
+    given = {name: value for name, value in from_json(raw).items() if value is not None}
+    try:
+        return _WithoutNulls.model_validate({"data": {}} | given)
+    except ValidationError as error:
         raise Undecodable(describe(error)) from None
 
 
@@ -203,7 +235,7 @@ def _open(event: CloudEvent) -> Message:
     if payload is None:
         raise Undecodable("type: not a known type of event")
     try:
-        if not event.source.startswith(_OWN_SOURCES):
+        if not is_own(event.source):
             check_size(event.data)
         data = payload.model_validate(upcast(payload, event.data, event.slotwiseformat))
     except InputError as error:
@@ -224,4 +256,5 @@ def _open(event: CloudEvent) -> Message:
         more=event.more,
         recipient=event.recipient,
         edition=event.slotwiseedition,
+        had_nulls=isinstance(event, _WithoutNulls),
     )

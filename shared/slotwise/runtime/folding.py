@@ -134,6 +134,8 @@ class Folder:
             touched[message.list_id] = opened
             if not opened.is_new(message):
                 continue
+            if not opened.would_read(message):
+                faults[incoming.offset] = "null attributes and binary mode need an upgraded gateway"
             if incoming.offset in faults:
                 step.outputs.append(self._dead_letter(incoming, faults[incoming.offset]))
                 continue

@@ -6,7 +6,7 @@ from typing import Literal
 
 from slotwise.domain.editions import dump_record
 from slotwise.domain.values import Record
-from slotwise.messages.envelope import Message, Origin, Topic
+from slotwise.messages.envelope import Message, Origin, Topic, is_own
 from slotwise.messages.snapshots import RestoreCommitted, RestorePart, RestoreStep
 from slotwise.runtime import packing
 from slotwise.runtime.handlers import Emit, Fold
@@ -28,6 +28,8 @@ class Marks(Record):
     sent: dict[str, dict[str, Origin]] = {}
     # The latest edition read. It follows the log, so a replay has the rules of the first time.
     edition: int = 1
+    # The first release's gateway wrote here. Other senders state no edition in any release.
+    began_in_first: bool = False
 
     @staticmethod
     def among(records: Changes) -> "Marks":
@@ -70,6 +72,10 @@ class OpenList:
     def edition(self) -> int:
         return self._marks.edition
 
+    def would_read(self, message: Message) -> bool:
+        """What the first release set aside must not take effect when its log is folded again."""
+        return not (message.had_nulls and self.edition < 2 and self._marks.began_in_first)
+
     def is_new(self, message: Message) -> bool:
         """False for another fold's output that was read before. Either way it now has been."""
         if message.origin:
@@ -87,6 +93,9 @@ class OpenList:
     def handle(self, message: Message) -> Sequence[Emit]:
         if message.edition > self.edition:
             self._marks = self._marks.model_copy(update={"edition": message.edition})
+            self._marks_changed = True
+        elif self.edition < 2 and not message.origin and is_own(message.source):
+            self._marks = self._marks.model_copy(update={"began_in_first": True})
             self._marks_changed = True
         data, self._state.edition = message.data, self.edition
         if not isinstance(data, RestoreStep):

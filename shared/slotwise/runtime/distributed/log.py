@@ -9,7 +9,7 @@ from typing import Any
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaError
 
-from slotwise.messages.envelope import Topic
+from slotwise.messages.envelope import Topic, structured
 from slotwise.runtime.distributed.config import KafkaConfig
 from slotwise.runtime.distributed.ports import Span
 from slotwise.runtime.distributed.topics import TIMEOUT_SECONDS, kafka_errors
@@ -24,8 +24,12 @@ _READ_BATCH = 1000
 _KEY_BYTES = 256
 
 
-def incoming(offset: int, key: bytes | None, value: bytes | None) -> Incoming:
-    return Incoming(offset, (key or b"")[:_KEY_BYTES].decode(errors="replace"), value or b"")
+def incoming(record: Any) -> Incoming:
+    """From the record of either client."""
+    key, value = (record.key or b"")[:_KEY_BYTES].decode(errors="replace"), record.value or b""
+    if record.headers:
+        value = structured(record.headers, value)
+    return Incoming(record.offset, key, value)
 
 
 def _discard(producer: Any) -> None:
@@ -151,7 +155,7 @@ class LogReader:
                 # A transaction's marker moves the position, and gives no record.
                 reached = records[-1].offset + 1 if records else consumer.position(where, 1000)
                 if reached and reached > start:
-                    wanted = [incoming(r.offset, r.key, r.value) for r in records if r.offset < end]
+                    wanted = [incoming(r) for r in records if r.offset < end]
                     return Span(wanted, min(reached, end))
             raise Unavailable(f"Kafka does not deliver {where.topic}, partition {partition}")
 

@@ -81,7 +81,7 @@ class Consumer(driver.Consumer):
         if not fetched:
             return {}
         messages = [
-            (where.partition, incoming(record.offset, record.key, record.value))
+            (where.partition, incoming(record))
             for where, records in fetched.items()
             for record in records
         ]
