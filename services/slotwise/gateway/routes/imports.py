@@ -5,17 +5,16 @@ from collections.abc import AsyncGenerator
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Path, Query, Request
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from slotwise.domain.errors import causes
 from slotwise.formats.tables.faults import Fault
 from slotwise.formats.tables.reconciling import Decisions
 from slotwise.formats.tables.sheets import MAX_FILE_BYTES
 from slotwise.formats.tables.table import Source
 from slotwise.gateway.auth import Reader, Reporter
-from slotwise.gateway.bodies import documented, read_body, read_model
+from slotwise.gateway.bodies import documented, parse_model, read_body, read_model
 from slotwise.gateway.core import Gateway, GatewayDep, ListPath
 from slotwise.gateway.integrations.importing import (
     Import,
@@ -25,7 +24,7 @@ from slotwise.gateway.integrations.importing import (
 )
 from slotwise.gateway.integrations.site import SITE
 from slotwise.gateway.integrations.states import states_of
-from slotwise.gateway.problems import Problem, malformed
+from slotwise.gateway.problems import Problem
 from slotwise.messages.mappings import FIELDS, Kind, Mapping
 from slotwise.runtime.handlers import Consumer
 from slotwise.runtime.ports import StateReader
@@ -95,10 +94,7 @@ async def _saved(gateway: Gateway, list_id: str, name: str) -> Mapping:
 
 
 def _json_part(parts: dict[str, Source], name: str, model: type[M]) -> M:
-    try:
-        return model.model_validate_json(parts[name].data) if name in parts else model()
-    except ValidationError as error:
-        raise malformed([(f"{name}.{f}".rstrip("."), c) for f, c in causes(error)]) from None
+    return parse_model(parts[name].data, model, name) if name in parts else model()
 
 
 @router.post("/imports", openapi_extra=_FORM_BODY)
