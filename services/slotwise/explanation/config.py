@@ -3,9 +3,9 @@
 import os
 from typing import Literal, Self
 
-from pydantic import Field, HttpUrl, SecretStr, model_validator
+from pydantic import Field, HttpUrl, model_validator
 
-from slotwise.runtime.config import Config
+from slotwise.runtime.config import Config, Password
 
 _KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 _DEFAULT_MODELS = {"anthropic": "claude-haiku-4-5", "openai": "default"}
@@ -15,7 +15,7 @@ class ModelConfig(Config):
     llm_provider: Literal["none", "anthropic", "openai"] = "none"
     llm_url: HttpUrl | None = None
     llm_model: str | None = None
-    llm_api_key: SecretStr | None = None
+    llm_api_key: Password | None = None
     # For one call with all its retries.
     llm_timeout_seconds: float = Field(20, gt=0, le=600)
     llm_max_tokens: int = Field(1024, ge=16, le=32_000)
@@ -38,7 +38,7 @@ class ModelConfig(Config):
     def api_key(self) -> str | None:
         if self.llm_api_key:
             return self.llm_api_key.get_secret_value()
-        return os.environ.get(_KEY_VARIABLES.get(self.llm_provider, ""))
+        return os.environ.get(_KEY_VARIABLES.get(self.llm_provider, ""), "").strip() or None
 
     @property
     def model_name(self) -> str:

@@ -1,13 +1,18 @@
 """Settings from `SLOTWISE_*` variables. Each service declares its own."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from slotwise.domain.errors import InputError, causes
 
 _CAUSES = {"Field required": "must be set"}
+
+# A secret that came from a file often ends in that file's newline.
+Password = Annotated[
+    SecretStr, AfterValidator(lambda given: SecretStr(given.get_secret_value().rstrip("\r\n")))
+]
 
 
 class Config(BaseSettings):

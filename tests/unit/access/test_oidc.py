@@ -30,7 +30,8 @@ def browser(start_gateway, provider):
     return start_gateway(
         oidc_issuer=provider.issuer,
         oidc_client_id=CLIENT_ID,
-        oidc_client_secret=CLIENT_SECRET,
+        # As it comes from a file.
+        oidc_client_secret=f"{CLIENT_SECRET}\n",
         oidc_roles=json.dumps(ROLES),
     )
 

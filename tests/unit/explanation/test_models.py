@@ -106,3 +106,10 @@ def test_bad_settings_are_named_at_the_start(monkeypatch, settings, cause):
         monkeypatch.setenv(f"SLOTWISE_LLM_{name}", value)
     with pytest.raises(InputError, match=cause):
         ModelConfig.from_environment()
+
+
+def test_a_key_may_end_in_its_files_newline(ask, monkeypatch):
+    assert ask(API_KEY="test-key\n").text == "Echo hi"
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key\n")
+    monkeypatch.setenv("OPENAI_API_KEY", "test-key\n")
+    assert ask(API_KEY="").text == "Echo hi"

@@ -4,11 +4,11 @@ import json
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic_settings import NoDecode
 
 from slotwise.messages.access import Grant
-from slotwise.runtime.config import Config
+from slotwise.runtime.config import Config, Password
 
 
 def _origin(url: str) -> str:
@@ -52,7 +52,7 @@ class AccessConfig(Config):
 
     oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None
     oidc_client_id: str | None = None
-    oidc_client_secret: SecretStr | None = None
+    oidc_client_secret: Password | None = None
     oidc_scopes: str = "openid profile email"
     oidc_name_claim: str = "email"
     oidc_roles_claim: str = "groups"

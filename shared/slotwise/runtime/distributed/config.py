@@ -4,16 +4,11 @@ import ssl
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, FilePath, SecretStr, field_validator, model_validator
+from pydantic import Field, FilePath, field_validator, model_validator
 
 from slotwise.domain.errors import InputError
 from slotwise.messages.envelope import Topic
-from slotwise.runtime.config import Config
-
-# A password that came from a file often ends in that file's newline.
-Password = Annotated[
-    SecretStr, AfterValidator(lambda given: SecretStr(given.get_secret_value().rstrip("\r\n")))
-]
+from slotwise.runtime.config import Config, Password
 
 
 class KafkaConfig(Config):
