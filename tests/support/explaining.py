@@ -55,6 +55,10 @@ class ModelServer(ThreadingHTTPServer):
 
 
 class _ModelHandler(SpeaksJson, BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.begin_answer(200)
+        self.wfile.write(json.dumps({"data": [{"id": "the-one-served"}]}).encode())
+
     def do_POST(self):
         request = json.loads(self.read_body())
         self.server.requests.append((self.path, self.headers, request))

@@ -45,6 +45,9 @@ class RemoteModel:
             "timeout": config.llm_timeout_seconds,
             "max_retries": _RETRIES,
         }
+        self._served = config.llm_model
+        # OpenAI has deprecated the name `max_tokens`, which is the one that most servers know.
+        self._limit_name = "max_tokens" if config.llm_url else "max_completion_tokens"
         self._call = self._anthropic if config.llm_provider == "anthropic" else self._openai
 
     def reply(self, system: str, turns: Sequence[Turn]) -> Reply:
@@ -78,22 +81,41 @@ class RemoteModel:
         return Reply(text, reply.stop_reason in ("end_turn", "stop_sequence", None))
 
     async def _openai(self, system: str, messages: Any) -> Reply:
-        from openai import AsyncOpenAI
+        from openai import AsyncOpenAI, BadRequestError
 
-        # OpenAI has deprecated the name `max_tokens`, which is the one that other servers know.
-        name = "max_tokens" if self._config.llm_url else "max_completion_tokens"
-        limit: dict[str, Any] = {name: self._config.llm_max_tokens}
+        async def complete(limit_name: str) -> Any:
+            limit: dict[str, Any] = {limit_name: self._config.llm_max_tokens}
+            reply = await create(
+                model=model, messages=[{"role": "system", "content": system}, *messages], **limit
+            )
+            self._limit_name = limit_name
+            return reply
+
         async with AsyncOpenAI(**self._options) as client:
-            create = client.chat.completions.create
+            create, models = client.chat.completions.create, client.models
             async with self._deadline():
-                reply = await create(
-                    model=self.name,
-                    messages=[{"role": "system", "content": system}, *messages],
-                    **limit,
-                )
+                self._served = self._served or await _only_model(models)
+                model = self._served or self.name
+                try:
+                    reply = await complete(self._limit_name)
+                except BadRequestError as error:
+                    if "max_completion_tokens" not in error.message:
+                        raise
+                    reply = await complete("max_completion_tokens")
         choice = reply.choices[0]
         text = choice.message.content
         return Reply(text if isinstance(text, str) else "", choice.finish_reason in ("stop", None))
+
+
+async def _only_model(models: Any) -> str | None:
+    """Most servers refuse any name but that of a model which they serve."""
+    from openai import APIStatusError
+
+    try:
+        served = (await models.list()).data or []
+    except APIStatusError:
+        return None
+    return str(served[0].id) if len(served) == 1 else None
 
 
 def model_from(config: ModelConfig) -> Model | None:

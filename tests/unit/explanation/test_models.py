@@ -113,3 +113,14 @@ def test_a_key_may_end_in_its_files_newline(ask, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key\n")
     monkeypatch.setenv("OPENAI_API_KEY", "test-key\n")
     assert ask(API_KEY="").text == "Echo hi"
+
+
+@pytest.mark.parametrize("ask", ["openai"], indirect=True)
+def test_a_server_is_asked_for_its_model_and_may_want_the_limits_newer_name(server, ask):
+    refusal = b'{"error": {"message": "Use max_completion_tokens instead."}}'
+    answers = iter([(400, {}, refusal), "Second time."])
+    server.respond = lambda _: next(answers)
+    assert ask(MODEL="").text == "Second time."
+    body = server.requests[-1][2]
+    assert (body["model"], body["max_completion_tokens"]) == ("the-one-served", 1024)
+    assert "max_tokens" not in body
