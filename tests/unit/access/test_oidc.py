@@ -133,3 +133,12 @@ def test_roles_are_found_however_the_provider_shapes_the_claim(claim, claims, ro
         oidc_roles_claim=claim,
     )
     assert [grant.role for grant in caller_from({"sub": "1"} | claims, config).grants] == roles
+
+
+@pytest.mark.parametrize(
+    ("claims", "hint"),
+    [({}, "Add to ID token"), ({"_claim_names": {"groups": "src1"}}, "too many groups")],
+)
+def test_the_log_says_why_the_roles_claim_may_be_missing(claims, hint, caplog):
+    assert not caller_from({"sub": "someone", **claims}, AccessConfig()).grants
+    assert hint in caplog.text

@@ -38,9 +38,24 @@ def _claim(claims: Mapping[str, Any], path: str) -> Any:
     return _claim(claims[head], rest) if isinstance(claims.get(head), Mapping) else None
 
 
+def _why_missing(claims: Mapping[str, Any], config: AccessConfig) -> str:
+    name = config.oidc_roles_claim
+    if _claim(claims, f"_claim_names.{name}") or claims.get("hasgroups"):
+        return (
+            "this person is in too many groups for Entra to list; send only the groups assigned to"
+            " the application, or use app roles with SLOTWISE_OIDC_ROLES_CLAIM=roles"
+        )
+    return (
+        f"neither the ID token nor UserInfo has the claim {name}; in Keycloak, turn on"
+        " `Add to ID token` in its mapper, as roles go only in the access token by default"
+    )
+
+
 def caller_from(claims: Mapping[str, Any], config: AccessConfig) -> Caller:
     """The person, with a grant for each value of the roles claim that is mapped to one."""
     values = _claim(claims, config.oidc_roles_claim)
+    if values is None:
+        logger.warning("OIDC sign-in gave no role: %s", _why_missing(claims, config))
     values = values if isinstance(values, list) else [values]
     grants = (grant for value, grant in config.oidc_roles.items() if value in values)
     name = str(_claim(claims, config.oidc_name_claim) or claims["sub"])
