@@ -107,6 +107,12 @@ def test_each_service_understands_every_variable_that_it_is_given(
     assert [s for s in SERVICES if read[s][ModelConfig].llm_api_key] == ["explanation"]
 
 
+def test_keda_is_given_names_that_resolve_from_its_own_namespace():
+    rendered = render(*PRODUCTION, values={"kafka": {"bootstrap": "near:9093,far.example:9093"}})
+    (trigger,) = rendered.of("ScaledObject")["patient"]["spec"]["triggers"]
+    assert trigger["metadata"]["bootstrapServers"] == f"near.{NAMESPACE}.svc:9093,far.example:9093"
+
+
 def test_each_worker_scales_on_its_own_groups_lag_and_never_beyond_the_partitions():
     values = {"dataNamespace": "north", "kafka": {"partitions": 6}}
     rendered = render(*PRODUCTION, values=values | {"autoscaling": {"maxReplicas": 50}})

@@ -3,6 +3,11 @@
 {{- $prefix := ternary (printf "%s." .Values.dataNamespace) "" (ne .Values.dataNamespace "") }}
 {{- $topics := dict "patient" "hospital.events" "consent" "schedule.inputs" "policy" "schedule.events" "explanation" "schedule.events" }}
 {{- $mechanisms := dict "PLAIN" "plaintext" "SCRAM-SHA-256" "scram_sha256" "SCRAM-SHA-512" "scram_sha512" }}
+{{- /* KEDA would look a short name up in its own namespace. */}}
+{{- $brokers := list }}
+{{- range include "slotwise.kafkaBootstrap" . | nospace | splitList "," }}
+{{- $brokers = append $brokers (regexReplaceAll "^([A-Za-z0-9-]+)(:[0-9]+)$" . (printf "${1}.%s.svc${2}" $.Release.Namespace)) }}
+{{- end }}
 {{- range $name, $topic := $topics }}
 {{- /* 0 replicas stops a service, scaled or not. */}}
 {{- with int (get $.Values.services $name).replicas }}
@@ -23,7 +28,7 @@ spec:
   triggers:
     - type: kafka
       metadata:
-        bootstrapServers: {{ include "slotwise.kafkaBootstrap" $ | nospace | quote }}
+        bootstrapServers: {{ join "," $brokers | quote }}
         consumerGroup: {{ $prefix }}slotwise-{{ $name }}
         topic: {{ $prefix }}{{ $topic }}
         lagThreshold: {{ int $.Values.autoscaling.lagThreshold | quote }}
