@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from slotwise.domain.editions import EDITION
 from slotwise.messages.envelope import Message, Payload, Topic
@@ -27,6 +27,9 @@ class ListState(Tables):
         So: no clock, no randomness, no I/O, and no reliance on the order of a set or a table.
         """
         raise NotImplementedError
+
+    def carry_over(self, replaced: Self) -> None:
+        """A backup's records have replaced these: keep whatever no restore may undo."""
 
     def restored(self, message: Message) -> Sequence[Emit]:
         """The records have just come from a backup: ask again for whatever was awaited in it."""

@@ -109,8 +109,10 @@ class OpenList:
         records = self._assembled(data.restore_id) if isinstance(data, RestoreCommitted) else None
         self._unstage(data.restore_id, message.time)
         if isinstance(data, RestoreCommitted) and records is not None:
+            replaced = self._state
             self._replace(records)
             self._state.edition = self.edition
+            self._state.carry_over(replaced)
             epoch = max(data.epoch, self.checkpoint.epoch + 1)
             self.checkpoint = Checkpoint(epoch, self.checkpoint.offset)
             onward = PIPELINE.get(self._fold.name)

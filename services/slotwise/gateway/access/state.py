@@ -3,8 +3,9 @@
 It is one fold so that the busiest topic is decoded once more, not three times.
 """
 
+import datetime as dt
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from slotwise.domain.values import Record
 from slotwise.domain.vocabulary import Cause
@@ -26,6 +27,12 @@ class Ending(Record):
     cause: Cause
 
 
+class _Revoked(Record):
+    """Kept under a token's id, so that no restore brings it back."""
+
+    at: dt.datetime | None
+
+
 class Tokens(Tables):
     def __init__(self) -> None:
         super().__init__()
@@ -36,12 +43,24 @@ class AccessState(Tokens, ListState):
     def __init__(self, entries_kept: int = ENTRIES_KEPT) -> None:
         super().__init__()
         self._sessions = self.recent("session", access.SessionStarted, SESSIONS_KEPT)
+        self._revoked = self.table("revoked", _Revoked)
         self._endings = self.recent("ending", Ending, ENDED_OFFERS_KEPT)
         self._trail = Trail(self, entries_kept)
 
     def load(self, records: Changes) -> None:
         super().load(records)
         self._trail.index(records)
+
+    def carry_over(self, replaced: Self) -> None:
+        if self.edition < 2:
+            return
+        for token_id, revoked in replaced._revoked.items():
+            self._revoked[token_id] = revoked
+            self.tokens.pop(token_id, None)
+        # Where nothing is known of sessions, all was lost and the backup's word stands.
+        is_known = replaced._trail.next_number > 1
+        for session_id in [k for k in self._sessions if is_known and k not in replaced._sessions]:
+            del self._sessions[session_id]
 
     def handle(self, message: Message) -> Sequence[Emit]:
         match data := message.data:
@@ -60,6 +79,8 @@ class AccessState(Tokens, ListState):
                 self._note(message, detail=f"{token_actor(data)}: {_describe(data.grant)}")
             case access.TokenRevoked() if data.token_id in self.tokens:
                 self._note(message, detail=token_actor(self.tokens.pop(data.token_id)))
+                if self.edition >= 2:
+                    self._revoked[data.token_id] = _Revoked(at=message.time)
             case access.SessionStarted() if data.session_id not in self._sessions:
                 self._sessions[data.session_id] = data
                 self._note(message, detail=f"by {data.method}: {_describe(*data.grants)}")
