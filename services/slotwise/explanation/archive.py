@@ -13,6 +13,7 @@ from slotwise.explaining import files
 from slotwise.explaining.files import CaseFile, Grounds, Moment, MomentKind, Progress
 from slotwise.messages import events
 from slotwise.messages.envelope import Message, Topic, payload_types
+from slotwise.runtime import erasure
 from slotwise.runtime.handlers import Emit, Fold, ListState
 
 _PLANNER_ACTOR = "policy"
@@ -190,6 +191,9 @@ class Archive(ListState):
         self._progress.update(events=number, origin=message.origin)
         if isinstance(event := message.data, events.CaseForgotten):
             self._forget(event.case_id)
+            if self.edition >= 2:
+                for table in (self._open, self._closed):
+                    erasure.scrub(table, event.case_id)
         elif isinstance(event, events.CaseEvent):
             self._file(event, message, number)
         return ()

@@ -11,6 +11,7 @@ from slotwise.domain.values import Record
 from slotwise.messages import hospital
 from slotwise.messages.envelope import CLOCK_SOURCE, Message, Payload, Topic
 from slotwise.messages.inputs import EventDropped
+from slotwise.runtime.erasure import mentions
 from slotwise.runtime.handlers import Emit, Fold
 
 REPEAT_WINDOW_EVENTS = 50_000
@@ -43,6 +44,11 @@ def _digest(data: Payload) -> str:
     return blake2b(content, digest_size=8).hexdigest()
 
 
+def _hashed(*parts: str) -> str:
+    """Stands for an event's id, which must still be known when it comes again."""
+    return "#" + blake2b(orjson.dumps(parts), digest_size=12).hexdigest()
+
+
 class PatientState(Register):
     def __init__(self) -> None:
         super().__init__()
@@ -64,7 +70,17 @@ class PatientState(Register):
             forwarded = [_dropped(data, None)] if is_repeat else self._apply(message)
         except Rejected as refusal:
             forwarded = [_dropped(data, refusal)]
-        return [Emit(Topic.INPUTS, payload) for payload in forwarded]
+        correlation_id = self._erase(message, data) if isinstance(data, hospital.CaseErased) else ""
+        return [Emit(Topic.INPUTS, payload, correlation_id) for payload in forwarded]
+
+    def _erase(self, message: Message, erased: hospital.CaseErased) -> str:
+        """Gives a correlation id, if the event's own would put the case's id in other records."""
+        if self.edition < 2:
+            return ""
+        for event_id in [key for key in self._seen if mentions(key, erased.case_id)]:
+            self._seen[_hashed(event_id)] = self._seen.pop(event_id)
+        own = message.correlation_id or message.id
+        return _hashed(own) if mentions(own, erased.case_id) else ""
 
     def _is_repeat(self, message: Message) -> bool:
         if not self.settings.is_set:
@@ -77,7 +93,7 @@ class PatientState(Register):
         if message.source == CLOCK_SOURCE and not message.actor:
             return False
         digest = _digest(message.data)
-        if seen := self._seen.get(message.id):
+        if seen := self._seen.get(message.id) or self._seen.get(_hashed(message.id)):
             if seen.digest != digest:
                 raise _IdClash("this id was used before, for an event with other content")
             return True

@@ -7,6 +7,7 @@ from slotwise.domain.entry import HOSPITAL_MISSES
 from slotwise.domain.errors import Rejected
 from slotwise.domain.vocabulary import Cause
 from slotwise.messages import events, hospital
+from slotwise.runtime import erasure
 
 
 def _confirm(desk: Desk, case_id: str) -> None:
@@ -87,6 +88,20 @@ def erase(desk: Desk, erased: hospital.CaseErased) -> str | None:
     for key, kept in list(horizon.kept.items()):
         if case_id in (kept.case.case_id, kept.case.after, *kept.wanted_by):
             desk.replan_cases(horizon.kept.pop(key).wanted_by)
+    if desk.schedule.edition >= 2:
+        _forget_mentions(desk, case_id)
     # Readers may still hold a case that closed too long ago for us to remember it.
     desk.emit(events.CaseForgotten(case_id=case_id))
     return None if known else "no such case was held"
+
+
+def _forget_mentions(desk: Desk, case_id: str) -> None:
+    horizon = desk.horizon
+    for by_event in (horizon.deeds, horizon.rejections):
+        for key in [key for key in by_event if erasure.mentions(key, case_id)]:
+            del by_event[key]
+    erasure.scrub(horizon.deeds, case_id)
+    erasure.scrub(horizon.closed, case_id)
+    entries = desk.schedule.entries.values()
+    for key in sorted(e.case_id for e in entries if erasure.mentions(e.correlation_id, case_id)):
+        desk.update(key, correlation_id="")

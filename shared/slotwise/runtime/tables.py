@@ -6,6 +6,7 @@ from hashlib import blake2b
 from typing import Any, Generic, TypeVar, cast
 from weakref import WeakValueDictionary
 
+import orjson
 from pydantic import BaseModel
 
 from slotwise.domain.editions import dump_record, load_record
@@ -120,6 +121,12 @@ class Recent(MutableMapping[str, T]):
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    def holding(self, text: str, *, whole: bool) -> list[str]:
+        """The keys of the records that have this as a string, or within one. None is parsed."""
+        quoted = orjson.dumps(text)
+        wanted = quoted if whole else quoted[1:-1]
+        return [key for key, row in self._ordered().items() if wanted in row]
 
     def fill(self, other: "Recent[T]") -> None:
         self._rows, self._in_order = other._rows.copy(), other._in_order

@@ -71,6 +71,8 @@ class AccessState(Tokens, ListState):
                 self._endings[data.offer.offer_id] = Ending(cause=data.cause)
             case events.CaseForgotten():
                 self._trail.erase(data.case_id)
+                if self.edition >= 2:
+                    self._trail.erase_mentions(data.case_id)
             case access.AccessNoted():
                 status = "rejected" if data.action == "sign_in.refused" else "applied"
                 self._note(message, **dict(data), status=status)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from slotwise.domain.values import Record
 from slotwise.messages.events import EventStatus
+from slotwise.runtime import erasure
 from slotwise.runtime.ports import Changes, StateReader
 from slotwise.runtime.tables import Tables, parse_row
 
@@ -72,6 +73,9 @@ class Trail:
         blank = {"case_id": None, "event_id": None, "detail": "about a case since erased"}
         for key in map(str, self._by_case.pop(case_id, ())):
             self._entries[key] = self._entries[key].model_copy(update=blank)
+
+    def erase_mentions(self, case_id: str) -> None:
+        erasure.scrub(self._entries, case_id)
 
 
 def read_trail(
