@@ -32,6 +32,8 @@ class _IdClash(Rejected):
 
 class _Seen(Record):
     digest: str
+    # A hash. The first release did not keep it.
+    source: str = ""
 
 
 def _digest(data: Payload) -> str:
@@ -92,12 +94,19 @@ class PatientState(Register):
         # The ticker's own ticks are harmless to repeat, and would crowd the window.
         if message.source == CLOCK_SOURCE and not message.actor:
             return False
-        digest = _digest(message.data)
-        if seen := self._seen.get(message.id) or self._seen.get(_hashed(message.id)):
+        digest, key = _digest(message.data), message.id
+        source = _hashed(message.source) if self.edition >= 2 else ""
+        seen = self._seen.get(key) or self._seen.get(_hashed(key))
+        # An id is its source's own. With the same content, it is one event sent by two routes.
+        shared = _hashed(message.source, key)
+        is_anothers = seen and seen.source not in ("", source) and seen.digest != digest
+        if is_anothers or shared in self._seen:
+            key, seen = shared, self._seen.get(shared)
+        if seen:
             if seen.digest != digest:
                 raise _IdClash("this id was used before, for an event with other content")
             return True
-        self._seen[message.id] = _Seen(digest=digest)
+        self._seen[key] = _Seen(digest=digest, source=source)
         return False
 
     def _apply(self, message: Message) -> list[Payload]:

@@ -28,6 +28,9 @@ def remember(desk: Desk) -> None:
     if is_new or not (case_id or block or closure_id):
         return
     is_large = len(desk.before) > MAX_CASES
+    final = f"it changed more than {MAX_CASES} cases" if is_large else None
+    if event_id in desk.horizon.deeds:
+        final = "another sender's event has the same id"
     left_block = schedule.blocks.get(block.block_id) if block else None
     desk.horizon.deeds[event_id] = Deed(
         event_type=event_type,
@@ -42,7 +45,7 @@ def remember(desk: Desk) -> None:
         left_closure=desk.horizon.closures.get(closure_id),
         counted=_added(desk.old_day, desk.day(schedule.today)) if desk.old_day else {},
         edits=tuple(desk.edits),
-        final=f"it changed more than {MAX_CASES} cases" if is_large else None,
+        final=final,
     )
 
 

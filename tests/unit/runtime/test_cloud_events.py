@@ -5,6 +5,7 @@ import json
 import pytest
 
 from slotwise.messages.envelope import CLOCK_SOURCE, Topic, Undecodable, decode, structured
+from slotwise.messages.hospital import EventUndone
 from slotwise.runtime.ports import Outgoing
 from tests.support.ward import LIST, START, Ward
 
@@ -48,3 +49,17 @@ def test_what_the_first_release_set_aside_has_no_effect_on_a_replay():
 def test_headers_do_not_spoil_a_structured_event():
     assert structured([("ce_specversion", b"1.0")], listed("a")) == listed("a")
     assert structured([("traceparent", None)], b"{}") == b"{}"
+
+
+def test_two_sources_may_use_one_id_and_each_repeat_is_still_dropped():
+    with Ward() as ward:
+        ward.open()
+        both = listed("a", id="1"), listed("b", id="1", source="/theatres")
+        publish(ward, *both, listed("clash", id="1"), listed("clash", id="1", source="/theatres"))
+        assert sorted(ward.entries()) == ["a", "b"]
+
+        for case_id, source in (("a", "/pas"), ("b", "/theatres")):
+            publish(ward, event("case.withdrawn", "2", {"case_id": case_id}, source=source))
+        publish(ward, *both, listed("a", id="1", source="/another-route"))
+        ward.given(EventUndone(event_id="2"))
+        assert ward.entries() == {}, "and an undo does not guess which was meant"
