@@ -133,7 +133,8 @@ class Desk:
         ends: dict[str, Any] = {}
         staying = [held.offer_id for held in (booking, offer) if held]
         ids = (held.offer_id for held in (entry.booking, entry.offer) if held)
-        if ended := [offer_id for offer_id in ids if offer_id and offer_id not in staying]:
+        ended = [offer_id for offer_id in ids if offer_id and offer_id not in staying]
+        if ended and self.schedule.edition >= 2:
             ends["links"] = tuple(dict.fromkeys((*entry.links, *ended)))[-_LINKS_KEPT:]
         if booking is not entry.booking:
             ends["awaiting"] = False
