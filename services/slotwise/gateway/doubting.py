@@ -44,7 +44,8 @@ def _warnings(gateway: Gateway, list_id: str, events: Sequence[Payload]) -> list
     with gateway.horizon(list_id) as horizon:
         entries, doubts = horizon.schedule.entries, doubts_of(horizon.schedule)
         found: dict[int, list[str]] = {id(event): [] for event in events}
-        times: list[Block | SurgeonDay] = [e for e in events if isinstance(e, Block | SurgeonDay)]
+        records: Sequence[object] = events
+        times = [record for record in records if isinstance(record, Block | SurgeonDay)]
         if times:
             for time, doubt in doubts.of_theatre_time(times, [e.case for e in entries.values()]):
                 found[id(time)].append(doubt.text)
