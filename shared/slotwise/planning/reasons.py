@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Hashable, Iterable, Mapping
+from contextlib import nullcontext
 from functools import lru_cache
 from itertools import pairwise
 from operator import attrgetter
@@ -110,19 +111,24 @@ class Reasons:
         for day in self._closed_days(case):
             if day < count:
                 days[day] = Rule.CLOSED
+        to_try = []
         for day, column, is_overnight in match.by_day:
             if day >= count:
                 break
-            block = room.blocks[column]
-            if is_linked or is_overnight or block.block_id in own:
-                rule = self._try(entry, block, self._dates[day])
-            else:
-                rule = closed[day + 1] or kind.met.get(column) or vacancies.meet(case, kind, column)
-                # What the case would give up may be all that stands in its way.
-                if own and Rule.FULL.nearness < rule.nearness < Rule.LINKED.nearness:
-                    rule = self._try(entry, block, self._dates[day])
-            if rule.nearness > days[day].nearness:
+            if is_linked or is_overnight or room.blocks[column].block_id in own:
+                to_try.append((day, column))
+                continue
+            rule = closed[day + 1] or kind.met.get(column) or vacancies.meet(case, kind, column)
+            # What the case would give up may be all that stands in its way.
+            if own and Rule.FULL.nearness < rule.nearness < Rule.LINKED.nearness:
+                to_try.append((day, column))
+            elif rule.nearness > days[day].nearness:
                 days[day] = rule
+        # Lifted once for all, as lifting a long stay costs more than trying a block.
+        with self._sketch.ledger.without([case.case_id]) if to_try else nullcontext():
+            for day, column in to_try:
+                rule = self._try(entry, room.blocks[column], self._dates[day])
+                days[day] = _nearest((days[day], rule))
         return days
 
     def _closed_days(self, case: Case) -> tuple[int, ...]:
