@@ -15,7 +15,7 @@ test-stack-contract: $(DEV)
 
 # Each worker has a broker and a Redis of its own, as tests kill and empty them.
 test-stack-faults: $(DEV)
-	$(PYTEST) -n 3 --dist loadfile tests/stack
+	$(PYTEST) -n 2 --dist loadfile tests/stack
 
 chaos: $(DEV) ## Stream 20,000 events while everything fails in turn, then check the log
 	$(BIN)/python -m tests.stack.chaos
