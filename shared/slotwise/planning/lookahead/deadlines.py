@@ -8,6 +8,7 @@ from typing import NamedTuple
 from slotwise.domain.entry import Placement
 from slotwise.planning.lookahead.assignment import assign
 from slotwise.planning.lookahead.diary import Diary
+from slotwise.planning.lookahead.prices import Prices
 from slotwise.planning.lookahead.turns import Claimant
 
 # A severe or overdue case waits at most this much longer for another's due date.
@@ -25,7 +26,7 @@ class _Outcome(NamedTuple):
     places: _Places
 
 
-def meet_due_dates(diary: Diary, queue: Sequence[Claimant]) -> None:
+def meet_due_dates(diary: Diary, prices: Prices, queue: Sequence[Claimant]) -> None:
     """`queue` is in turn, and none of it had a place before this plan."""
     # The severe have been seen to by themselves, before any others were seated.
     late = (one for one in queue if one.is_severe == queue[-1].is_severe and _is_late(diary, one))
@@ -52,8 +53,7 @@ def meet_due_dates(diary: Diary, queue: Sequence[Claimant]) -> None:
     unharmed = {one for one, (is_late, *_) in zip(limits, best.harm, strict=True) if not is_late}
     # One that was left out by an earlier plan has had this tried already.
     if is_short and any(one not in unharmed and not one.chain[0].unplaced for one in limits):
-        for one, column in assign(diary, limits, unharmed).items():
-            diary.seat_in(one, [column])
+        assign(diary, prices, limits, unharmed)
         best = min(best, finish(), key=_BY_HARM)
     _put_back(diary, queue, best.places)
     if best is not first:

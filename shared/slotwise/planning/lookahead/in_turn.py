@@ -80,7 +80,7 @@ class _Round:
         self._quiet: set[Team] = set()
 
     def run(self, circles: list[_Circle]) -> None:
-        diary = self._diary
+        diary, prices = self._diary, self._prices
         everyone = sorted((one for circle in circles for one in circle.claimants), key=BY_RANK)
         for circle in circles:
             for team in circle.teams:
@@ -90,7 +90,7 @@ class _Round:
         for one in severe:
             (self._seat if one.is_waiting else self._bring_forward)(one)
         for circle in circles:
-            meet_due_dates(diary, [one for one in self._new(circle) if one.is_severe])
+            meet_due_dates(diary, prices, [one for one in self._new(circle) if one.is_severe])
         tied = self._make_way(severe)
 
         for circle in circles:
@@ -106,7 +106,7 @@ class _Round:
             self._seat(one)
         for circle in circles:
             if not any(team in self._crowded for team in circle.teams):
-                meet_due_dates(diary, [one for one in self._new(circle) if one not in tied])
+                meet_due_dates(diary, prices, [one for one in self._new(circle) if one not in tied])
 
         booked = [one for one in others if not one.is_waiting]
         for one in sorted(booked, key=lambda one: -one.weight * (one.placed_day or 0)):
