@@ -90,6 +90,25 @@ def test_a_partial_file_is_not_taken_for_the_whole_list(ward):
     assert (to_check(ward).count("not in the last file"), len(ward.cases())) == (7, 8)
 
 
+def test_a_patient_who_may_have_left_gets_no_date_until_someone_keeps_them(ward):
+    send(ward, week("abcdef"))
+    ward.given(case("by-hand"))
+    file = "case_id,urgency,status\na,routine,\nb,routine,Removed - died\n"
+    file += "".join(f"{c},routine,\n" for c in "ef")
+    send(ward, file, {"whole_list": True, "cases": {"d": "keep"}})
+    ward.given(block("room", 5, cases=9))
+
+    def undated():
+        return sorted(c for c, each in ward.cases().items() if not each["offer"])
+
+    assert undated() == ["b", "c"]
+    assert "has left the list" in ward.get("/cases/b/explanation?audience=operator")["text"]
+    send(ward, week("abcdef"), {"cases": {}})
+    until(lambda: undated() == ["b"])
+    send(ward, file, {"cases": {"b": "keep"}, "whole_list": False})
+    until(lambda: not undated())
+
+
 def test_a_closed_case_on_the_file_is_reinstated_only_when_asked(ward):
     send(ward, week("ab"))
     ward.given(*(event("case.withdrawn", case_id=c) for c in "ab"))

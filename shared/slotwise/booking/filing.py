@@ -21,11 +21,18 @@ def remember(desk: Desk, read: hospital.FileRead) -> None:
 def _flag(desk: Desk, case_id: str, flag: Flag | None) -> None:
     old = desk.horizon.queries.get(case_id, Query())
     if flag != old.flag:
-        past = old.flag and fingerprint(FLAG_TEXTS[old.flag])
-        checked = tuple(each for each in old.checked if each != past)
-        desk.horizon.queries[case_id] = Query(flag=flag, checked=checked)
-        if not (flag or checked):
-            del desk.horizon.queries[case_id]
+        was, now = (each and fingerprint(FLAG_TEXTS[each]) for each in (old.flag, flag))
+        checked = tuple(each for each in old.checked if each != was or was == now)
+        _store(desk, case_id, Query(flag=flag, checked=checked))
+
+
+def _store(desk: Desk, case_id: str, query: Query) -> None:
+    desk.horizon.queries[case_id] = query
+    if not (query.flag or query.checked):
+        del desk.horizon.queries[case_id]
+    if desk.schedule.entries[case_id].queried != query.stops_offers:
+        desk.update(case_id, queried=query.stops_offers)
+        desk.needs_replan = True
 
 
 @handles(hospital.CaseChecked)
@@ -33,4 +40,4 @@ def check(desk: Desk, event: hospital.CaseChecked) -> None:
     desk.open_case(event.case_id)
     old = desk.horizon.queries.get(event.case_id, Query())
     checked = tuple(dict.fromkeys((*old.checked, *event.doubts)))[-_CHECKS_KEPT:]
-    desk.horizon.queries[event.case_id] = Query(flag=old.flag, checked=checked)
+    _store(desk, event.case_id, Query(flag=old.flag, checked=checked))

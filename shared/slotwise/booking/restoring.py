@@ -15,8 +15,8 @@ from slotwise.domain.outcomes import is_same
 from slotwise.domain.vocabulary import Cause, Rule
 from slotwise.messages import events
 
-# These tell of what has been said to the patient since, which no undo takes back.
-_STAYING = ("unanswered_calls", "last_called_at", "links")
+# These tell of what has been said since, to the patient or by a file, which no undo takes back.
+_STAYING = ("unanswered_calls", "last_called_at", "links", "queried")
 
 
 class Restoration:

@@ -95,6 +95,8 @@ class Entry(Past):
     last_called_at: dt.datetime | None = None
     # The patient's record was merged with another, and no coordinator has looked yet.
     merged: bool = False
+    # The hospital's own file says that it has left the list, and nobody has decided yet.
+    queried: bool = False
     # Its booking's block has moved to this date, and is to be offered to it first.
     follows: Placement | None = None
     # The id of the input behind the latest event about this case.

@@ -9,12 +9,14 @@ from pydantic_core import to_json
 
 from slotwise.domain.values import Record
 
-Flag = Literal["missing", "withdrawn", "completed", "unclear", "hidden"]
+# `gone` was in an earlier file, and is missing from one that a person said was the whole list.
+Flag = Literal["missing", "gone", "withdrawn", "completed", "unclear", "hidden"]
 Word = Annotated[str, Field(max_length=40)]
 Fingerprints = Annotated[dict[Word, Word], Field(max_length=100)]
 
 FLAG_TEXTS: dict[Flag, str] = {
     "missing": "it was not in the last file of cases",
+    "gone": "it was not in the last file of cases",
     "withdrawn": "the last file says that it has been removed",
     "completed": "the last file says that it has been done",
     "unclear": "its status or removal date in the last file leaves in doubt whether it still waits",
@@ -34,6 +36,13 @@ class Query(Record):
     flag: Flag | None = None
     # Fingerprints of their texts, so that a doubt which changes is raised again.
     checked: tuple[str, ...] = ()
+
+    @property
+    def stops_offers(self) -> bool:
+        """The patient may have been treated or have died, and nobody has said otherwise."""
+        if self.flag is None or self.flag not in ("gone", "withdrawn", "completed"):
+            return False
+        return fingerprint(FLAG_TEXTS[self.flag]) not in self.checked
 
 
 @lru_cache(maxsize=4096, typed=True)

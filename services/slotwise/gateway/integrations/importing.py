@@ -138,7 +138,7 @@ def _read(gateway: Gateway, list_id: str, request: Import) -> tuple[ImportReport
 
 
 async def _send(
-    gateway: Gateway, list_id: str, changes: deque[Change], actor: str
+    gateway: Gateway, list_id: str, changes: deque[Change], actor: str, *, more: bool = False
 ) -> list[tuple[Change, str]]:
     """Lets go of each as it is sent. Gives those that were rejected, with the reasons."""
     rejected = []
@@ -146,7 +146,7 @@ async def _send(
         events = [Event.new(change.event) for change in batch]
         try:
             receipts = await gateway.apply(
-                list_id, events, actor, until="applied", more=bool(changes)
+                list_id, events, actor, until="applied", more=more or bool(changes)
             )
         except StillPending:
             advice = "send the same files again to finish it, which repeats nothing"
@@ -191,7 +191,9 @@ async def import_tables(
                 report.refuse("cases", row, conflict)
             return report
         unapplied = set()
-        for (kind, number, event), reason in await _send(gateway, list_id, changes, caller.name):
+        # No plan is made until the list knows who may have left it.
+        rejected = await _send(gateway, list_id, changes, caller.name, more=bool(records))
+        for (kind, number, event), reason in rejected:
             # Where the trial foresaw it, it can also name the other booking.
             foreseen = conflicts.get(number or 0) if kind == "cases" else None
             report.refuse(kind, number, foreseen or reason)

@@ -23,6 +23,18 @@ CaseGate(
     binds_override=False,
 )
 CaseGate(
+    "queried",
+    Wording(
+        "the last file says that the case has left the list",
+        "keeping the case, under To check",
+        "the booking team was checking your details",
+    ),
+    reads=("queried",),
+    bars=lambda _, queried: queried,
+    binds_override=False,
+    since=2,
+)
+CaseGate(
     "offer_open",
     Wording("an offer is waiting for its answer", "an answer to the open offer"),
     reads=("offer", "wants_earlier"),

@@ -155,6 +155,10 @@ class Reconciler:
         flags: dict[str, Flag | None] = {
             entry.case_id: flag for entry, _, flag in (*absent, *self.found.removed)
         }
+        if self._decisions.whole_list:
+            # One that no file has had may be newer than this file.
+            filed = (e.case_id for e, _, _ in absent if e.case_id in self._horizon.filed)
+            flags.update((case_id, "gone") for case_id in filed)
         held = {case_id: query.flag for case_id, query in self._horizon.queries.items()}
         has_status = bool(self._table.columns.keys() & {"status", "removed"})
         for case in [] if self._table.is_export else cases:
@@ -164,6 +168,6 @@ class Reconciler:
                 flags[case_id] = "unclear"
             elif is_new and row in self._table.hidden:
                 flags[case_id] = "hidden"
-            elif case_id in held and (has_status or held[case_id] in ("missing", "hidden")):
+            elif case_id in held and (has_status or held[case_id] in ("missing", "gone", "hidden")):
                 flags[case_id] = None
         return {case_id: flag for case_id, flag in flags.items() if flag != held.get(case_id)}

@@ -8,6 +8,7 @@ import {
   cancelledCard,
   confirmVerdicts,
   decisions,
+  finalDecisions,
   forgetDecisions,
   label,
   reconciliation,
@@ -240,7 +241,7 @@ async function show() {
 
 async function store() {
   const body = approved;
-  body.set("decisions", JSON.stringify(decisions));
+  body.set("decisions", JSON.stringify(finalDecisions()));
   await confirmVerdicts();
   const tryOut = async () => (await call("POST", importUrl(true), body)).affected;
   const affected = await confirmAffected(tryOut, shownAffected);

@@ -6,6 +6,8 @@ import { day } from "./places.js";
 const ROWS_AT_FIRST = 10;
 const ROWS_MORE = 100;
 const URGENCIES = { 3: "Urgent", 2: "Soon", 1: "Routine" };
+const UNDECIDED =
+  "Any that you leave undecided wait in the work queue under To check. They keep their dates, but get no new one";
 const VERDICTS = [
   ["", "Decide later"],
   ["keep", "Keep on the list"],
@@ -16,6 +18,7 @@ const VERDICTS = [
 export let decisions;
 let rowsShown;
 let changeCount = 0;
+let isTakenAsWhole;
 
 export function forgetDecisions() {
   // An id may be any text, "constructor" included.
@@ -122,14 +125,15 @@ function missingCard({ missing: absent, lookalikes, partial, counts }, again) {
     return element("section", { class: "card" }, heading, element("p", {}, text), isWhole);
   }
   const all = (verdict) => ({ case_id }) => decide(case_id, verdict);
+  const isPart = () => (decisions.whole_list = false);
   return card(
     "missing",
     lacks,
-    "They may have been treated or removed. Any that you leave undecided can still be offered a date, and wait in the work queue under To check.",
+    `They may have been treated or removed. ${UNDECIDED} if an earlier file had them.`,
     ["Case", "Date", "File"],
     missing,
     openRow,
-    [[`Keep all ${missing.length}`, all("keep")], [`Withdraw all ${missing.length}`, all("withdraw")]],
+    [[`Keep all ${missing.length}`, all("keep")], [`Withdraw all ${missing.length}`, all("withdraw")], ["The file is only a part of the list", isPart, again]],
   );
 }
 
@@ -138,7 +142,7 @@ function removedCard({ removed, counts }) {
   return card(
     "removed",
     `${count(counts.removed, "open case")} that the file says ${counts.removed > 1 ? "have" : "has"} left`,
-    "Any that you leave undecided can still be offered a date, and wait in the work queue under To check.",
+    `${UNDECIDED}.`,
     ["Case", "Date", "File"],
     removed,
     openRow,
@@ -212,6 +216,7 @@ export function cancelledCard(blocks) {
 export function reconciliation(found, again) {
   if (!found) return [];
   changeCount = 0;
+  isTakenAsWhole = !found.partial;
   // A verdict that is no longer on show must not be sent.
   const shown = [...(found.partial ? [] : found.missing), ...found.removed, ...found.closed];
   const ids = new Set(shown.map(({ case_id }) => case_id));
@@ -224,6 +229,9 @@ export function reconciliation(found, again) {
     ...[lookalikeCard, missingCard, removedCard, closedCard, changedCard].map((make) => make(found, again)),
   ];
 }
+
+/** To import with those who are missing on show is to say that the file is the whole list. */
+export const finalDecisions = () => ({ whole_list: isTakenAsWhole, ...decisions });
 
 /** In words, the cases that will close or come back. */
 export function verdictsInWords() {
