@@ -56,8 +56,9 @@ def _forget_past_plans(desk: Desk) -> None:
     horizon, since = desk.horizon, desk.schedule.today - dt.timedelta(days=visits.PAST_DAYS)
     for closure in [each for each in horizon.closures.values() if each.last < since]:
         desk.put_closure(closure.closure_id, None)
-    for block in [each for each in horizon.cancelled.values() if each.date < since]:
-        del horizon.cancelled[block.block_id]
+    for gone in (horizon.cancelled, horizon.retired):
+        for block in [each for each in gone.values() if each.date < since]:
+            del gone[block.block_id]
     for timetable in [each for each in horizon.timetables.values() if each.repeat.last < since]:
         del horizon.timetables[timetable.timetable_id]
 

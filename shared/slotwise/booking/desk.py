@@ -168,6 +168,7 @@ class Desk:
             self.old_blocks.setdefault(block.block_id, old)
         self.horizon.blocks[block.block_id] = block
         self.horizon.cancelled.pop(block.block_id, None)
+        self.horizon.retired.pop(block.block_id, None)
         self.schedule.put_block(block)
 
     def drop_block(self, block_id: str) -> None:

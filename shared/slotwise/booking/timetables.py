@@ -124,6 +124,7 @@ def _change(desk: Desk, old: Timetable, repeat: Repeat, since: dt.date) -> str |
     found = additions(desk.horizon, list(wanted.values()), repeats=True)
     _check_room(desk, found)
     for block_id in dropped:
+        desk.horizon.retired[block_id] = schedule.blocks[block_id]
         theatres.take_away(desk, block_id)
     said = [theatres.put_block(desk, block) for block in changed]
     remark = _store(desk, old.timetable_id, repeat, blocks, found)

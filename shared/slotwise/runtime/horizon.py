@@ -123,6 +123,8 @@ class Horizon(Tables):
         self.held = self.cell("held", HeldRoom())
         self.blocks = self.table("block", Block)
         self.cancelled = self.table("cancelled", Block)
+        # Blocks that a timetable gave up. It may bring them back, but an old file may not.
+        self.retired = self.table("retired", Block)
         self.locks = self.table("lock", Lock)
         self.timetables = self.table("timetable", Timetable)
         self.closures = self.table("closure", Closure)
@@ -164,12 +166,18 @@ class Horizon(Tables):
 
     def is_cancelled(self, block: Block) -> bool:
         """Whether adding this block would bring back one that somebody cancelled."""
-        if (old := self.cancelled.get(block.block_id)) is not None:
+        return self._is_among(self.cancelled, block)
+
+    def is_retired(self, block: Block) -> bool:
+        return self._is_among(self.retired, block)
+
+    def _is_among(self, gone: Mapping[str, Block], block: Block) -> bool:
+        if (old := gone.get(block.block_id)) is not None:
             return old.date == block.date
         if block.block_id in self.blocks or block.room is None:
             return False
         # A file without ids, or a timetable, may have another id for it.
-        same_day = (old for old in self.cancelled.values() if old.date == block.date)
+        same_day = (old for old in gone.values() if old.date == block.date)
         return any(old.slot == block.slot and old.surgeon == block.surgeon for old in same_day)
 
     def copy(self) -> "Horizon":

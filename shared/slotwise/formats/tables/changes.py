@@ -110,7 +110,7 @@ class Changes:
                 yield Change(kind, self._files.row_numbers.get(record), table.event(**values))
 
     def _stays_cancelled(self, block: Block) -> bool:
-        if not self._horizon.is_cancelled(block):
+        if not (self._horizon.is_cancelled(block) or self._horizon.is_retired(block)):
             return False
         self.cancelled.append(block)
         if block.block_id in self._restore:
