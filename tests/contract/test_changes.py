@@ -194,6 +194,13 @@ def test_random_events_lose_nobody_and_each_is_previewed_told_and_can_be_undone(
     def places(cases, kind):
         return {name: told(each[kind]) for name, each in cases.items() if each[kind]}
 
+    def wait_for_notice(name, *kinds):
+        def last():
+            about = [n for n in hospital.notices if n["data"]["case_id"] == name]
+            return [n["type"] for n in about if "booking" in n["type"]][-1:]
+
+        until(lambda: {*last()} & {*kinds})
+
     with webhook_receiver() as hospital:
         send_notices_to(ward, hospital.url)
         ward.accept(*"abcde")
@@ -201,6 +208,9 @@ def test_random_events_lose_nobody_and_each_is_previewed_told_and_can_be_undone(
             if step == 25:
                 ward.tick(today := 2)
             before = ward.cases()
+            # A booking that is cancelled before the hospital hears of it is never mentioned.
+            for name in places(before, "booking"):
+                wait_for_notice(name, "booking.made", "booking.changed")
             change = random_event(rng, before, today)
             foreseen, (result,) = preview(ward, change), ward.post(change)
             after, subject = ward.cases(), change["data"].get("case_id")
@@ -227,10 +237,8 @@ def test_random_events_lose_nobody_and_each_is_previewed_told_and_can_be_undone(
                     if subject in before and before[subject]["status"] != "waiting":
                         assert now[subject] == before[subject]
                 unasked = set()
-            until(lambda: not ward.get("/notices")["notices"])
-            last = {n["data"]["case_id"]: n for n in hospital.notices if "booking" in n["type"]}
             for name in unasked:
-                assert last[name]["type"] == f"booking.{'changed' if name in new else 'cancelled'}"
+                wait_for_notice(name, f"booking.{'changed' if name in new else 'cancelled'}")
             ward.given(*(event("case.told", case_id=name) for name in to_tell(ward)))
     ward.http.delete(f"{ward.path}/destinations/hospital")
     assert min(tasks_seen, undos_seen) >= 3, "too little happened to prove anything"

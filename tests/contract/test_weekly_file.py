@@ -96,7 +96,7 @@ def test_a_patient_who_may_have_left_gets_no_date_until_someone_keeps_them(ward)
     file = "case_id,urgency,status\na,routine,\nb,routine,Removed - died\n"
     file += "".join(f"{c},routine,\n" for c in "ef")
     send(ward, file, {"whole_list": True, "cases": {"d": "keep"}})
-    ward.given(block("room", 5, cases=9))
+    ward.given(block(5, cases=9))
 
     def undated():
         return sorted(c for c, each in ward.cases().items() if not each["offer"])
@@ -243,3 +243,41 @@ def test_an_old_export_restores_a_cancelled_block_only_when_asked(ward):
         report = ward.http.post(f"{ward.path}/imports", files=files, data=form).json()
         assert [each["block_id"] for each in report["cancelled"]] == ["holiday"]
         assert (b"holiday" in export(ward, "blocks.csv")) == bool(restore)
+
+
+def test_an_old_export_does_not_restore_blocks_that_a_timetable_dropped(ward):
+    ward.given(event("timetable.added", room="T1", date=day(3), until=day(17), cases=2))
+    files, (timetable,) = (
+        {"blocks": export(ward, "blocks.csv")},
+        ward.get("/timetables")["timetables"],
+    )
+
+    def run_until(offset):
+        named = {"timetable_id": timetable["timetable_id"]}
+        ward.given(event("timetable.extended", **named, until=day(offset)))
+
+    run_until(3)
+    assert len(ward.http.post(f"{ward.path}/imports", files=files).json()["cancelled"]) == 2
+    assert export(ward, "blocks.csv").count(b"T1-") == 1
+    run_until(17)
+    assert export(ward, "blocks.csv") == files["blocks"]
+
+
+def test_leave_is_imported_with_its_preview_and_exported_again(ward):
+    ward.given(block(3, surgeon="Hip team"), block(5, surgeon="Hip team"), case("a"))
+    ward.accept("a")
+    leave = f"Consultant,Start date,End date\nhip team,{day(2)},{day(4)}\nKnee team,{day(9)},\n"
+
+    def send_leave(text, **params):
+        return ward.http.post(f"{ward.path}/imports", files={"closures": text}, params=params)
+
+    report = send_leave(leave, preview=True).json()
+    assert [each["case_id"] for each in report["affected"]] == ["a"]
+    assert [note["row"] for note in report["notes"] if "reaches nobody" in note["cause"]] == [3]
+    send_leave(leave)
+    until(lambda: ward.dates("offer") == {"a": day(5)})
+    for again in (leave, export(ward, "closures.csv")):
+        assert send_leave(again).json()["tables"]["closures"]["unchanged"] == 2
+
+    refused = send_leave(f"Who,From\nHip team,{day(5)}\n")
+    assert (refused.status_code, "close everything" in refused.json()["detail"]) == (422, True)

@@ -2,6 +2,7 @@
 
 from slotwise.api.planning import make_list, plan
 from slotwise.api.results import Outcome, Plan
+from slotwise.domain.closures import Closure
 from slotwise.domain.errors import InputError
 from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.formats.appointments import Appointment
@@ -12,6 +13,7 @@ __all__ = [
     "Appointment",
     "Block",
     "Case",
+    "Closure",
     "InputError",
     "Outcome",
     "Plan",

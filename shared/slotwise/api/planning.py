@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from slotwise.api.results import Plan
+from slotwise.domain.closures import Closure
 from slotwise.domain.errors import InputError, Rejected, validating
 from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.settings import (
@@ -29,11 +30,13 @@ def make_list(
     *,
     resources: Iterable[Resource] = (),
     procedures: Iterable[Procedure] = (),
+    closures: Iterable[Closure] = (),
 ) -> WaitingList:
     """A waiting list from a program's own records, in place of files."""
     made = WaitingList()
     made.records |= {"cases": [*cases], "blocks": [*blocks], "surgeons": [*surgeon_days]}
     made.records |= {"resources": [*resources], "procedures": [*procedures]}
+    made.records["closures"] = [*closures]
     ids = [f"case {c.case_id}" for c in made.cases] + [f"block {b.block_id}" for b in made.blocks]
     if repeated := [name for name, count in Counter(ids).items() if count > 1]:
         raise InputError(f"there is more than one {repeated[0]}")
@@ -83,7 +86,9 @@ def plan(
             raise InputError(f"{error}; the horizon ends with the last block") from None
 
     others = waiting_list.surgeon_days, waiting_list.resources, waiting_list.procedures
-    schedule, refused = build_schedule(settings, today, cases, blocks, *others)
+    schedule, refused = build_schedule(
+        settings, today, cases, blocks, *others, waiting_list.closures
+    )
     conflicts = {case: describe_conflict(schedule, case, rule) for case, rule in refused.items()}
     for case_id, conflict in conflicts.items():
         row = waiting_list.rows.get(case_id)

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from slotwise.domain.clockwork import window
+from slotwise.domain.fields import about
 from slotwise.domain.names import name_key
-from slotwise.domain.records import Block
+from slotwise.domain.records import ROOM, SURGEON, Block
 from slotwise.domain.values import DAY, DAY_MINUTES, Date, Name, Record
 
 _key = lru_cache(maxsize=4096)(name_key)
@@ -18,12 +19,20 @@ _key = lru_cache(maxsize=4096)(name_key)
 class Closure(Record):
     """With a surgeon and a room, only that surgeon in that room. With neither, everything."""
 
-    closure_id: Name
-    first: Date = Field(alias="from")
-    last: Date = Field(alias="to", description="The last day.")
-    surgeon: Name | None = None
-    room: Name | None = None
-    note: Name | None = Field(None, description="Shown to staff, never to patients.")
+    # fmt: off
+    closure_id: Name = about(..., "Closure id", headings="Leave ID, id")
+    first: Date = about(
+        ..., "First day", alias="from",
+        headings="Start, Date, from date, date from, start date, first day, leave from, day")
+    last: Date = about(
+        ..., "Last day", "The last day.", alias="to",
+        headings="End, Until, to date, date to, end date, last day, leave to")
+    surgeon: Name | None = about(None, "Surgeon", headings=f"{SURGEON}, doctor, clinician")
+    room: Name | None = about(None, "Room", headings=ROOM)
+    note: Name | None = about(
+        None, "Note", "Shown to staff, never to patients.",
+        headings="Holiday, Comment, notes, comments, description")
+    # fmt: on
 
     @model_validator(mode="after")
     def _runs_forward(self) -> Self:

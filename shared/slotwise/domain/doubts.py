@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from slotwise.domain.closures import Closure
 from slotwise.domain.names import id_key, name_key
 from slotwise.domain.records import Block, Case, SurgeonDay
 from slotwise.domain.values import DAY_MINUTES
@@ -141,6 +142,17 @@ class Doubts:
             if record.start and record.minutes and may_lack_pm(record.start, record.minutes):
                 text = f"the block runs for {record.minutes / 60:.3g} hours, through the night"
                 yield record, Doubt("minutes", f"{text}; its end may have been meant as pm")
+
+
+def closures_of_nobody(
+    closures: Collection[Closure], blocks: Collection[Block], cases: Collection[Case]
+) -> Iterator[tuple[Closure, Doubt]]:
+    for field, records in (("surgeon", (*blocks, *cases)), ("room", blocks)) if closures else ():
+        known = _spellings({getattr(record, field) for record in records})
+        for closure in closures:
+            if (name := getattr(closure, field)) and name_key(name) not in known:
+                text = f"no case or block is for {field} {name!r}, so this reaches nobody yet"
+                yield closure, Doubt(field, text)
 
 
 def _may_meet(owner: str | None, name: str | None) -> bool:

@@ -32,7 +32,7 @@ NOMINAL_MINUTES = 60
 
 ROOM = "Theatre, Operating room, theater, or, or suite, or room, operating theatre, room id"
 _BLOCK = "Session, Block, session id, block no, block number, theatre session, theatre list"
-_SURGEON = "Consultant, Lead surgeon, operating surgeon, primary surgeon, surgeon id, surgeon name"
+SURGEON = "Consultant, Lead surgeon, operating surgeon, primary surgeon, surgeon id, surgeon name"
 _SPECIALTY = "Service, Treatment function, speciality, surgical specialty, specialty name"
 _MINUTES = "Duration, Hours, mins, min"
 _NEEDS = (
@@ -84,7 +84,7 @@ class Case(Record):
         "expected duration, procedure duration, surgery duration, estimated minutes, case length, "
         "operating time, procedure time, estimated time")
     surgeon: Name | None = about(
-        None, "Surgeon", "Without one, any block fits.", row=1, omit=("page",), headings=_SURGEON)
+        None, "Surgeon", "Without one, any block fits.", row=1, omit=("page",), headings=SURGEON)
     specialty: Name | None = about(
         None, "Specialty", "Without one, any block fits.", row=1, omit=("page",),
         headings=_SPECIALTY)
@@ -197,7 +197,7 @@ class Block(Record):
         "cases if it is no more than `cases`, and otherwise minutes.", row=1,
         headings="Target cases, Target minutes")
     surgeon: Name | None = about(
-        None, "Only for surgeon", "Without one, it takes any surgeon's cases.", headings=_SURGEON)
+        None, "Only for surgeon", "Without one, it takes any surgeon's cases.", headings=SURGEON)
     specialty: Name | None = about(
         None, "Only for specialty", "Without one, it takes any specialty.", headings=_SPECIALTY)
     # fmt: on
@@ -239,7 +239,7 @@ class SurgeonDay(Record):
     """How long a surgeon may operate on one date. Without one there is no limit."""
 
     # fmt: off
-    surgeon: Name = about(..., "Surgeon", row=1, headings=f"{_SURGEON}, id, name")
+    surgeon: Name = about(..., "Surgeon", row=1, headings=f"{SURGEON}, id, name")
     date: Date = about(..., "Date", row=2, headings="day")
     minutes: Annotated[Minutes, Field(le=1440)] = about(
         ..., "Minutes of operating", hint="0 is a day off.",

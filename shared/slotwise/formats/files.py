@@ -35,11 +35,12 @@ def read_list(
     *,
     resources: Path | str | None = None,
     procedures: Path | str | None = None,
+    closures: Path | str | None = None,
     today: dt.date | None = None,
 ) -> WaitingList:
     """Raises `TableError`, an `InputError`, with every fault by file, row and column."""
     paths: dict[Kind, Path | str | None] = {"cases": cases, "blocks": blocks, "surgeons": surgeons}
-    paths |= {"resources": resources, "procedures": procedures}
+    paths |= {"resources": resources, "procedures": procedures, "closures": closures}
     sources = {kind: source_of(Path(path)) for kind, path in paths.items() if path}
     waiting_list = read_tables(sources, mapping or Mapping(), today=today)
     if faults := waiting_list.faults:

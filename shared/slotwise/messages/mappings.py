@@ -6,13 +6,14 @@ from typing import Annotated, Literal, NamedTuple, Protocol, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from slotwise.domain.closures import Closure
 from slotwise.domain.fields import Column, about, columns_of
 from slotwise.domain.records import ROOM, Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import ClockTime, Date, Name, Record, Urgency
-from slotwise.messages import hospital
+from slotwise.messages import hospital, theatre_time
 
-Kind = Literal["cases", "blocks", "surgeons", "resources", "procedures"]
+Kind = Literal["cases", "blocks", "surgeons", "resources", "procedures", "closures"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 UrgencyScale = Literal["3-highest", "1-highest", "nhs"]
 Standing = Literal["waiting", "withdrawn", "completed", "unclear"]
@@ -64,6 +65,15 @@ class _BlockRow(Block):
 class _ResourceRow(Resource):
     date: Date | None = about(
         None, "Date", "In place of `from` and `to`, for one day.", headings="Day")
+
+
+class _ClosureRow(Closure):
+    closure_id: Name = about(
+        "", "Closure id", "Without one, it is made from the dates and names.",
+        headings=columns_of(Closure)["closure_id"].headings)
+    last: Date = about(
+        None, "Last day", "Without one, only the first day is closed.", alias="to",
+        headings=columns_of(Closure)["to"].headings)
 
 
 class _ProcedureRow(_NeedsRow, Procedure):
@@ -124,6 +134,11 @@ TABLES: dict[Kind, TableKind] = {
         Procedure, ("procedure",), hospital.ProcedureSet,
         lambda live: (procedure for _, procedure in sorted(live.procedures.items())),
         _ProcedureRow),
+    "closures": TableKind(
+        "Leave and closures", "closure", "Dates, and a surgeon or a room unless all is closed.",
+        Closure, ("closure_id",), theatre_time.ClosureSet,
+        lambda live: sorted(live.schedule.closures.all, key=lambda c: (c.first, c.closure_id)),
+        _ClosureRow),
 }
 # fmt: on
 FIELDS: dict[Kind, dict[str, Column]] = {
@@ -167,6 +182,7 @@ class Mapping(Record):
     surgeons: TableMapping = TableMapping()
     resources: TableMapping = TableMapping()
     procedures: TableMapping = TableMapping()
+    closures: TableMapping = TableMapping()
 
     @model_validator(mode="after")
     def _names_our_fields(self) -> Self:

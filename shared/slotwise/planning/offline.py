@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from slotwise.domain import health, rules
 from slotwise.domain.catalogue import Catalogue
+from slotwise.domain.closures import Closure, Closures
 from slotwise.domain.entry import Booking, Entry
 from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.resources import Calendar
@@ -22,9 +23,11 @@ def build_schedule(
     surgeon_days: Iterable[SurgeonDay] = (),
     resources: Iterable[Resource] = (),
     procedures: Iterable[Procedure] = (),
+    closures: Iterable[Closure] = (),
 ) -> tuple[Schedule, dict[str, Rule]]:
     """The schedule, and by case the existing bookings that break a rule and were not kept."""
     schedule = Schedule(settings, today)
+    schedule.closures = Closures(closures)
     for block in blocks:
         schedule.put_block(block)
     for day in surgeon_days:

@@ -33,6 +33,13 @@ def test_every_case_has_a_row_in_input_order_and_planning_runs_to_the_last_block
     ]
 
 
+def test_nobody_is_planned_into_a_closure(plan, tmp_path):
+    (tmp_path / "leave.csv").write_text("Date,Holiday\n4 Jan 2027,Founders' day\n")
+    cases = "case_id,urgency,minutes\na,1,60\n"
+    _, rows, _ = plan(cases, "--closures", str(tmp_path / "leave.csv"))
+    assert rows[1][2] == "2027-06-01"
+
+
 def test_a_booking_that_breaks_a_rule_is_reported_and_its_case_planned_afresh(plan):
     cases = "case_id,urgency,minutes,booked_block,booked_start\na,1,60,b1,08:00\nb,1,60,b1,08:30\n"
     _, rows, err = plan(cases)

@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--blocks", type=Path, metavar="FILE", help="theatre time; needed unless CASES is a diary")
     add("--surgeons", type=Path, metavar="FILE", help="surgeons' daily minutes")
     arguments.add_resource_files(add)
+    add("--closures", type=Path, metavar="FILE", help="leave, and dates on which theatres close")
     add("--today", type=arguments.date, metavar="DATE", help="planning starts on the day after")
     add("--planner", choices=get_args(PlannerName), default=DEFAULT_PLANNER)
     add("--priority", choices=get_args(Priority), default="urgency", help="how cases are weighed")

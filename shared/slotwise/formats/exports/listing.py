@@ -23,6 +23,7 @@ LEFT_OUT: dict[Export, str] = {
     "surgeons": "days that have no limit",
     "resources": "what is in use on each day",
     "procedures": "procedures that cases name but the catalogue lacks",
+    "closures": "those that ended over 35 days ago, and cancelled blocks",
 }
 # An offer has columns of its own, so that importing the file cannot turn it into a booking.
 _PLACES = {

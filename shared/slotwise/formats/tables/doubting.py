@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from slotwise.domain.catalogue import Catalogue
-from slotwise.domain.doubts import Doubt, Doubts
+from slotwise.domain.doubts import Doubt, Doubts, closures_of_nobody
 from slotwise.domain.records import Block, Case, Procedure, SurgeonDay
 from slotwise.formats.tables.faults import Fault
 from slotwise.formats.tables.reader import WaitingList
@@ -36,6 +36,10 @@ def doubts_about(
         kind: Kind = "blocks" if isinstance(record, Block) else "surgeons"
         name = record.block_id if isinstance(record, Block) else str(record.date)
         found[kind, doubt].append(files.row_numbers.get(record, name))
+    for closure, doubt in closures_of_nobody(
+        files.closures, all_blocks.values(), all_cases.values()
+    ):
+        found["closures", doubt].append(files.row_numbers.get(closure, closure.closure_id))
     shared = [_fault(files, kind, doubt, places) for (kind, doubt), places in found.items()]
     return [*(doubt for table in files.tables.values() for doubt in table.doubts), *shared]
 

@@ -9,10 +9,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from slotwise.domain.catalogue import Catalogue, key_of
+from slotwise.domain.closures import Closure
 from slotwise.domain.errors import causes
 from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.values import MAX_NAME_LENGTH, Need, Record
-from slotwise.formats.tables import bookings, remarks, statuses, times
+from slotwise.formats.tables import bookings, closures, remarks, statuses, times
 from slotwise.formats.tables.faults import MAX_FAULTS, Fault, quoted
 from slotwise.formats.tables.links import check_links
 from slotwise.formats.tables.needs import NEED_COLUMNS, NeedsReader
@@ -57,6 +58,10 @@ class WaitingList:
     @property
     def procedures(self) -> list[Procedure]:
         return self.records["procedures"]
+
+    @property
+    def closures(self) -> list[Closure]:
+        return self.records["closures"]
 
     @property
     def faults(self) -> list[Fault]:
@@ -187,12 +192,16 @@ class _Reading:
 
     def records(self, table: Table) -> None:
         needs = NeedsReader(table, self._names)
+        if table.kind == "closures":
+            closures.check_columns(table, self._mapping.closures)
         for (number, row), values, sound in values_of(table, self._mapping):
             self._spellings.respell(table, row, values)
             if table.kind == "blocks":
                 sound = times.complete_block(table, number, row, values, sound)
             elif table.kind == "resources":
                 self._complete_resource(table, number, values)
+            elif table.kind == "closures":
+                closures.complete(table, number, values)
             elif table.kind == "procedures":
                 sound &= self._complete_procedure(table, number, values, needs)
             self._is_first(table, number, values)
