@@ -53,6 +53,7 @@ class Spare(NamedTuple):
     times: int
     left: int
     rule: Rule
+    key: Key
 
 
 _NO_LOAD = Load()
@@ -227,8 +228,9 @@ class Ledger:
             pools = quota.pools(block, block.date, *quota.of_case(case))
             for at, pool in enumerate(pools):
                 if (limit := quota.limit(self.schedule, pool)) is not None:
-                    times, left = pools[: at + 1].count(pool), limit - self.amount((quota, pool))
-                    found.append(Spare(number, times, left, _named(quota, pool, block.date)))
+                    key, times = (quota, pool), pools[: at + 1].count(pool)
+                    rule = _named(quota, pool, block.date)
+                    found.append(Spare(number, times, limit - self.amount(key), rule, key))
         return found
 
     def has_room(self, block: Block, cases: int = 1, minutes: int = 1) -> bool:

@@ -10,6 +10,7 @@ from operator import attrgetter
 from slotwise.domain import rules
 from slotwise.domain.decision import Obstacle
 from slotwise.domain.entry import Entry
+from slotwise.domain.ledger import Hold, Key
 from slotwise.domain.records import Block, Case
 from slotwise.domain.values import DAY
 from slotwise.domain.vocabulary import Rule
@@ -105,7 +106,8 @@ class Reasons:
     def _nearest_by_day(self, entry: Entry, count: int) -> list[Rule]:
         room, case, vacancies = self._room, entry.case, self._vacancies
         match, closed, kind = room.match(case), room.dates_for(entry).rules, vacancies.kind(case)
-        own = {hold.place.block_id for hold in self._sketch.ledger.holds_of(case.case_id)}
+        holds = self._sketch.ledger.holds_of(case.case_id)
+        own = {hold.place.block_id for hold in holds}
         is_linked = self._schedule.is_linked(entry)
         days = match.misses[:count]
         for day in self._closed_days(case):
@@ -120,7 +122,11 @@ class Reasons:
                 continue
             rule = closed[day + 1] or kind.met.get(column) or vacancies.meet(case, kind, column)
             # What the case would give up may be all that stands in its way.
-            if own and Rule.FULL.nearness < rule.nearness < Rule.LINKED.nearness:
+            if (
+                own
+                and Rule.FULL.nearness < rule.nearness < Rule.LINKED.nearness
+                and ((pool := kind.short_of.get(column)) is None or _takes(holds, pool))
+            ):
                 to_try.append((day, column))
             elif rule.nearness > days[day].nearness:
                 days[day] = rule
@@ -155,6 +161,10 @@ class Reasons:
         """Only the optimiser puts a price on a weekday."""
         is_priced = rule is Rule.PLANNER and self._schedule.settings.planner == "lookahead"
         return Rule.PREFERENCE if is_priced and not case.prefers(date) else rule
+
+
+def _takes(holds: Iterable[Hold], pool: Key) -> bool:
+    return any(pool in hold.amounts for hold in holds)
 
 
 def _with_bookings_kept(sketch: Sketch) -> Sketch:

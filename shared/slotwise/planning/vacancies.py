@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from slotwise.domain.ledger import Spare
+from slotwise.domain.ledger import Key, Spare
 from slotwise.domain.records import Block, Case
 from slotwise.domain.vocabulary import Rule
 from slotwise.planning.sketch import Sketch, most_unheld, used
@@ -45,6 +45,8 @@ class Kind:
     amounts: Sequence[int]
     # By column, the answers of `Vacancies.meet` so far.
     met: dict[int, Rule]
+    # Where that is a quota, the pool that has too little left.
+    short_of: dict[int, Key]
 
 
 class Vacancies:
@@ -61,7 +63,7 @@ class Vacancies:
         if (kind := self._kinds.get(key)) is None:
             vacancies = self._vacancies.setdefault((rules.pool_key(case), shared), {})
             amounts = [quota.amount_of(self._settings, case) for quota in rules.quotas.all]
-            kind = self._kinds[key] = Kind(vacancies, amounts, {})
+            kind = self._kinds[key] = Kind(vacancies, amounts, {}, {})
         return kind
 
     def meet(self, case: Case, kind: Kind, column: int) -> Rule:
@@ -69,9 +71,9 @@ class Vacancies:
         block, minutes = self._room.blocks[column], case.minutes or 0
         if (vacancy := kind.vacancies.get(column)) is None:
             vacancy = kind.vacancies[column] = _Vacancy(self._ledger.spares(case, block))
-        for quota, times, left, rule in vacancy.spares:
+        for quota, times, left, rule, key in vacancy.spares:
             if kind.amounts[quota] * times > left:
-                kind.met[column] = rule
+                kind.met[column], kind.short_of[column] = rule, key
                 return rule
         if not 0 < minutes <= vacancy.longest:
             if isinstance(found := self._ledger.find([case], block), Rule):
