@@ -26,9 +26,11 @@ EXAMPLES = [
 ]
 
 
-def days_seen(schedule: Schedule, daily_places: float) -> list[DayHistory]:
+def days_seen(
+    schedule: Schedule, daily_places: float, window_days: int = _WINDOW_DAYS
+) -> list[DayHistory]:
     """The whole days since the list was created, but for any on which a backlog was loaded."""
-    first = max(schedule.created_on + DAY, schedule.today - _WINDOW_DAYS * DAY)
+    first = max(schedule.created_on + DAY, schedule.today - window_days * DAY)
     days = [_day(schedule, first + n * DAY) for n in range((schedule.today - first).days)]
     totals = sorted((sum(day.arrivals) for day in days), reverse=True)
     # A weekly batch recurs, and so is kept.
