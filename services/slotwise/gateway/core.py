@@ -126,16 +126,18 @@ class Gateway:
         until: Literal["applied", "replanned"] = "replanned",
         *,
         more: bool = False,
+        topic: Topic = Topic.HOSPITAL,
     ) -> list[Receipt]:
         """Send a batch of events, and return each one's result.
 
         With `more`, replanning waits for the caller's next batch, and this does not wait for it.
+        What no other sender may post goes straight to `Topic.INPUTS`.
         """
         if not events:
             return []
         batch = uuid.uuid4().hex
         keys = [f"receipt/{batch}-{index}" for index in range(len(events))]
-        await self._publish(list_id, events, actor, batch, more)
+        await self._publish(list_id, events, actor, batch, more, topic)
 
         def read_receipts() -> list[Receipt] | None:
             if self.backend.get(HORIZON_FOLD, list_id, keys[-1:])[0] is None:
@@ -178,15 +180,27 @@ class Gateway:
         return self._manual_times[list_id]
 
     async def _publish(
-        self, list_id: str, events: Sequence[Event], actor: str, batch: str | None, more: bool
+        self,
+        list_id: str,
+        events: Sequence[Event],
+        actor: str,
+        batch: str | None,
+        more: bool,
+        topic: Topic = Topic.HOSPITAL,
     ) -> None:
-        encode = partial(self._encode, list_id, events, actor, batch, more)
+        encode = partial(self._encode, list_id, events, actor, batch, more, topic)
         reads_store = self.manual_clock and list_id not in self._manual_times
         is_slow = reads_store or len(events) > FEW_EVENTS
         await self._publisher.publish(await asyncio.to_thread(encode) if is_slow else encode())
 
     def _encode(
-        self, list_id: str, events: Sequence[Event], actor: str, batch: str | None, more: bool
+        self,
+        list_id: str,
+        events: Sequence[Event],
+        actor: str,
+        batch: str | None,
+        more: bool,
+        topic: Topic,
     ) -> list[Outgoing]:
         now, outgoing = self._time_on(list_id), []
         for index, event in enumerate(events):
@@ -202,10 +216,11 @@ class Gateway:
                 time=now,
                 actor=actor,
                 correlation_id=event.id,
+                causation_id=event.id if topic is Topic.INPUTS else "",
                 receipt=f"{batch}-{index}" if batch else "",
                 more=more or index < len(events) - 1,
             )
-            outgoing.append(_outgoing(Topic.HOSPITAL, message, f"event {index}"))
+            outgoing.append(_outgoing(topic, message, f"event {index}"))
         return outgoing
 
 

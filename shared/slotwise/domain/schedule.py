@@ -10,6 +10,7 @@ from slotwise.domain.editions import EDITION
 from slotwise.domain.entry import Entry
 from slotwise.domain.history import DayHistory
 from slotwise.domain.ledger import Ledger
+from slotwise.domain.list_weights import ListWeights
 from slotwise.domain.records import Block, SurgeonDay
 from slotwise.domain.resources import Calendar, Stay
 from slotwise.domain.settings import ListSettings
@@ -29,6 +30,8 @@ class Schedule:
         # Of the rules. It is an earlier one only while consent folds an earlier release's log.
         self.edition = EDITION
         self.history: dict[dt.date, DayHistory] = {}
+        # The list's own weights for `mappo`, if any are in force.
+        self.weights: ListWeights | None = None
         self.blocks: dict[str, Block] = {}
         self.surgeon_minutes: dict[tuple[str, dt.date], int] = {}
         self.resources: dict[str, Calendar] = {}

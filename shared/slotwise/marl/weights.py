@@ -51,15 +51,20 @@ class WeightSet:
             checksum = crc32(self.tensors[name].tobytes(), checksum)
         return f"{self.name}@{checksum:08x}"
 
+    def to_bytes(self) -> bytes:
+        return _content(self.tensors, self._record())
+
     def save(self, path: Path) -> None:
-        record = {
+        write_tensors(path, self.tensors, self._record())
+
+    def _record(self) -> dict[str, Any]:
+        return {
             "format": FORMAT,
             "name": self.name,
             "seed": self.seed,
             "settings": self.settings,
             "scores": self.scores,
         }
-        write_tensors(path, self.tensors, record)
 
 
 def shipped(name: str) -> WeightSet:
@@ -71,7 +76,12 @@ def shipped(name: str) -> WeightSet:
 
 
 def load(path: Path) -> WeightSet:
-    tensors, record = read_tensors(path)
+    return parse(_read(path), str(path))
+
+
+def parse(content: bytes, source: str) -> WeightSet:
+    """`source` names the file in errors."""
+    tensors, record = _tensors_in(content, source)
     try:
         weights = WeightSet(
             str(record["name"]),
@@ -81,14 +91,14 @@ def load(path: Path) -> WeightSet:
             dict(record["scores"]),
         )
         weights.agents.check()
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise InputError(f"{path} is not a whole set of weights: {error}") from error
+    except (KeyError, TypeError, ValueError, IndexError, OverflowError) as error:
+        raise InputError(f"{source} is not a whole set of weights: {error}") from error
     return weights
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Floats], record: Mapping[str, Any]) -> None:
     """Replace the file in one step, so that a reader sees the old one or the new one."""
-    content = safetensors.numpy.save(dict(tensors), {"slotwise": json.dumps(record)})
+    content = _content(tensors, record)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -101,19 +111,36 @@ def write_tensors(path: Path, tensors: Mapping[str, Floats], record: Mapping[str
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Floats], dict[str, Any]]:
+    return _tensors_in(_read(path), str(path))
+
+
+def _content(tensors: Mapping[str, Floats], record: Mapping[str, Any]) -> bytes:
+    return safetensors.numpy.save(dict(tensors), {"slotwise": json.dumps(record)})
+
+
+def _read(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB")
-        with safetensors.safe_open(path, "numpy") as file:
-            record = json.loads((file.metadata() or {})["slotwise"])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        version = record["format"]
+        with path.open("rb") as file:
+            if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+                raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
-    except (safetensors.SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
-        raise InputError(f"{path} was not written by `slotwise train`, or is damaged") from error
+    return content
+
+
+def _tensors_in(content: bytes, source: str) -> tuple[dict[str, Floats], dict[str, Any]]:
+    try:
+        tensors = safetensors.numpy.load(content)
+        # The library gives the metadata only of a file on disk.
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        record = json.loads(header["__metadata__"]["slotwise"])
+        version = record["format"]
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"{source} was not written by `slotwise train`, or is damaged") from error
     if version != FORMAT:
-        raise InputError(f"{path} has format {version}, and this release reads format {FORMAT}")
+        raise InputError(
+            f"{source} has format {str(version)[:20]}, and this release reads format {FORMAT}"
+        )
     if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
-        raise InputError(f"{path} holds numbers that are not finite")
+        raise InputError(f"{source} holds numbers that are not finite")
     return tensors, record

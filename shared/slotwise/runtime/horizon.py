@@ -10,6 +10,7 @@ from slotwise.domain.deeds import Deed, KeptPlace
 from slotwise.domain.entry import ClosedCase, Entry
 from slotwise.domain.filing import Filed, Query
 from slotwise.domain.history import DayHistory, Edit
+from slotwise.domain.list_weights import ListWeights, WeightsChoice
 from slotwise.domain.outcomes import Task, Visit
 from slotwise.domain.records import Block, Procedure, SurgeonDay
 from slotwise.domain.resources import Calendar, Stay
@@ -121,6 +122,8 @@ class Horizon(Tables):
         self.clock = self.cell("clock", Clock())
         self.replanning = self.cell("replanning", Replanning())
         self.held = self.cell("held", HeldRoom())
+        self.weights_choice = self.cell("weights-choice", WeightsChoice())
+        self.weights = self.table("weights", ListWeights)
         self.blocks = self.table("block", Block)
         self.cancelled = self.table("cancelled", Block)
         # Blocks that a timetable gave up. It may bring them back, but an old file may not.
@@ -198,7 +201,8 @@ class Horizon(Tables):
             table, _, row = key.partition("/")
             rows[table].append(row)
         yesterday, self._noted_on = self._noted_on, self.clock.value.today
-        if any(rows[table] for table in _WHAT_RULES_READ) or yesterday != self._noted_on:
+        is_new = any(rows[table] for table in _WHAT_RULES_READ) or yesterday != self._noted_on
+        if is_new or (rows["weights-choice"] and self.head.value.settings.planner == "mappo"):
             self._changed_cases = None
         elif self._changed_cases is not None:
             self._changed_cases.update(rows["case"])
@@ -210,6 +214,7 @@ class Horizon(Tables):
         rows = self.note_changes(records)
         schedule.configure(head.settings)
         schedule.today, schedule.created_on = today, head.created_on
+        schedule.weights = self.weights.get(str(self.weights_choice.value.in_force))
         for case_id in rows["case"]:
             schedule.drop_entry(case_id)
         for block_id in rows["block"]:
