@@ -3,7 +3,8 @@
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from deploy.grafana.panels import Rows, board, choice, graph, number
+from deploy.grafana.panels import Panel, Rows, board, choice, graph, note, number
+from slotwise.domain.shadow import LIMITS, MEASURES
 
 _JOB = 'job="$job"'
 _LIST = f'{_JOB}, list="$list"'
@@ -35,6 +36,31 @@ def _quantiles(histogram: str, only: str = "") -> dict[str, str]:
     series = _series(f"{histogram}_bucket", _JOB, only)
     buckets = f"sum by (le) (rate({series}[$__rate_interval]))"
     return {f"p{q}": f"histogram_quantile(0.{q}, {buckets})" for q in (50, 95, 99)}
+
+
+def _shadow() -> list[Panel]:
+    made_at = _level("shadow_timestamp_seconds")
+    return [
+        number("Patients compared", "Those whom both decided on.", _level("shadow_cases")),
+        number("Dates that differ", "The console names them.", _level("shadow_differing_cases")),
+        number(
+            "Age of the comparison",
+            "A list that does not change is not compared again.",
+            f"{_level('clock_timestamp_seconds')} - {made_at}",
+            "s",
+        ),
+        number("Failing", "1 if the last attempt failed.", _level("shadow_failing"), alarm_at=1),
+        note("What this cannot show", LIMITS),
+        *(
+            graph(
+                measure.label + (", days" if name.endswith("_days") else ""),
+                f"{measure.hint} Both planners start from the same copy of the list.".strip(),
+                {"{{planner}} ({{role}})": _level(f"shadow_{name}", "role, planner")},
+                "percentunit" if name.endswith("_ratio") else "short",
+            )
+            for name, measure in MEASURES.items()
+        ),
+    ]
 
 
 def waiting_list() -> Dashboard:
@@ -143,6 +169,7 @@ def waiting_list() -> Dashboard:
         "Waits": waits,
         "Patients and theatres": patients,
         "Planning": planning,
+        "Shadow planner: proposals for the same patients, not results": _shadow(),
     }
     lists = choice("list", "List", f"slotwise_kl_divergence_bits{{{_JOB}}}")
     return board("slotwise-waiting-list", "Slotwise: waiting list", "24h", [lists], rows)

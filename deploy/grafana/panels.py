@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 from typing import TypeVar
 
-from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, timeseries
+from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, text, timeseries
 from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
 
 P = TypeVar("P", stat.Panel, timeseries.Panel)
+Panel = stat.Panel | text.Panel | timeseries.Panel
 # By heading.
-Rows = Mapping[str, Sequence[stat.Panel | timeseries.Panel]]
+Rows = Mapping[str, Sequence[Panel]]
 
 _SOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 
@@ -60,6 +61,11 @@ def graph(
     for index, (name, expression) in enumerate(queries.items()):
         panel.with_target(_query(expression, index).legend_format(name).range())
     return panel
+
+
+def note(title: str, points: Sequence[str]) -> text.Panel:
+    content = "\n".join(f"- {point}" for point in points)
+    return text.Panel().title(title).content(content).span(24).height(5)
 
 
 def choice(name: str, label: str, selector: str) -> dashboard.QueryVariable:

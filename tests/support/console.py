@@ -97,6 +97,7 @@ PAGES = {
     "/timetables": "Cancelled blocks",
     f"/days/{day(0)}": f"t/{MARKUP}",
     "/files": "Calendar file",
+    "/planners": "No shadow planner",
     "/settings": "Waiting targets",
 }
 COORDINATORS_PAGES = {f"/blocks/b{_ID}/cancel": "7 days later", "/audit": "Who did what"}

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from slotwise.booking import replanning, upgrades
+from slotwise.booking import replanning, shadowing, upgrades
 from slotwise.booking.desk import Desk
 from slotwise.messages import hospital, inputs
 from slotwise.messages.envelope import Message, Payload, Topic
 from slotwise.messages.events import EventSettled, EventStatus, OfferMade
+from slotwise.messages.shadow import ComparisonMade
 from slotwise.runtime.handlers import Emit, Fold, ListState
 from slotwise.runtime.horizon import HORIZON_FOLD, Horizon, Receipt
 
@@ -31,15 +32,18 @@ class ConsentState(Horizon, ListState):
         if isinstance(data, inputs.CaseAmended):
             return desk.emitted
         from_ticker = isinstance(data, hospital.ClockTicked) and not message.actor
-        if not from_ticker and not isinstance(data, inputs.DraftProposed):
+        if not from_ticker and not isinstance(data, inputs.DraftProposed | ComparisonMade):
             self._settle(desk, status, reason)
             replanning.note_batch(desk)
+        shadowing.request_if_due(desk)
         replanning.request_if_due(desk)
         return desk.emitted
 
     def restored(self, message: Message) -> Sequence[Emit]:
         """A request that was outstanding when the backup was taken will never be answered."""
         desk, state = Desk(self, message), self.replanning.value
+        if self.shadowing.value.request:
+            self.shadowing.update(request="", is_asked_for=True)
         if state.settled < state.wanted:
             self.replanning.update(
                 outstanding_since=None, batch_open_at=None, wanted=state.wanted + 1

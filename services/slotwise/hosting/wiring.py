@@ -19,8 +19,9 @@ def consumers_of(service: Service, store: StateReader) -> list[Consumer]:
             return [PATIENT]
         case "policy":
             from slotwise.policy.service import policy
+            from slotwise.policy.shadow import shadow
 
-            return [policy(store)]
+            return [policy(store), shadow(store)]
         case "consent":
             from slotwise.consent.service import CONSENT
 

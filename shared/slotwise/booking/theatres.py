@@ -33,7 +33,7 @@ def configure(desk: Desk, recorded: ListRecorded) -> None:
         return
     horizon.head.update(settings=new)
     schedule.configure(new)
-    desk.needs_replan = True
+    desk.needs_replan |= not new.books_like(old)
     if new.timezone != old.timezone or new.turnover_minutes != old.turnover_minutes:
         # Patients were told a time on the wall clock, whatever zone the list was said to be in.
         starts = {

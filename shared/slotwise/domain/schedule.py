@@ -113,7 +113,9 @@ class Schedule:
 
     def configure(self, settings: ListSettings, edition: int | None = None) -> None:
         edition = edition or self.edition
-        if settings is self.settings and edition == self.edition:
+        is_alike = settings is self.settings or settings.books_like(self.settings)
+        if is_alike and edition == self.edition:
+            self.settings = settings
             return
         self.settings, self.edition = settings, edition
         # What a place takes follows from both.

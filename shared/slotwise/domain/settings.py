@@ -67,6 +67,9 @@ class ListSettings(Record):
                   "the rules."),
         "fifo": ("First in, first out", "The first listed gets the first free place, whatever the "
                  "urgency.")})
+    shadow_planner: PlannerName | None = about(
+        None, "Shadow planner", "It sees the list and books nothing: see [Shadow mode](shadow.md).",
+        omit=("form",))
     priority: Priority = about(
         "urgency", "Who goes first", "Urgency 3 counts as *severe*, or with `paper` a k above 3.",
         choices={
@@ -101,6 +104,10 @@ class ListSettings(Record):
         "recorded": ("Ask what happened", "The case awaits its outcome until someone says."),
         "assumed": ("Assume that it was done", "It counts as completed, until corrected.")})
     # fmt: on
+
+    def books_like(self, other: "ListSettings") -> bool:
+        """Choosing a shadow planner must set off no plan, and cost no planner its cache."""
+        return vars(self) | {"shadow_planner": other.shadow_planner} == vars(other)
 
     def weight(self, case: Case) -> int:
         return case.k if self.priority == "paper" else _URGENCY_WEIGHTS[case.urgency]

@@ -16,6 +16,7 @@ from slotwise.domain.records import Block, Procedure, SurgeonDay
 from slotwise.domain.resources import Calendar, Stay
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.settings import ListSettings
+from slotwise.domain.shadow import Acceptance, Comparison, Differences, Shadowing
 from slotwise.domain.timetables import Timetable
 from slotwise.domain.values import EPOCH, Record
 from slotwise.messages.events import EventSettled, EventStatus
@@ -31,7 +32,7 @@ EDITS_KEPT = 5000
 _FILED_KEPT = 250_000
 DEEDS_KEPT = 5000
 _IDLE_SECONDS = 3600
-_WHAT_RULES_READ = ("head", "block", "surgeon", "resource", "closure", "lock")
+_WHAT_RULES_READ = ("block", "surgeon", "resource", "closure", "lock")
 
 
 class Head(Record):
@@ -124,6 +125,10 @@ class Horizon(Tables):
         self.held = self.cell("held", HeldRoom())
         self.weights_choice = self.cell("weights-choice", WeightsChoice())
         self.weights = self.table("weights", ListWeights)
+        self.shadowing = self.cell("shadowing", Shadowing())
+        self.comparisons = self.table("comparison", Comparison)
+        self.differences = self.cell("differences", Differences())
+        self.acceptances = self.table("acceptance", Acceptance)
         self.blocks = self.table("block", Block)
         self.cancelled = self.table("cancelled", Block)
         # Blocks that a timetable gave up. It may bring them back, but an old file may not.
@@ -149,7 +154,7 @@ class Horizon(Tables):
         self.edits = self.recent("edit", Edit, EDITS_KEPT)
         self.schedule = Schedule(self.head.value.settings, self.clock.value.today)
         self._changed_cases: set[str] | None = None
-        self._noted_on = self.schedule.today
+        self._noted_on, self._noted_head = self.schedule.today, self.head.value
 
     @property
     def exists(self) -> bool:
@@ -166,6 +171,12 @@ class Horizon(Tables):
     def drafted_into(self, block_id: str) -> list[PendingGroup]:
         groups = self.pending_groups()
         return [group for group in groups if any(m.to.block_id == block_id for m in group.moves)]
+
+    def comparisons_in_force(self) -> list[Comparison]:
+        """Those of the present planner and its shadow, the latest first."""
+        pair = self.schedule.settings.planner, self.schedule.settings.shadow_planner
+        found = (c for c in self.comparisons.values() if (c.live.planner, c.shadow.planner) == pair)
+        return sorted(found, key=lambda comparison: comparison.date, reverse=True)
 
     def is_cancelled(self, block: Block) -> bool:
         """Whether adding this block would bring back one that somebody cancelled."""
@@ -186,7 +197,7 @@ class Horizon(Tables):
     def copy(self) -> "Horizon":
         twin = Horizon()
         twin.fill(self)
-        twin.schedule = self.schedule.copy()
+        twin.schedule, twin._noted_head = self.schedule.copy(), self.head.value
         return twin
 
     def take_changed_cases(self) -> frozenset[str] | None:
@@ -202,6 +213,10 @@ class Horizon(Tables):
             rows[table].append(row)
         yesterday, self._noted_on = self._noted_on, self.clock.value.today
         is_new = any(rows[table] for table in _WHAT_RULES_READ) or yesterday != self._noted_on
+        if rows["head"]:
+            old, new = self._noted_head, self.head.value
+            self._noted_head = new
+            is_new |= old.edition != new.edition or not new.settings.books_like(old.settings)
         if is_new or (rows["weights-choice"] and self.head.value.settings.planner == "mappo"):
             self._changed_cases = None
         elif self._changed_cases is not None:

@@ -12,13 +12,14 @@ from prometheus_client.registry import Collector
 from slotwise.domain.entry import Entry, Status
 from slotwise.domain.metrics import measure
 from slotwise.domain.schedule import Schedule
+from slotwise.domain.shadow import MEASURES
 from slotwise.runtime.horizon import Horizon
 from slotwise.runtime.ports import Unavailable
 from slotwise.runtime.replicas import Replicas
 from slotwise.runtime.telemetry.outcomes import OUTCOMES
 
 # By name, the labels that follow `list`, and the help text.
-_GAUGES = {
+_GAUGES: dict[str, tuple[tuple[str, ...], str]] = {
     "kl_divergence_bits": ((), "KL divergence of load from target."),
     "target_violation_ratio": ((), "V_P: the mean over days of |load - target| / target."),
     "average_wait_days": (
@@ -35,6 +36,13 @@ _GAUGES = {
     "dropped_moves": ((), "Moves of fresh drafts that broke a hard rule: a planner's fault."),
     "replan_pending": ((), "1 while a request for a plan is unanswered."),
     "clock_timestamp_seconds": ((), "The list's own time: the latest tick that it has applied."),
+    "shadow_cases": ((), "Cases that both planners decided on, in the latest comparison."),
+    "shadow_differing_cases": ((), "Of those, the cases that would get different dates."),
+    "shadow_timestamp_seconds": ((), "When that comparison was made, by the list's clock."),
+    "shadow_failing": ((), "1 if the last attempt gave no comparison."),
+} | {
+    f"shadow_{name}": (("role", "planner"), f"{measure.label}. {measure.hint}".strip())
+    for name, measure in MEASURES.items()
 }
 
 _Reading = tuple[str, tuple[str, ...], float]
@@ -94,6 +102,20 @@ def _readings(horizon: Horizon) -> Iterator[_Reading]:
     yield "dropped_moves", (), horizon.replanning.value.dropped_moves
     yield "replan_pending", (), horizon.replanning.value.outstanding_since is not None
     yield "clock_timestamp_seconds", (), horizon.clock.value.now.timestamp()
+    if schedule.settings.shadow_planner:
+        yield from _comparison(horizon)
+
+
+def _comparison(horizon: Horizon) -> Iterator[_Reading]:
+    yield "shadow_failing", (), horizon.shadowing.value.failure is not None
+    for latest in horizon.comparisons_in_force()[:1]:
+        yield "shadow_cases", (), latest.cases
+        yield "shadow_differing_cases", (), latest.differing
+        yield "shadow_timestamp_seconds", (), latest.at.timestamp()
+        for role, side in (("live", latest.live), ("shadow", latest.shadow)):
+            for name in MEASURES:
+                value = side.measures.get(name)
+                yield f"shadow_{name}", (role, side.planner), nan if value is None else value
 
 
 def _waits(schedule: Schedule, severity: str, entries: list[Entry]) -> Iterator[_Reading]:
