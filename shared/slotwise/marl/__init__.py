@@ -7,9 +7,19 @@ Importing this package is cheap: PettingZoo and SciPy load on first use, and PyT
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from slotwise.marl.environment import SchedulingEnv
+    from os import PathLike
 
-__all__ = ["parallel_env"]
+    from slotwise.marl.environment import SchedulingEnv
+    from slotwise.marl.playing import TrainedAgents
+
+__all__ = ["load_agents", "parallel_env"]
+
+
+def load_agents(source: "str | PathLike[str]" = "paper") -> "TrainedAgents":
+    """A shipped set by its name, or a file from `slotwise train`, to play the paper's game."""
+    from slotwise.marl.playing import TrainedAgents
+
+    return TrainedAgents(source)
 
 
 def parallel_env(**settings: Any) -> "SchedulingEnv":

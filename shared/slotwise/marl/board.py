@@ -118,12 +118,16 @@ def paper_board(
     games: int,
     patients: int = PAPER_PATIENTS,
     target: Sequence[int] = PAPER_TARGET,
+    case_mix: Floats | None = None,
 ) -> Board:
-    """Table 1's set-up: health and first bids are uniform, and every patient takes one place."""
+    """Table 1's set-up: health and first bids are uniform, and every patient takes one place.
+
+    `case_mix` gives each category's chance instead.
+    """
     shape = (games, patients)
     return Board(
         target=np.tile(np.asarray(target), (games, 1)),
-        category=rng.integers(CATEGORIES, size=shape),
+        category=rng.choice(CATEGORIES, shape, p=case_mix),
         day=rng.integers(len(target), size=shape),
         size=np.ones(shape, int),
         frozen=np.zeros(shape, bool),

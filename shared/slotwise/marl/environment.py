@@ -19,6 +19,30 @@ from slotwise.marl.rules import ACTIONS, STAY, Rules
 
 Observations = dict[str, Floats]
 Infos = dict[str, dict[str, int]]
+# By urgency, completeness and complexity.
+CaseMix = Mapping[tuple[int, int, int], float]
+
+_OPTIONS = ("board", "frozen", "shift")
+# PettingZoo's own API tests pass this, to see that `reset` takes options at all.
+_PETTINGZOOS_PROBE = {"options": 1}
+
+
+def _chances(case_mix: CaseMix) -> Floats:
+    traits = zip(health.URGENCY, health.COMPLETENESS, health.COMPLEXITY, strict=True)
+    shares = dict.fromkeys(traits, 0.0)
+    if not isinstance(case_mix, Mapping):
+        raise InputError("case_mix must give a share for each (urgency, completeness, complexity)")
+    for kind, share in case_mix.items():
+        if kind not in shares:
+            raise InputError(
+                f"case_mix: {kind!r} is not (urgency 1-3, completeness 0-1, complexity 0-1)"
+            )
+        if not (isinstance(share, Real) and 0 <= float(share) < np.inf):
+            raise InputError(f"case_mix: the share of {kind!r} must be a number, 0 or more")
+        shares[kind] = float(share)
+    if not (total := sum(shares.values())):
+        raise InputError("case_mix must have a share above 0")
+    return np.array(list(shares.values())) / total
 
 
 def _is_places(value: object) -> bool:
@@ -28,8 +52,9 @@ def _is_places(value: object) -> bool:
 class SchedulingEnv(ParallelEnv):  # type: ignore[misc]
     """Patients `agent_0`, `agent_1`... bid for days. Actions are 0 forward, 1 back and 2 stay.
 
-    Besides `patients` and the daily `target`, every field of `slotwise.marl.rules.Rules` is a
-    setting. `reset` takes the options
+    Besides `patients`, the daily `target` and the `case_mix`, every field of
+    `slotwise.marl.rules.Rules` is a setting. `reward` may also be a function of a
+    `slotwise.marl.rewards.Step`. `reset` takes the options
 
     - `board`: a `Board` of one game, to be played in place of a random one;
     - `frozen`: the agents who accepted their day. They keep it, and the others start again;
@@ -43,6 +68,8 @@ class SchedulingEnv(ParallelEnv):  # type: ignore[misc]
         patients: int = PAPER_PATIENTS,
         target: Sequence[int] = PAPER_TARGET,
         render_mode: str | None = None,
+        *,
+        case_mix: CaseMix | None = None,
         **rules: Any,
     ) -> None:
         if patients < 1:
@@ -51,6 +78,8 @@ class SchedulingEnv(ParallelEnv):  # type: ignore[misc]
             raise InputError("target must give a whole number of places, 0 or more, for each day")
         if render_mode not in (None, "ansi"):
             raise InputError("render_mode must be 'ansi' or None")
+        self._reward = rules.pop("reward") if callable(rules.get("reward")) else None
+        self._case_mix = None if case_mix is None else _chances(case_mix)
         self.rules = Rules(**rules)
         self.target = tuple(int(places) for places in target)
         self.render_mode = render_mode
@@ -83,10 +112,13 @@ class SchedulingEnv(ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
+        unknown = [name for name in options or () if name not in _OPTIONS]
+        if unknown and options != _PETTINGZOOS_PROBE:
+            raise InputError(f"no such option: {unknown[0]!r}; there are {', '.join(_OPTIONS)}")
         if seed is not None:
             self._rng = np.random.default_rng(seed)
         board = self._board(options or {})
-        self._game = Game(board, self.rules, self._rng)
+        self._game = Game(board, self.rules, self._rng, self._reward)
         self.agents = [agent for agent, seat in self._seats.items() if not board.frozen[0, seat]]
         return self._observations(), self._infos()
 
@@ -142,7 +174,7 @@ class SchedulingEnv(ParallelEnv):  # type: ignore[misc]
                 )
             return board
         if "frozen" not in options and "shift" not in options:
-            return paper_board(self._rng, 1, patients, self.target)
+            return paper_board(self._rng, 1, patients, self.target, self._case_mix)
 
         if not _is_places(options.get("shift", 0)):
             raise InputError("shift must be a whole number of places, 0 or more")

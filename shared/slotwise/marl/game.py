@@ -7,7 +7,7 @@ from slotwise.marl.health import WORSENED
 from slotwise.marl.observations import paper_observation, scale_free_observation
 from slotwise.marl.position import Position
 from slotwise.marl.protocol import Bools, Floats, Ints, Outcome, View
-from slotwise.marl.rewards import move_cost, paper_reward, place_cost
+from slotwise.marl.rewards import OwnReward, move_cost, own_reward, paper_reward, place_cost
 from slotwise.marl.rules import STAY, Rules
 
 _STEP_OF_ACTION = np.array([1, -1, 0])
@@ -16,8 +16,12 @@ _STEP_OF_ACTION = np.array([1, -1, 0])
 class Game:
     """Each agent bids for a day, and at every step all move their bids by one day or stay."""
 
-    def __init__(self, board: Board, rules: Rules, rng: np.random.Generator) -> None:
+    def __init__(
+        self, board: Board, rules: Rules, rng: np.random.Generator, reward: OwnReward | None = None
+    ) -> None:
+        """`reward` takes the place of the rules' own."""
         self.board = board
+        self._own_reward = reward
         self.rules = rules
         self.position = Position(board, rules.window)
         self.steps = 0
@@ -62,10 +66,13 @@ class Game:
             days_into_second_half = self.day - (self.board.days - 1) // 2
             worse = active & (self._resilience < self.rules.mutation_rate * days_into_second_half)
             self.position.change_health(
-                np.where(worse, WORSENED[self.board.category], self.position.category)
+                np.where(worse, WORSENED[self.board.category], self.position.category),
+                self.rules.requeue,
             )
 
     def _reward(self, actions: Ints, last_step: Bools) -> Floats:
+        if self._own_reward:
+            return own_reward(self._own_reward, self.position, actions != STAY, last_step)
         if self._cost is None:
             return paper_reward(self.position, self.rules, last_step)
         before, self._cost = self._cost, place_cost(self.position)

@@ -61,7 +61,11 @@ def _check_tensors(weights: WeightSet, model: WeightSet) -> None:
 
 def _check_settings(weights: WeightSet, model: WeightSet) -> None:
     """A planner plays by the rules in the file, which could otherwise make a game endless."""
-    if weights.settings.get("rules") != model.settings.get("rules"):
+    try:
+        is_same_game = "rules" not in model.settings or weights.rules == model.rules
+    except (KeyError, TypeError, ValueError):
+        is_same_game = False
+    if not is_same_game:
         raise InputError(f"the weights were trained under other rules than {model.name} has")
     target = weights.settings.get("target", [])
     if not (isinstance(target, list) and all(type(places) is int for places in target)):

@@ -56,9 +56,11 @@ class Position:
         self.loads = self.board.loads(self.day)
         self._room = self._delay = None
 
-    def change_health(self, category: Ints) -> None:
+    def change_health(self, category: Ints, requeue: bool = True) -> None:
         if (category != self.category).any():
+            queues = [] if requeue else self.queues
             self._set_health(category)
+            self._queues = queues
 
     @property
     def queues(self) -> list[Queue]:

@@ -1,13 +1,17 @@
-"""What an agent wants: the paper's reward (its equations 7 to 9), and ours."""
+"""What an agent wants: the paper's reward (its equations 7 to 9), ours, or a researcher's."""
 
+from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from slotwise.domain.errors import InputError
 from slotwise.marl.board import Board
-from slotwise.marl.health import SEVERE
+from slotwise.marl.health import SEVERE, URGENCY, K
 from slotwise.marl.position import Position
-from slotwise.marl.protocol import Bools, Floats
+from slotwise.marl.protocol import Bools, Floats, Ints
 from slotwise.marl.rules import Rules
 
 _BASIC_REWARD = 1.0
@@ -76,3 +80,36 @@ def place_cost(position: Position) -> Floats:
     days = position.days_waited(position.day.ravel()).reshape(shape) + _CROWDED_DAYS * (by_all < 0)
     cost: Floats = days / board.days + _OUT_OF_TURN * (in_turn < 0) + _DISPLACED * displaced
     return cost
+
+
+class Step(NamedTuple):
+    """Where a step has left the agents. Each array has one value for each of them."""
+
+    day: Ints
+    urgency: Ints
+    k: Ints
+    # Of the agent's own day.
+    load: Ints
+    target: Ints
+    moved: Bools
+    is_last: Bools
+
+
+OwnReward = Callable[[Step], ArrayLike]
+
+
+def own_reward(reward: OwnReward, position: Position, moved: Bools, last_step: Bools) -> Floats:
+    day, category = position.day, position.category
+    load, target = (np.take_along_axis(a, day, 1) for a in (position.loads, position.board.target))
+    is_last = np.broadcast_to(last_step[:, None], day.shape)
+    arrays = day, URGENCY[category], K[category], load, target, moved, is_last
+    given = reward(Step._make(array.flatten() for array in arrays))
+    try:
+        values = np.broadcast_to(np.asarray(given, float), day.size)
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"reward must give one finite number, or one for each of {day.size} agents"
+        )
+    return values.reshape(day.shape)

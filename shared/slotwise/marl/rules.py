@@ -26,6 +26,9 @@ class Rules:
     stay_share: float = 0.8
     # A game is truncated after this many steps; by default, one for each day.
     max_steps: int | None = None
+    # Whether a patient who worsens moves up the queue at once, or only in the next game. The
+    # queue is part of the scale-free observation and reward, and of nothing else.
+    requeue: bool = True
 
     def __post_init__(self) -> None:
         for name in ("observation", "reward"):

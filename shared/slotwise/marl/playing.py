@@ -1,0 +1,46 @@
+"""Trained agents as players of the PettingZoo environment."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from slotwise.domain.errors import InputError
+from slotwise.marl.experiments.setups import checked_target
+from slotwise.marl.protocol import Floats, View
+from slotwise.marl.weights import SUFFIX, load, shipped
+
+
+class TrainedAgents:
+    """Call it with a step's observations and infos, for each agent's most likely action."""
+
+    def __init__(self, source: str | PathLike[str]) -> None:
+        is_name = isinstance(source, str) and not source.endswith(SUFFIX)
+        weights = shipped(str(source)) if is_name else load(Path(source))
+        target = checked_target(weights, None)
+        self._agents = weights.agents
+        self.label = weights.label
+        # For `parallel_env`: the game that they were trained in.
+        self.settings: dict[str, Any] = {
+            **asdict(weights.rules),
+            "patients": sum(target),
+            "target": target,
+        }
+
+    def __call__(
+        self, observations: Mapping[str, Floats], infos: Mapping[str, Mapping[str, int]]
+    ) -> dict[str, int]:
+        if not observations:
+            return {}
+        features = np.stack(list(observations.values()))[None]
+        if features.shape[2:] != (self._agents.features,):
+            raise InputError(
+                f"{self.label} sees {self._agents.features} features, not {features.shape[-1]}:"
+                " make the environment with parallel_env(**agents.settings)"
+            )
+        category = np.array([[infos[agent]["category"] for agent in observations]])
+        actions = self._agents(View(features, category, np.ones(category.shape, bool)))
+        return dict(zip(observations, actions[0].tolist(), strict=True))
