@@ -39,7 +39,7 @@ def request_if_due(desk: Desk) -> None:
         state = horizon.shadowing.value
     # The real plan comes first. Under a steady stream, the only rest is as a draft arrives.
     is_resting = plans.answered == plans.wanted or isinstance(desk.message.data, DraftProposed)
-    if plans.outstanding_since or plans.batch_open_at or not is_resting:
+    if plans.outstanding_since or not is_resting:
         return
     if state.request:
         is_due = now - state.requested_at >= _GIVEN_UP_AFTER

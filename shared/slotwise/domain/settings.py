@@ -19,6 +19,11 @@ MAX_HORIZON_DAYS = 730
 
 URGENCIES: tuple[Literal["1", "2", "3"], ...] = ("1", "2", "3")
 
+_PLANNER_NAMES = {
+    "lookahead": "Look ahead",
+    "mappo": "Agents (MAPPO)",
+    "fifo": "First in, first out",
+}
 _TARGET_DAYS = {"1": 365, "2": 90, "3": 30}
 _URGENCY_WEIGHTS = {1: 1, 2: 3, 3: 9}
 _MINUTE = dt.timedelta(minutes=1)
@@ -68,8 +73,8 @@ class ListSettings(Record):
         "fifo": ("First in, first out", "The first listed gets the first free place, whatever the "
                  "urgency.")})
     shadow_planner: PlannerName | None = about(
-        None, "Shadow planner", "It sees the list and books nothing: see [Shadow mode](shadow.md).",
-        omit=("form",))
+        None, "Shadow planner", "It sees the list and books nothing.", omit=("form",),
+        choices=_PLANNER_NAMES)
     priority: Priority = about(
         "urgency", "Who goes first", "Urgency 3 counts as *severe*, or with `paper` a k above 3.",
         choices={
