@@ -27,6 +27,7 @@ from tests.deploy.chart import NAMESPACE, TRIAL, render
 from tests.deploy.node import Node
 from tests.deploy.programs import ROOT, program, run
 from tests.deploy.prometheus import Prometheus
+from tests.stack.installation import cloud_event
 from tests.support.server import Server, WaitingList, case, event, until
 
 pytestmark = pytest.mark.timeout(1200)
@@ -302,3 +303,17 @@ def test_after_a_rebalance_a_lists_gauges_come_from_its_new_owner_only(
     first.signal(signal.SIGTERM)
     assert first.wait() == 0
     eventually(lambda: reported_once_by(second_consent))
+
+
+def test_a_list_created_on_kafka_in_2072_comes_to_the_gateways_time(node, server):
+    date = str(dt.datetime.now(dt.UTC).date() + dt.timedelta(days=5))
+    created = event("list.configured", planner="fifo", timezone=ZONE)
+    events = created, event("block.set", block_id="b", date=date, cases=1), case("a")
+    with KafkaProducer(bootstrap_servers=f"{HOST}:{node['kafka'].port('kafka')}") as producer:
+        for each in events:
+            value = cloud_event("ahead", each | {"time": "2072-01-04T08:00:00Z"})
+            producer.send("hospital.events", value, b"ahead").get(PATIENCE_SECONDS)
+    ward = WaitingList(server.http, "ahead")
+    eventually(lambda: ward.http.get(ward.path).is_success and ward.dates("offer") == {"a": date})
+    assert ward.case("a")["case"]["listed"] == ward.get("")["today"] < date
+    assert ward.refusal(event("clock.corrected")) == "the list's clock is not ahead"

@@ -65,7 +65,7 @@ class Run:
 
     def play(self):
         rng, services = self.rng, ["patient", "consent", "policy", "consent"]
-        self.send(self.hospital.settings())
+        self.send(self.hospital.settings(), source="/slotwise/gateway")
         for _ in range(STEPS):
             with self.horizons.open(LIST) as horizon:
                 check_schedule(horizon.schedule, rng)

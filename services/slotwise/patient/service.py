@@ -1,5 +1,6 @@
 """Drops repeats, folds health events into records, and forwards everything in order."""
 
+import datetime as dt
 from collections.abc import Sequence
 from hashlib import blake2b
 
@@ -9,12 +10,15 @@ from slotwise.booking.register import Register
 from slotwise.domain.errors import Rejected
 from slotwise.domain.values import Record
 from slotwise.messages import hospital
-from slotwise.messages.envelope import CLOCK_SOURCE, Message, Payload, Topic
+from slotwise.messages.envelope import CLOCK_SOURCE, Message, Payload, Topic, is_own
 from slotwise.messages.inputs import EventDropped
 from slotwise.runtime.erasure import mentions
 from slotwise.runtime.handlers import Emit, Fold
 
 REPEAT_WINDOW_EVENTS = 50_000
+# How far the first tick may be from the time that a list's creator gave. It may be long after,
+# as the gateways may have been down.
+_EARLIEST_TICK, _LATEST_TICK = -dt.timedelta(minutes=1), dt.timedelta(days=30)
 # Stored digests cover these even at their defaults. Never add to them.
 _ALWAYS_DIGESTED = {
     "case.listed": "complexity completeness listed earliest due minutes surgeon specialty"
@@ -90,7 +94,7 @@ class PatientState(Register):
                 raise Rejected("there is no such list")
             if message.time is None:
                 raise Rejected("the event that creates a list needs a `time`")
-            self.clock.update(now=message.time)
+            self.clock.update(now=message.time, is_hearsay=not is_own(message.source))
         # The ticker's own ticks are harmless to repeat, and would crowd the window.
         if message.source == CLOCK_SOURCE and not message.actor:
             return False
@@ -110,9 +114,27 @@ class PatientState(Register):
         return False
 
     def _apply(self, message: Message) -> list[Payload]:
-        if isinstance(message.data, hospital.ClockTicked) and message.source != CLOCK_SOURCE:
+        data = message.data
+        if isinstance(data, hospital.ClockTicked | hospital.ClockCorrected):
+            data = self._own_time(message, data)
+        return self.apply(data)
+
+    def _own_time(
+        self, message: Message, data: hospital.ClockTicked | hospital.ClockCorrected
+    ) -> Payload:
+        """Only a gateway's time counts. A sender that copies its source still states no edition."""
+        is_current = is_own(message.source) and message.edition >= 2
+        if isinstance(data, hospital.ClockCorrected):
+            if not is_current:
+                raise Rejected("a clock is corrected only through the API")
+            return hospital.ClockCorrected(now=message.time)
+        if message.source != CLOCK_SOURCE or (self.edition >= 2 and not is_current):
             raise Rejected("time is set from outside only under a manual clock")
-        return self.apply(message.data)
+        clock, is_tickers = self.clock.value, is_current and not message.actor
+        is_near = _EARLIEST_TICK <= data.now - clock.now <= _LATEST_TICK
+        if clock.is_hearsay and is_tickers and not is_near:
+            return hospital.ClockCorrected(now=data.now)
+        return data
 
 
 def _dropped(data: Payload, refusal: Rejected | None) -> Payload:

@@ -9,13 +9,38 @@ from slotwise.domain.entry import Entry
 from slotwise.domain.history import HISTORY_DAYS
 from slotwise.domain.records import Block
 from slotwise.domain.values import DAY_MINUTES
+from slotwise.domain.vocabulary import Cause
 from slotwise.messages import events
-from slotwise.messages.hospital import ClockTicked
+from slotwise.messages.hospital import ClockCorrected, ClockTicked
 
 
 @handles(ClockTicked)
 def tick(desk: Desk, event: ClockTicked) -> None:
     advance(desk, event.now)
+
+
+@handles(ClockCorrected)
+def correct(desk: Desk, event: ClockCorrected) -> None:
+    """Whatever waits for a wrong time in the future would otherwise wait for years."""
+    horizon, schedule, now = desk.horizon, desk.schedule, event.now or desk.now
+    today = schedule.settings.date_of(now)
+    if schedule.created_on == schedule.today:
+        schedule.created_on = today
+        horizon.head.update(created_on=today)
+    if now < desk.now:
+        schedule.today = today
+        horizon.clock.update(now=now, today=today, next_end=None)
+        since = horizon.replanning.value.outstanding_since
+        horizon.replanning.update(batch_open_at=None, outstanding_since=since and now)
+        keeping.let_go(desk, lambda _: True)
+        for date in [date for date in schedule.history if date > today]:
+            del horizon.history[date.isoformat()], schedule.history[date]
+        for case_id in sorted(schedule.offered):
+            offer = schedule.entries[case_id].offer
+            if offer and (offer.place.date - today).days > schedule.settings.horizon_days:
+                offers.close_offer(desk, case_id, Cause.SETTINGS_CHANGED)
+    advance(desk, now)
+    desk.needs_replan = True
 
 
 def advance(desk: Desk, now: dt.datetime) -> None:

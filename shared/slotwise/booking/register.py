@@ -34,6 +34,8 @@ class _Count(Record):
 
 class _Clock(Record):
     now: dt.datetime = EPOCH
+    # It is the time that the list's creator gave on Kafka, and no gateway has ticked since.
+    is_hearsay: bool = False
 
 
 class _Borrowed(MutableMapping[str, ListedCase]):
@@ -120,7 +122,9 @@ class Register(ListState):
                 amended = self._reconfigure(settings, changed, event.apply_targets)
                 return [*amended, ListRecorded(settings=changed, now=now)]
             case hospital.ClockTicked():
-                self.clock.update(now=max(now, event.now))
+                self.clock.update(now=max(now, event.now), is_hearsay=False)
+            case hospital.ClockCorrected():
+                return [*self._set_clock(event.now or now), event]
             case hospital.CaseListed() | hospital.CaseSet() if event.case_id not in self._cases:
                 if len(self._cases) >= MAX_OPEN_CASES:
                     raise Rejected(f"a list holds at most {MAX_OPEN_CASES:,} open cases")
@@ -170,6 +174,18 @@ class Register(ListState):
             self._revise(case_id, due=due)
             for case_id, case in sorted(self._cases.items())
             if (due := health.with_clock_stops(case, new).due) != case.due
+        ]
+
+    def _set_clock(self, now: dt.datetime) -> list[Payload]:
+        settings, clock = self.settings.value, self.clock.value
+        if now >= clock.now and not clock.is_hearsay:
+            raise Rejected("the list's clock is not ahead")
+        self.clock.update(now=now, is_hearsay=False)
+        wrong, today = settings.date_of(clock.now), settings.date_of(now)
+        return [
+            self._renew(fresh)
+            for _, case in sorted(self._cases.items())
+            if wrong != today and (fresh := health.redated(case, settings, wrong, today)) != case
         ]
 
     def _set_procedure(self, procedure: Procedure) -> list[Payload]:

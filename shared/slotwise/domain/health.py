@@ -66,6 +66,20 @@ def amend(
     return case if amended == case else amended.model_copy(update={"revision": case.revision + 1})
 
 
+def redated(case: ListedCase, settings: ListSettings, wrong: dt.date, today: dt.date) -> ListedCase:
+    """As if what happened to it while the clock stood at a wrong date had happened today."""
+    urgency = case.urgency
+    before = next((rise.urgency for rise in case.rises if rise.on == wrong), urgency)
+    listed = today if case.listed == wrong else case.listed
+    case = amend(case, {"urgency": before, "listed": listed}, settings, today)
+    case = amend(case, {"urgency": urgency}, settings, today)
+    # Under the first edition, a rise in urgency shows only in the due date that it gave.
+    due, target = case.target_due, settings.target(urgency)
+    if due and listed <= today and (due > today + target or due == wrong + target):
+        return with_clock_stops(case.model_copy(update={"target_due": today + target}), settings)
+    return case
+
+
 def retargeted(case: ListedCase, settings: ListSettings) -> ListedCase:
     """As if these targets had held since it was listed. A clinician's due date stays."""
     if case.target_due is None or any(rise.target_due is None for rise in case.rises):

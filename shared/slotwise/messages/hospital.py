@@ -385,6 +385,16 @@ class ClockTicked(HospitalEvent):
     now: Instant
 
 
+class ClockCorrected(HospitalEvent):
+    """Sets a clock that is ahead back to the gateway's time. It is taken only through the API."""
+
+    TYPE = "clock.corrected"
+    WORDING = "a correction of the clock"
+    PERMISSION = Permission.ADMINISTER
+
+    now: Instant | None = Field(None, description="Leave it out, as Slotwise fills it in.")
+
+
 class CaseClosed(Payload):
     """From consent, which alone sees a booked date pass: the health record can go."""
 

@@ -30,7 +30,8 @@ _MODULES = {
 def _public_topic(payload: type[Payload]) -> Topic | None:
     """None for what only Slotwise's own services say to each other."""
     if issubclass(payload, hospital.HospitalEvent | hospital.ListConfigured):
-        return None if payload is hospital.ClockTicked else Topic.HOSPITAL
+        sets_time = payload in (hospital.ClockTicked, hospital.ClockCorrected)
+        return None if sets_time else Topic.HOSPITAL
     return _MODULES.get(payload.__module__)
 
 
