@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from slotwise.formats.investigations import names_a_test
 from slotwise.formats.translation import Refusal, Translation
 
 # Anything else may be free text, and is stored only if the list has it already.
@@ -86,6 +87,8 @@ def doubt_of(
         return "its code is from LOINC, which names tests"
     if any(system in _CPT_SYSTEMS and _CPT_TEST.fullmatch(code) for code, system in codings):
         return "its CPT code is for imaging or a laboratory test"
+    if all(names_a_test(each.codes, each.texts, has_length=has_length) for each in services):
+        return "its name is that of a test"
     if translation.procedures and codings and not has_length:
         return "its procedure is not in the catalogue, and it gives no length"
     return None

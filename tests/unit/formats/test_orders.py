@@ -242,6 +242,10 @@ def test_an_older_version_of_a_resource_does_not_lower_an_urgency(feed):
         "OBR|1|||HB^^L^718-7^^LN\rSPM|1",
         "OBR|1|||85025^^C4",
         segment("OBR", f4="FBC", f24="HM"),
+        "OBR|1|||4711^Full blood count^L",
+        "OBR|1|||LFT",
+        "OBR|1|||Z9^Chest X-ray^99GH",
+        "OBR|1||77^LIS|4711",
         "RXO|1",
         "TQ1|||BID",
     ],
@@ -252,6 +256,29 @@ def test_an_order_that_may_be_no_operation_waits_and_follows_its_sender(feed, de
     assert (feed.open, waiting.urgency, waiting.listed) == ([], 3, day(0))
     feed.hl7(orm("ORC|CA|a"))
     assert not feed.memory.doubtful
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        "4711",
+        "HERN^Inguinal hernia^L",
+        "CRP^Cricopharyngeal pouch^L",
+        "K1^Knee washout and culture^L",
+        "M1^MRI under GA^L",
+        "L2^CT-guided ablation^L",
+        "P3^Plasma vaporisation of prostate^L",
+        "C1^CT scan^L\rTQ1|||||||||R||||60^min",
+    ],
+)
+def test_an_operation_under_a_local_code_is_listed(feed, named):
+    feed.hl7(orm("ORC|NW|a", f"OBR|1|||{named}"))
+    assert (feed.open, list(feed.memory.doubtful)) == (["a"], [])
+
+
+def test_a_request_that_only_names_a_test_waits(feed):
+    feed.fhir(service_request("a", code={"text": "Urine microscopy and culture"}))
+    assert (feed.open, list(feed.memory.doubtful)) == ([], ["a"])
 
 
 def test_a_laboratory_request_waits_unless_the_list_knows_its_code(feed):

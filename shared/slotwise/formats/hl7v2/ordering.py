@@ -38,6 +38,8 @@ _DIAGNOSTIC = re.compile(
     "AU|BG|BLB|CH|CP|CT|CUS|EC|EN|HM|ICU|IMM|LAB|MB|MCB|MYC|NMR|NMS|NRS|OSL|OUS|PF|PHR|PT|RAD|RC"
     "|RT|RUS|RX|SP|SR|TX|VR|VUS|XRC"
 )
+# The usual names of laboratory and imaging systems.
+_DIAGNOSTIC_SYSTEM = re.compile("LAB|LABORATORY|LIS|LIMS|PATHOLOGY|RIS|PACS|RADIOLOGY")
 _NO_OPERATION = ("RXO", "RXE", "RQD", "ODS", "ODT")
 
 
@@ -78,10 +80,12 @@ def _sign(line: _Line) -> str | None:
     """Of an order that is no operation."""
     group = line.group
     interval = group.first(("TQ1-3", "ORC-7.2", "OBR-27.2"))[1].strip('"').upper()
+    fillers = (group.get(path).upper() for path in ("MSH-5", "ORC-3.2", "OBR-3.2"))
     signs = {
         "it orders a drug, supplies or a diet": any(map(group.each, _NO_OPERATION)),
         "it is for a specimen": group.each("SPM") or group.get("OBR-15") or group.get("OBR-11"),
         "it is for a diagnostic department": _DIAGNOSTIC.fullmatch(group.get("OBR-24").upper()),
+        "it is for a diagnostic system": any(map(_DIAGNOSTIC_SYSTEM.fullmatch, fillers)),
         "it has results already": group.get("OBR-25").upper() in ("F", "C", "P", "A", "R"),
         "it repeats": interval not in ("", "ONCE", "1") or line.control == "PA",
     }
