@@ -127,6 +127,22 @@ tests:
               runbook_url: docs/monitoring.md#slotwiseconsumerlag
       - {alertname: SlotwiseConsumerLag, eval_time: 21m, exp_alerts: []}
 
+  - name: a short transaction, and then one that lasts until its time-out
+    interval: 1m
+    input_series:
+      - series: slotwise_open_transaction_seconds{job="slotwise", partition="3"}
+        values: 0 2 0 0 45 0x10
+    alert_rule_test:
+      - {alertname: SlotwiseOpenTransaction, eval_time: 3m, exp_alerts: []}
+      - alertname: SlotwiseOpenTransaction
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: slotwise, partition: "3", severity: critical, team: platform}
+            exp_annotations:
+              summary: A sender's open transaction has held up all events in partition 3.
+              runbook_url: docs/monitoring.md#slotwiseopentransaction
+      - {alertname: SlotwiseOpenTransaction, eval_time: 11m, exp_alerts: []}
+
   - name: plans are quick, slow and quick again
     interval: 1m
     input_series:

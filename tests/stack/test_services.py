@@ -74,6 +74,24 @@ def test_the_events_of_an_aborted_transaction_are_never_applied(site, ward):
     assert sorted(ward.cases()) == ["later", "yes"]
 
 
+def test_an_open_transaction_is_reported_and_what_it_held_up_follows_its_end(site, ward):
+    def seconds_held():
+        name = f'slotwise_open_transaction_seconds{{partition="{partition_of(ward.id, 2)}"}} '
+        return float(site["patient"].get("/metrics").text.partition(name)[2].split()[0])
+
+    with site.producer(transactional_id=ward.id, transaction_timeout_ms=600_000) as producer:
+        producer.init_transactions()
+        producer.begin_transaction()
+        topic, value = site.topic("hospital.events"), cloud_event(ward.id, case("slow"))
+        producer.send(topic, value, ward.id.encode()).get(60)
+        assert ward.http.post(f"{ward.path}/events", json=[case("urgent", 3)]).status_code == 202
+        until(lambda: "open transaction holds up" in site["patient"].log.read_text())
+        assert seconds_held() >= 5
+        assert ward.cases() == {}
+        producer.commit_transaction()
+    until(lambda: sorted(ward.cases()) == ["slow", "urgent"] and not seconds_held())
+
+
 def test_a_message_whose_key_is_not_its_list_is_set_aside_until_it_is_redriven(site, ward):
     other = site.api.new_list()
     site.publish(other.id, cloud_event(ward.id, case("a")))

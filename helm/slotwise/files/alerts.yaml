@@ -57,6 +57,17 @@ groups:
           summary: The consumer {{ $labels.consumer }} is more than 10,000 messages behind.
           runbook_url: docs/monitoring.md#slotwiseconsumerlag
 
+      - alert: SlotwiseOpenTransaction
+        # Over a few minutes, as a sender's time-out often ends it within one.
+        expr: |
+          max by (job, partition) (
+            max_over_time(slotwise_open_transaction_seconds{job="slotwise"}[5m])
+          ) > 10
+        labels: {severity: critical, team: platform}
+        annotations:
+          summary: A sender's open transaction has held up all events in partition {{ $labels.partition }}.
+          runbook_url: docs/monitoring.md#slotwiseopentransaction
+
       - alert: SlotwiseSlowPlans
         expr: |
           histogram_quantile(0.95, sum by (job, le) (

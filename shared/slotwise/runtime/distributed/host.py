@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
+from slotwise.messages.envelope import Topic
 from slotwise.runtime.distributed import loops
 from slotwise.runtime.distributed.agent import Agent, Refused
 from slotwise.runtime.distributed.backend import Distributed
@@ -14,6 +15,7 @@ from slotwise.runtime.distributed.log import LogReader
 from slotwise.runtime.distributed.partitions import Surroundings
 from slotwise.runtime.distributed.runner import Runner
 from slotwise.runtime.distributed.topics import partition_of
+from slotwise.runtime.distributed.transactions import TransactionWatch
 from slotwise.runtime.handlers import Consumer
 from slotwise.runtime.waiting import wait_in_threads
 
@@ -109,6 +111,10 @@ class Host:
         app = agent.app
         starting = asyncio.create_task(app.start())
         thread = self._spawn(runner.consumer.name, lambda: self._run(runner, agent))
+        if runner.consumer.topic is Topic.HOSPITAL:
+            partitions = self._backend.layouts[Topic.HOSPITAL].partitions
+            watch = TransactionWatch(self._backend.config, partitions)
+            self._spawn("transactions", lambda: watch.run(self._stopping))
         while not self._stopping.is_set():
             if starting.done():
                 starting.result()
