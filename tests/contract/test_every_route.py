@@ -17,26 +17,27 @@ from slotwise.runtime.embedded import Embedded
 from tests.support.access import client, csrf_header, link_to, new_token, signed_in
 from tests.support.server import block, case
 
-ROLES = ["viewer", "integration", "coordinator", "admin"]
+ROLES = ["viewer", "integration", "coordinator", "admin", "auditor"]
 # These hold no list's data. A route that is not here must name a permission.
 PUBLIC = re.compile(
     r"/|/healthz|/readyz|/metrics|/openapi\.json|/pages\.css|/favicon\.ico|/console/assets/.*"
     r"|/sign-in(/link/\{code\}|/oidc|/oidc/callback)?"
 )
 # What would do most harm if it were opened wider, stated apart from the code.
-LEAST_ROLE = {
-    "POST /v1/lists/{list_id}/events": "integration",
-    "POST /v1/lists/{list_id}/hl7": "integration",
+BESIDES_ADMIN = {
+    "POST /v1/lists/{list_id}/events": "coordinator integration",
+    "POST /v1/lists/{list_id}/hl7": "coordinator integration",
     "PUT /v1/lists/{list_id}": "coordinator",
     "PATCH /v1/lists/{list_id}": "coordinator",
     "GET /v1/lists/{list_id}/cases/{case_id}/link": "coordinator",
-    "GET /v1/lists/{list_id}/audit": "coordinator",
-    "GET /v1/lists/{list_id}/audit.csv": "admin",
-    "GET /v1/audit": "admin",
-    "GET /v1/audit.csv": "admin",
-    "GET /v1/tokens": "admin",
-    "POST /v1/tokens": "admin",
-    "DELETE /v1/tokens/{token_id}": "admin",
+    "GET /v1/lists/{list_id}/audit": "auditor coordinator",
+    "GET /v1/lists/{list_id}/cases/{case_id}/record": "auditor coordinator",
+    "GET /v1/lists/{list_id}/audit.csv": "auditor",
+    "GET /v1/audit": "auditor",
+    "GET /v1/audit.csv": "auditor",
+    "GET /v1/tokens": "",
+    "POST /v1/tokens": "",
+    "DELETE /v1/tokens/{token_id}": "",
 }
 SIGN_OUT = "DELETE /v1/session"
 
@@ -50,13 +51,12 @@ class Route(NamedTuple):
         return f"{self.method} {self.path}"
 
     @property
-    def role(self):
-        """The least role that the route asks for, or None if any will do."""
-        permissions = [guard.permission for guard in self.guards if guard.permission]
-        return max(permissions).role if permissions else None
+    def needs(self):
+        """Empty if any role on any list will do."""
+        return [guard.permission for guard in self.guards if guard.permission]
 
     def allows(self, role):
-        return self.role is None or ROLES.index(role) >= ROLES.index(self.role)
+        return all(role in permission.roles for permission in self.needs)
 
 
 def guards_of(dependant):
@@ -132,17 +132,19 @@ def test_a_route_or_a_mount_added_without_a_permission_is_noticed():
 
 
 def test_the_routes_that_could_do_most_harm_need_the_roles_that_are_documented(guarded):
-    roles = {str(route): route.role for route in guarded}
-    assert {route: roles.get(route) for route in LEAST_ROLE} == LEAST_ROLE
+    others = sorted({*ROLES} - {"admin"})
+    roles = {str(route): " ".join(filter(route.allows, others)) for route in guarded}
+    assert {route: roles.get(route) for route in BESIDES_ADMIN} == BESIDES_ADMIN
 
 
 def test_a_route_about_one_list_asks_for_a_role_on_that_list(guarded):
     assert [str(r) for r in guarded if "/lists/{" in r.path and "{list_id}" not in r.path] == []
-    assert [str(r) for r in guarded if "{list_id}" in r.path and r.role is None] == []
+    assert [str(r) for r in guarded if "{list_id}" in r.path and not r.needs] == []
 
 
-def test_a_viewer_can_replace_or_delete_nothing(server, guarded, ours):
-    http = client(server, new_token(server, "viewer")["token"])
+@pytest.mark.parametrize("role", ["viewer", "auditor"])
+def test_those_who_only_read_can_replace_or_delete_nothing(server, guarded, ours, role):
+    http = client(server, new_token(server, role)["token"])
     writes = [r for r in guarded if r.method in ("PUT", "PATCH", "DELETE") and str(r) != SIGN_OUT]
     assert {ask(http, route, ours.id) for route in writes} <= {403, 405}
 
@@ -165,7 +167,7 @@ def test_a_role_on_every_list_opens_just_its_own_routes(server, guarded, ours, r
 def test_a_role_on_one_list_opens_nothing_that_spans_all_lists(server, guarded, ours, role):
     http = client(server, new_token(server, role, [ours.id])["token"])
     expected = expecting(
-        guarded, lambda r: not r.role or ("{list_id}" in r.path and r.allows(role))
+        guarded, lambda r: not r.needs or ("{list_id}" in r.path and r.allows(role))
     )
     assert verdicts(http, guarded, ours.id) == expected
 
@@ -173,9 +175,9 @@ def test_a_role_on_one_list_opens_nothing_that_spans_all_lists(server, guarded, 
 @pytest.mark.parametrize("role", ROLES)
 def test_another_lists_token_opens_nothing_of_this_list(server, guarded, ours, role):
     http = client(server, new_token(server, role, [f"{ours.id}-other"])["token"])
-    assert verdicts(http, guarded, ours.id) == expecting(guarded, lambda r: r.role is None)
+    assert verdicts(http, guarded, ours.id) == expecting(guarded, lambda r: not r.needs)
     for route in guarded:
-        if route.role is None and route.method == "GET":
+        if not route.needs and route.method == "GET":
             page = http.get(route.path).text.replace(f"{ours.id}-other", "")
             assert ours.id not in page, route
 

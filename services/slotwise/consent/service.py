@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from slotwise.booking import replanning, shadowing, upgrades
 from slotwise.booking.desk import Desk
 from slotwise.messages import hospital, inputs
+from slotwise.messages.access import ActionNoted
 from slotwise.messages.envelope import Message, Payload, Topic
 from slotwise.messages.events import EventSettled, EventStatus, OfferMade
 from slotwise.messages.shadow import ComparisonMade
@@ -59,8 +60,10 @@ class ConsentState(Horizon, ListState):
             status=status,
             reason=reason,
             case_id=desk.subject or _case_id(message.data),
-            detail=message.data.DETAIL.format_map(vars(message.data)) or None,
+            detail=desk.detail,
         )
+        if self.edition >= 2:
+            _note_on_case(desk, settled)
         desk.emit(settled)
         if status == "rejected":
             id_clash = isinstance(message.data, inputs.EventDropped) and message.data.id_clash
@@ -75,6 +78,19 @@ class ConsentState(Horizon, ListState):
                 replan=self.replanning.value.wanted,
                 first_refusal=first.reason if first else None,
                 offers=_offers_made(desk) if status == "applied" else None,
+            )
+
+
+def _note_on_case(desk: Desk, settled: EventSettled) -> None:
+    """A case's record is made of the events about it, so it would miss an action that has none."""
+    case_id, is_rejected = settled.case_id, settled.status == "rejected"
+    if case_id in desk.horizon.entries or case_id in desk.horizon.closed:
+        is_repeat = settled.status == "duplicate" or type(desk.message.data) is inputs.CaseRecorded
+        if case_id and (is_rejected or not (is_repeat or case_id in desk.announced)):
+            detail = "; ".join(filter(None, (settled.detail, settled.reason))) or None
+            action = settled.event_type
+            desk.emit(
+                ActionNoted(case_id=case_id, action=action, is_rejected=is_rejected, detail=detail)
             )
 
 

@@ -9,14 +9,21 @@ from slotwise.domain.decision import Decision
 from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.records import Case
 from slotwise.domain.vocabulary import Cause
-from slotwise.explaining import files
-from slotwise.explaining.files import CaseFile, Grounds, Moment, MomentKind, Progress
+from slotwise.explaining import changes, files
+from slotwise.explaining.changes import Change
+from slotwise.explaining.files import CaseFile, Grounds, Moment, MomentKind, Progress, Shelved
 from slotwise.messages import events
+from slotwise.messages.access import AccessNoted, ActionNoted
 from slotwise.messages.envelope import Message, Topic, payload_types
+from slotwise.messages.hospital import ClockTicked
+from slotwise.messages.inputs import DraftProposed
 from slotwise.runtime import erasure
 from slotwise.runtime.handlers import Emit, Fold, ListState
+from slotwise.runtime.horizon import CLOSED_CASES_KEPT
+from slotwise.runtime.tables import Recent
 
 _PLANNER_ACTOR = "policy"
+_OWN_ACTIONS = (None, ClockTicked.TYPE, DraftProposed.TYPE)
 
 
 class _Update:
@@ -28,20 +35,36 @@ class _Update:
         self.file, self.event, self.message, self.number = file, event, message, number
         self.fields: dict[str, Any] = {"entry": event.entry, "sequence": number}
         self.grounds: Grounds | None = None
+        self.moment: Moment | None = None
+        if isinstance(event, events.BookingMade | events.BookingRetimed):
+            self.fields["room"] = event.block.room
+        elif event.entry.booked != file.entry.booked:
+            self.fields["room"] = None
 
     def note(self, kind: MomentKind, **details: Any) -> Moment:
-        message = self.message
-        if message.actor and message.actor != _PLANNER_ACTOR:
+        message, event = self.message, self.event
+        if message.actor not in ("", _PLANNER_ACTOR) or event.action not in _OWN_ACTIONS:
             details["event_id"] = message.causation_id or None
-        moment = Moment(
-            kind=kind, on=self.event.today, at=message.time, actor=message.actor, **details
-        )
-        moments = (*self.file.moments, moment)
-        self.fields["moments"] = moments[-files.MOMENTS_KEPT :]
-        self.fields["moments_omitted"] = self.file.moments_omitted + (
-            len(moments) > files.MOMENTS_KEPT
-        )
+        moment = Moment(kind=kind, on=event.today, at=message.time, actor=message.actor, **details)
+        in_full = {"action": event.action, "detail": event.detail, "changes": self._changes(kind)}
+        self.moment = moment.model_copy(update=in_full)
         return moment
+
+    def _changes(self, kind: MomentKind) -> tuple[Change, ...]:
+        """From how the case stood and how it stands, whatever the event was."""
+        event, file, zone = self.event, self.file, self.event.timezone
+        old, new = file.entry, event.entry
+        found = changes.of_record(None if kind == "listed" else old, new)
+        was = changes.place_text(old.booked, file.room, zone)
+        now = changes.place_text(new.booked, self.fields.get("room", file.room), zone)
+        if was != now:
+            found.append(Change(field="booking", old=was, new=now))
+        if isinstance(event, events.OfferMade):
+            offered = changes.place_text(event.offer.place, event.block.room, zone)
+            found.append(Change(field="offer", new=offered))
+        elif isinstance(event, events.CaseLeft) and event.actual_minutes:
+            found.append(Change(field="actual_minutes", new=event.actual_minutes))
+        return tuple(found)
 
     def decide(self, role: str, decision: Decision, cause: Cause, **details: Any) -> None:
         self.fields[role] = self.number
@@ -183,16 +206,22 @@ class Archive(ListState):
         # These stay serialised, which takes a fraction of the memory. `_close` bounds them.
         self._open = self.recent("open", CaseFile, sys.maxsize)
         self._closed = self.recent("closed", CaseFile, sys.maxsize)
+        self._shelved = self.recent("shelved", Shelved, sys.maxsize)
+        self._earlier = self.recent("earlier", Moment, sys.maxsize)
         self._grounds = self.recent("grounds", Grounds, sys.maxsize)
         self._progress = self.cell("progress", Progress())
 
     def handle(self, message: Message) -> Sequence[Emit]:
+        if isinstance(message.data, ActionNoted | AccessNoted):
+            if self.edition >= 2:
+                self._note(message.data, message)
+            return ()
         number = self._progress.value.events + 1
         self._progress.update(events=number, origin=message.origin)
         if isinstance(event := message.data, events.CaseForgotten):
             self._forget(event.case_id)
             if self.edition >= 2:
-                for table in (self._open, self._closed):
+                for table in (self._open, self._closed, self._shelved, self._earlier):
                     erasure.scrub(table, event.case_id)
         elif isinstance(event, events.CaseEvent):
             self._file(event, message, number)
@@ -212,21 +241,47 @@ class Archive(ListState):
                 grounds = grounds.model_copy(update={"on": drafted_on})
             self._grounds[str(number)] = grounds
             update.fields["grounds"] = self._prune(file.model_copy(update=update.fields), number)
+        if update.moment:
+            update.fields |= self._adding(case_id, file, update.moment)
         file = file.model_copy(update=update.fields)
         if isinstance(event, events.CaseLeft):
             self._close(case_id, file)
         else:
             self._open[case_id] = file
 
+    def _adding(self, case_id: str, file: CaseFile | Shelved, moment: Moment) -> dict[str, Any]:
+        """The file's fields with one more moment. The one that this pushes out is stored."""
+        moments, omitted = (*file.moments, moment), file.moments_omitted
+        if len(moments) > files.MOMENTS_KEPT:
+            self._earlier[files.earlier_key(case_id, omitted)] = moments[0]
+            moments, omitted = moments[1:], omitted + 1
+        return {"moments": moments, "moments_omitted": omitted}
+
+    def _note(self, noted: ActionNoted | AccessNoted, message: Message) -> None:
+        table: Recent[Any]
+        for table in (self._open, self._closed, self._shelved):
+            if noted.case_id and (file := table.get(noted.case_id)):
+                moment = Moment(
+                    kind="refused" if noted.is_rejected else "noted",
+                    on=message.time.date() if message.time else file.moments[-1].on,
+                    at=message.time,
+                    actor=message.actor,
+                    event_id=message.causation_id or None,
+                    action=noted.action,
+                    detail=noted.detail,
+                )
+                fields = self._adding(noted.case_id, file, moment)
+                table[noted.case_id] = file.model_copy(update=fields)
+
     def _reopen(self, entry: Entry) -> CaseFile:
         """A closed case that is listed anew keeps only its history."""
         old = self._closed.get(entry.case_id) if self.edition >= 2 else None
         if old and old.entry.case.serial == entry.case.serial:
             return self._closed.pop(entry.case_id)
-        self._forget(entry.case_id)
-        if old is None:
+        self._shelve(entry.case_id)
+        if (past := self._shelved.pop(entry.case_id, None)) is None:
             return CaseFile(entry=entry)
-        return CaseFile(entry=entry, moments=old.moments, moments_omitted=old.moments_omitted)
+        return CaseFile(entry=entry, moments=past.moments, moments_omitted=past.moments_omitted)
 
     def _grounds_of(self, file: CaseFile, entry: Entry) -> dict[str, int | None]:
         """The decisions behind places that are back, if they are still kept."""
@@ -255,16 +310,34 @@ class Archive(ListState):
             del self._open[case_id]
         self._closed[case_id] = file
         if len(self._closed) > files.CLOSED_FILES_KEPT:
-            self._forget(next(iter(self._closed)))
+            self._shelve(next(iter(self._closed)))
+        if len(self._shelved) > CLOSED_CASES_KEPT:
+            self._forget(next(iter(self._shelved)))
+
+    def _shelve(self, case_id: str) -> None:
+        """The planners' decisions go, and the history stays."""
+        if file := self._closed.get(case_id):
+            past = Shelved(moments=file.moments, moments_omitted=file.moments_omitted)
+            if self.edition < 2:
+                self._forget(case_id)
+            else:
+                self._drop_grounds(self._closed.pop(case_id))
+                self._shelved[case_id] = past
+
+    def _drop_grounds(self, file: CaseFile) -> None:
+        for number in file.grounds:
+            del self._grounds[str(number)]
 
     def _forget(self, case_id: str) -> None:
-        for table in (self._open, self._closed):
-            if case_id in table:
-                for number in table.pop(case_id).grounds:
-                    del self._grounds[str(number)]
+        for table in (self._open, self._closed, self._shelved):
+            if file := table.pop(case_id, None):
+                for index in range(file.moments_omitted):
+                    self._earlier.pop(files.earlier_key(case_id, index), None)
+                if isinstance(file, CaseFile):
+                    self._drop_grounds(file)
 
 
 CASE_EVENTS = frozenset(
     name for name, payload in payload_types().items() if issubclass(payload, events.CaseEvent)
 )
-ARCHIVE = Fold(files.FILES_FOLD, Topic.EVENTS, Archive, CASE_EVENTS | {events.CaseForgotten.TYPE})
+ARCHIVE = Fold(files.FILES_FOLD, Topic.EVENTS, Archive, files.FILED_TYPES)

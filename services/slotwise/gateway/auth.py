@@ -11,16 +11,19 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from slotwise.gateway.access.guard import guard_of
+from slotwise.gateway.access.refusals import Forbidden
 from slotwise.gateway.access.roles import Caller
 from slotwise.gateway.core import Event, Gateway
-from slotwise.gateway.problems import Problem, malformed
+from slotwise.gateway.problems import malformed
 from slotwise.messages.access import RESERVED_LISTS, Permission
 from slotwise.messages.hospital import HospitalEvent
 
 __all__ = [
     "Admin",
+    "Auditor",
     "Caller",
     "Coordinator",
+    "Overseer",
     "Permission",
     "Reader",
     "Reporter",
@@ -37,11 +40,8 @@ _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto
 def authorise(
     caller: Caller, permission: Permission, list_id: str | None, what: str = "this"
 ) -> None:
-    """The refusal is the same whether or not the list exists."""
     if not caller.may(permission, list_id):
-        role, where = caller.role_on(list_id), "this list" if list_id else "every list"
-        yours = f"yours is {role}" if role else "you have none"
-        raise Problem(403, f"{what} needs the role {permission.role} on {where}, and {yours}")
+        raise Forbidden(caller, permission, list_id, what)
 
 
 def authorise_events(caller: Caller, list_id: str, events: Iterable[Event]) -> None:
@@ -51,9 +51,10 @@ def authorise_events(caller: Caller, list_id: str, events: Iterable[Event]) -> N
     for index, event in enumerate(events):
         data = event.data
         permission = data.permission() if isinstance(data, HospitalEvent) else Permission.COORDINATE
-        if permission > Permission.REPORT:
+        if permission > Permission.REPORT and not caller.may(permission, list_id):
             pins = " with `pinned`" if "pinned" in data.model_fields_set else ""
-            authorise(caller, permission, list_id, f"event {index}, {data.TYPE}{pins},")
+            what, case_id = f"event {index}, {data.TYPE}{pins},", vars(data).get("case_id")
+            raise Forbidden(caller, permission, list_id, what, case_id)
 
 
 def readable_lists(gateway: Gateway, caller: Caller) -> list[str]:
@@ -82,3 +83,5 @@ Reader = Annotated[Caller, Depends(Requires(Permission.READ))]
 Reporter = Annotated[Caller, Depends(Requires(Permission.REPORT))]
 Coordinator = Annotated[Caller, Depends(Requires(Permission.COORDINATE))]
 Admin = Annotated[Caller, Depends(Requires(Permission.ADMINISTER))]
+Auditor = Annotated[Caller, Depends(Requires(Permission.AUDIT))]
+Overseer = Annotated[Caller, Depends(Requires(Permission.OVERSEE))]

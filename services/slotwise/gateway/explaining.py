@@ -47,7 +47,7 @@ class MomentView(Moment):
 
 class History(BaseModel):
     moments: list[MomentView] = Field(description="Oldest first.")
-    omitted: int = Field(description="Older ones, which are no longer kept.")
+    omitted: int = Field(description="Older ones, which release 0.1.0 did not keep.")
 
 
 class TraceView(BaseModel):
@@ -94,9 +94,10 @@ def reasons(gateway: Gateway, list_id: str, case_ids: Sequence[str]) -> dict[str
 
 
 async def history(gateway: Gateway, list_id: str, case_id: str) -> History:
-    file = (await _dossier(gateway, list_id, case_id)).file
+    await _dossier(gateway, list_id, case_id)
+    past = await asyncio.to_thread(files.read_history, gateway.backend, list_id, case_id)
     # An event may have left several lines, of which the last says what it came to.
-    last = {moment.event_id: moment for moment in file.moments}
+    last = {moment.event_id: moment for moment in past.moments}
 
     def find_undoable() -> list[Moment]:
         with gateway.horizon(list_id) as horizon:
@@ -109,9 +110,9 @@ async def history(gateway: Gateway, list_id: str, case_id: str) -> History:
     undoable = {id(moment) for moment in await asyncio.to_thread(find_undoable)}
     moments = [
         MomentView(**dict(moment), text=describe(moment), undoable=id(moment) in undoable)
-        for moment in file.moments
+        for moment in past.moments
     ]
-    return History(moments=moments, omitted=file.moments_omitted)
+    return History(moments=moments, omitted=past.omitted)
 
 
 async def trace(

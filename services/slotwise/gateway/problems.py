@@ -43,6 +43,9 @@ class Problem(Exception):
         super().__init__(detail)
         self.status, self.detail, self.headers, self.members = status, detail, headers, members
 
+    async def witness(self, request: Request) -> None:
+        """Called once before it is answered, in whatever form. A subclass may record it."""
+
     def response(self) -> JSONResponse:
         document = {
             "type": "about:blank",
@@ -94,7 +97,7 @@ def answering_with(page: Callable[[Request, Problem], Response]) -> type[APIRout
                 try:
                     return await handle(request)
                 except (Problem, Unavailable, RequestValidationError) as error:
-                    problem = as_problem(error)
+                    await (problem := as_problem(error)).witness(request)
                     response = page(request, problem)
                     response.headers.update(problem.headers or {})
                     return response
@@ -105,8 +108,9 @@ def answering_with(page: Callable[[Request, Problem], Response]) -> type[APIRout
 
 
 def install(app: FastAPI) -> None:
-    async def answer(_: Request, error: Exception) -> JSONResponse:
-        return as_problem(error).response()
+    async def answer(request: Request, error: Exception) -> JSONResponse:
+        await (problem := as_problem(error)).witness(request)
+        return problem.response()
 
     for kind in (Problem, Unavailable, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, answer)

@@ -99,6 +99,12 @@ class Desk:
     def now(self) -> dt.datetime:
         return self.horizon.clock.value.now
 
+    @property
+    def detail(self) -> str | None:
+        """What the audit trail says of the input, beside its type."""
+        data = self.message.data
+        return data.DETAIL.format_map(vars(data)) or None
+
     def open_case(self, case_id: str) -> Entry:
         if entry := self.schedule.entries.get(case_id):
             return entry
@@ -210,6 +216,8 @@ class Desk:
             today=self.schedule.today,
             timezone=settings.timezone,
             priority=settings.priority,
+            action=event_type_of(self.message.data),
+            detail=self.detail,
             **fields,
         )
         self.announced[entry.case_id] = data

@@ -2,18 +2,29 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal, NamedTuple
+
+from pydantic import field_serializer
 
 from slotwise.domain.decision import Decision
 from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.values import Record
 from slotwise.domain.vocabulary import Cause, Rule
-from slotwise.messages.envelope import Origin
+from slotwise.explaining.changes import Change
+from slotwise.messages.access import AccessNoted, ActionNoted
+from slotwise.messages.envelope import Origin, payload_types
+from slotwise.messages.events import CaseEvent, CaseForgotten
 from slotwise.runtime.ports import StateReader
 from slotwise.runtime.tables import parse_row
 
 FILES_FOLD = "explanation"
 WORDINGS_FOLD = "explanation-wordings"
+FILED_TYPES = frozenset(
+    name
+    for name, payload in payload_types().items()
+    if issubclass(payload, CaseEvent | CaseForgotten | ActionNoted | AccessNoted)
+)
+# In the file itself. Earlier ones are stored singly, so that no write grows with the history.
 MOMENTS_KEPT = 20
 # Besides those behind the case's present offer, booking and drafted move.
 DECISIONS_KEPT = 3
@@ -44,7 +55,11 @@ MomentKind = Literal[
     "told",
     "called",
     "date_released",
+    "refused",
+    "noted",
 ]
+# Nothing happened to the case, so these are in its record but not in its history.
+FOR_AUDITORS = ("refused", "noted")
 
 
 class Moment(Record):
@@ -68,6 +83,29 @@ class Moment(Record):
     reason: str | None = None
     # Of the event from outside that caused it.
     event_id: str | None = None
+    # That event's type, and what the audit trail says of it.
+    action: str | None = None
+    detail: str | None = None
+    changes: tuple[Change, ...] = ()
+
+
+class Shelved(Record):
+    """What stays of a closed case's file for as long as the list keeps the case."""
+
+    format: Literal[1] = 1
+    moments: tuple[Moment, ...]
+    moments_omitted: int
+
+    @field_serializer("moments")
+    def _briefly(self, moments: tuple[Moment, ...]) -> list[dict[str, Any]]:
+        return [moment.model_dump(mode="json", exclude_defaults=True) for moment in moments]
+
+
+class History(NamedTuple):
+    # Oldest first.
+    moments: list[Moment]
+    # The first release kept only the last twenty.
+    omitted: int
 
 
 class Grounds(Record):
@@ -105,6 +143,8 @@ class CaseFile(Record):
     urgency_change: tuple[int, int] | None = None
     moments: tuple[Moment, ...] = ()
     moments_omitted: int = 0
+    # Of its booking, when that was last announced.
+    room: str | None = None
 
     def caught_up_to(self, entry: Entry) -> "CaseFile":
         """The file for a state that its events have not led to, with only what must still hold."""
@@ -142,6 +182,28 @@ def read_file(store: StateReader, list_id: str, case_id: str) -> tuple[CaseFile 
     """The case's file, and whether it is open."""
     opened, closed = store.get(FILES_FOLD, list_id, [f"open/{case_id}", f"closed/{case_id}"])
     return parse_row(CaseFile, opened or closed), opened is not None
+
+
+def earlier_key(case_id: str, index: int) -> str:
+    return f"{index}/{case_id}"
+
+
+def read_record(store: StateReader, list_id: str, case_id: str) -> History:
+    """All that was done or tried about the case. It is empty if the case is unknown."""
+    keys = [f"{table}/{case_id}" for table in ("open", "closed", "shelved")]
+    opened, closed, shelved = store.get(FILES_FOLD, list_id, keys)
+    if not (file := parse_row(CaseFile, opened or closed) or parse_row(Shelved, shelved)):
+        return History([], 0)
+    keys = [f"earlier/{earlier_key(case_id, index)}" for index in range(file.moments_omitted)]
+    rows = store.get(FILES_FOLD, list_id, keys) if keys else []
+    earlier = [moment for row in rows if (moment := parse_row(Moment, row))]
+    return History([*earlier, *file.moments], file.moments_omitted - len(earlier))
+
+
+def read_history(store: StateReader, list_id: str, case_id: str) -> History:
+    """All that has happened to the case."""
+    moments, omitted = read_record(store, list_id, case_id)
+    return History([moment for moment in moments if moment.kind not in FOR_AUDITORS], omitted)
 
 
 def read_grounds(store: StateReader, list_id: str, file: CaseFile) -> Mapping[int, Grounds] | None:

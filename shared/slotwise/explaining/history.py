@@ -73,6 +73,10 @@ def describe(moment: Moment) -> str:
             return "A call to the patient got no answer."
         case "date_released":
             return f"{date} was released, and may be offered again."
+        case "refused":
+            return "This was refused."
+        case "noted":
+            return "Its details and dates stayed as they were."
 
 
 def _changes(moment: Moment) -> str:

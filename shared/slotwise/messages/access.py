@@ -18,7 +18,7 @@ REFUSALS_LIST = "slotwise.refusals"
 RESERVED_LISTS = (ACCESS_LIST, REFUSALS_LIST)
 MAX_SCOPE_LISTS = 1000
 
-Role = Literal["viewer", "integration", "coordinator", "admin"]
+Role = Literal["viewer", "auditor", "integration", "coordinator", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 Scope = Annotated[
     tuple[ListId, ...],
@@ -34,11 +34,30 @@ class Permission(IntEnum):
     # Decide: approve drafts, override, review, pin, change a list's settings.
     COORDINATE = 3
     ADMINISTER = 4
+    # Read the audit trail and cases' records.
+    AUDIT = 5
+    # Take a whole trail away, and read that of tokens and sign-ins.
+    OVERSEE = 6
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """Those that have it."""
+        return _HOLDERS[self]
 
     @property
     def role(self) -> Role:
         """The least role that has it."""
-        return ROLES[self - 1]
+        return self.roles[0]
+
+
+_HOLDERS: dict[Permission, tuple[Role, ...]] = {
+    Permission.READ: ROLES,
+    Permission.REPORT: ("integration", "coordinator", "admin"),
+    Permission.COORDINATE: ("coordinator", "admin"),
+    Permission.ADMINISTER: ("admin",),
+    Permission.AUDIT: ("auditor", "coordinator", "admin"),
+    Permission.OVERSEE: ("auditor", "admin"),
+}
 
 
 class Grant(Record):
@@ -88,11 +107,33 @@ class SessionEnded(Payload):
     session_id: str
 
 
+class ActionNoted(Payload):
+    """From consent, for a case's record: an event about it was rejected, or changed nothing."""
+
+    TYPE = "action.noted"
+
+    case_id: str
+    action: str
+    is_rejected: bool
+    detail: str | None = None
+
+
 class AccessNoted(Payload):
     """Something for the audit trail that changes no list, such as an export."""
 
     TYPE = "access.noted"
 
-    action: Literal["sign_in.refused", "link.issued", "audit.exported", "order.dismissed"]
+    action: Literal[
+        "sign_in.refused",
+        "request.refused",
+        "link.issued",
+        "audit.exported",
+        "record.exported",
+        "order.dismissed",
+    ]
     case_id: str | None = None
     detail: str | None = None
+
+    @property
+    def is_rejected(self) -> bool:
+        return self.action.endswith(".refused")

@@ -46,6 +46,9 @@ class CaseEvent(Payload):
     today: dt.date
     timezone: str
     priority: Priority
+    # The type of the input behind it, such as `draft.approved`, and its detail in the audit trail.
+    action: str | None = None
+    detail: str | None = None
 
 
 class CaseUpdated(CaseEvent):

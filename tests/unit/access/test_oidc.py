@@ -13,6 +13,7 @@ from tests.support.oidc import CLIENT_ID, CLIENT_SECRET, Provider, new_key
 ROLES = {
     "eye-bookings": {"role": "coordinator", "lists": ["eyes"]},
     "managers": {"role": "viewer"},
+    "governance": {"role": "auditor", "lists": ["hips"]},
     "platform": {"role": "admin"},
 }
 
@@ -59,6 +60,18 @@ def test_groups_become_roles_on_lists_and_any_gateway_can_finish(browser, start_
     # 404: allowed, but the list is not there.
     statuses = [other.get(f"/v1/lists/{name}/audit").status_code for name in ("eyes", "hips")]
     assert statuses == [404, 403]
+
+
+def test_an_auditors_group_adds_the_trail_of_its_own_lists_and_no_power_to_change(
+    browser, provider
+):
+    provider.claims["groups"] = ["eye-bookings", "governance"]
+    sign_in(browser)
+    exports = [browser.get(f"/v1/lists/{name}/audit.csv").status_code for name in ("hips", "eyes")]
+    assert exports == [404, 403]
+    csrf = {"X-CSRF-Token": browser.get("/v1/me").json()["csrf_token"]}
+    refused = browser.post("/v1/lists/hips/events", json=[], headers=csrf)
+    assert refused.json()["detail"].endswith("yours is auditor")
 
 
 def test_groups_that_the_id_token_lacks_are_asked_for_but_must_be_that_persons(browser, provider):

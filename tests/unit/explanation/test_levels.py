@@ -196,17 +196,17 @@ def test_what_is_kept_of_closed_cases_levels_off(ward, monkeypatch):
     for number in range(8):
         ward.given(case(f"c{number}"))
         ward.given(hospital.CaseWithdrawn(case_id=f"c{number}"))
-        sizes.append(len(ward.records()))
+        sizes.append(sum(not key.startswith("shelved/") for key in ward.records()))
     assert len(set(sizes[2:])) == 1
     assert ward.explain("c0").text == "Case c0 has left the list as withdrawn."
 
 
-def test_what_is_kept_of_one_case_levels_off(ward):
+def test_a_cases_decisions_level_off_and_its_history_is_whole(ward):
     ward.open(*map(block, range(1, 28)), case("a"))
     for _ in range(15):
         ward.answer(hospital.OfferDeclined, "a")
     history = asyncio.run(explaining.history(ward.gateway, LIST, "a"))
-    assert (len(history.moments), history.omitted) == (files.MOMENTS_KEPT, 32 - files.MOMENTS_KEPT)
+    assert (len(history.moments), history.omitted) == (32, 0)
     assert sum(key.startswith("grounds/") for key in ward.records()) == files.DECISIONS_KEPT
 
 

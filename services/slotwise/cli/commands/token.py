@@ -57,8 +57,9 @@ def run(args: argparse.Namespace) -> int:
         table = Table("Id", "Name", "Role", "Lists", "Expires", box=None, pad_edge=False)
         table.columns[0].no_wrap = True
         for token in _ask(args, "GET")["tokens"]:
-            lists, expires = token["lists"] or ["(all)"], token["expires_at"] or "never"
-            cells = token["token_id"], token["name"], token["role"], " ".join(lists), expires[:10]
+            lists, expires = token["lists"] or ["(all)"], (token["expires_at"] or "never")[:10]
+            expires += " (expired)" if token.get("expired") else ""
+            cells = token["token_id"], token["name"], token["role"], " ".join(lists), expires
             table.add_row(*map(Text, cells))
         Console().print(table)
     return 0

@@ -18,6 +18,7 @@ from slotwise.messages.access import REFUSALS_LIST, AccessNoted
 CSRF_HEADER = "X-CSRF-Token"
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _REFUSALS_NOTED_A_MINUTE = 10
+_FORBIDDEN_NOTED_AN_HOUR = 60
 # Each one is stored, and in time pushes an older session and audit entry out.
 _SIGN_INS_A_MINUTE = 120
 
@@ -28,6 +29,7 @@ class Guard:
         self.keyring = Keyring(gateway)
         self.provider = Provider(config, gateway.secret_key) if config.oidc_issuer else None
         self.patients = RateLimit(config.rate_limit_patients)
+        self.forbidden = RateLimit(_FORBIDDEN_NOTED_AN_HOUR, window_seconds=3600)
         self.is_https = (config.public_url or "").startswith("https://")
         self._gateway = gateway
         self._systems = RateLimit(config.rate_limit_systems)
@@ -41,20 +43,27 @@ class Guard:
     async def identify(self, request: Request, token: str | None) -> Caller:
         if token is not None:
             if not (caller := await self.keyring.bearer_of(token)):
-                await self.refuse(request, "a token that is wrong, expired or revoked")
+                await self.refuse_token(request, token)
                 raise _unknown("the token is wrong, has expired or has been revoked")
         elif not (caller := await self.session_of(request)):
             raise _unknown("sign in, or send a token as `Authorization: Bearer TOKEN`")
         elif request.method not in _SAFE_METHODS:
             sent = request.headers.get(CSRF_HEADER, "")
             if not compare_digest(sent.encode(), (caller.csrf_token or "").encode()):
-                raise Problem(403, f"send `csrf_token` from /v1/me in the header {CSRF_HEADER}")
+                advice = f"send `csrf_token` from /v1/me in the header {CSRF_HEADER}"
+                raise Problem(403, advice, code="csrf")
         is_system = any(grant.role in ("admin", "integration") for grant in caller.grants)
         (self._systems if is_system else self._people).count(caller.name)
         return caller
 
     async def session_of(self, request: Request) -> Caller | None:
         return await self.keyring.session_of(request.cookies.get(self._cookie, ""))
+
+    async def refuse_token(self, request: Request, token: str) -> None:
+        owner = await self.keyring.owner_if_expired(token)
+        await self.refuse(
+            request, f"{owner}, which has expired" if owner else "a token that is wrong or revoked"
+        )
 
     async def refuse(self, request: Request, what: str) -> None:
         """Count a credential that failed. Only failures are counted against an address, and

@@ -47,6 +47,10 @@ def _now() -> dt.datetime:
     return dt.datetime.now(dt.UTC)
 
 
+def has_expired(credential: Caller | access.TokenCreated) -> bool:
+    return credential.expires_at is not None and credential.expires_at <= _now()
+
+
 class Keyring:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
@@ -59,10 +63,16 @@ class Keyring:
     async def bearer_of(self, token: str) -> Caller | None:
         if compare_digest(token.encode(), self._gateway.admin_token.encode()):
             return self.admin
-        return await self._find(token, _TOKEN, self._read_token)
+        caller = await self._find(token, _TOKEN, self._read_token)
+        return None if caller and has_expired(caller) else caller
+
+    async def owner_if_expired(self, token: str) -> str | None:
+        caller = await self._find(token, _TOKEN, self._read_token)
+        return caller.name if caller and has_expired(caller) else None
 
     async def session_of(self, cookie: str) -> Caller | None:
-        return await self._find(cookie, _COOKIE, self._read_session)
+        caller = await self._find(cookie, _COOKIE, self._read_session)
+        return None if caller and has_expired(caller) else caller
 
     def tokens(self) -> list[access.TokenCreated]:
         """Those not revoked, oldest first. It blocks."""
@@ -129,8 +139,7 @@ class Keyring:
                 self._leases.clear()
             # Counted from before the read, which may have been slow.
             lease = self._leases[digest] = _Lease(caller, asked + LEASE_SECONDS)
-        expires_at = lease.caller.expires_at
-        return None if expires_at and expires_at <= _now() else lease.caller
+        return lease.caller
 
     def _get(self, key: str) -> bytes | None:
         return self._gateway.backend.get(ACCESS_FOLD, ACCESS_LIST, [key])[0]

@@ -1,11 +1,9 @@
-"""What each role may do. Each includes the one before it."""
+"""Who is calling, and what their roles let them do."""
 
 import datetime as dt
 from dataclasses import dataclass
 
-from slotwise.messages.access import Grant, Permission, Role
-
-_HIGHEST = {permission.role: permission for permission in Permission}
+from slotwise.messages.access import ROLES, Grant, Permission, Role
 
 
 @dataclass(frozen=True)
@@ -20,11 +18,12 @@ class Caller:
     session_id: str | None = None
     csrf_token: str | None = None
 
+    def _roles_on(self, list_id: str | None) -> list[Role]:
+        return [g.role for g in self.grants if g.lists is None or list_id in g.lists]
+
     def role_on(self, list_id: str | None) -> Role | None:
         """Their highest role on this list or, given None, on every list."""
-        roles = (g.role for g in self.grants if g.lists is None or list_id in g.lists)
-        return max(roles, key=_HIGHEST.__getitem__, default=None)
+        return max(self._roles_on(list_id), key=ROLES.index, default=None)
 
     def may(self, permission: Permission, list_id: str | None) -> bool:
-        role = self.role_on(list_id)
-        return role is not None and _HIGHEST[role] >= permission
+        return any(role in permission.roles for role in self._roles_on(list_id))

@@ -74,7 +74,7 @@ class AccessState(Tokens, ListState):
                 if self.edition >= 2:
                     self._trail.erase_mentions(data.case_id)
             case access.AccessNoted():
-                status = "rejected" if data.action == "sign_in.refused" else "applied"
+                status = "rejected" if data.is_rejected else "applied"
                 self._note(message, **dict(data), status=status)
             case access.TokenCreated() if data.token_id not in self.tokens:
                 self.tokens[data.token_id] = data

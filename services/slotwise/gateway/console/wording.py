@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from slotwise.domain import values
 from slotwise.domain.entry import Entry, MissReason, OverrideReason, Review, WithdrawalReason
-from slotwise.domain.fields import Column, columns_of
+from slotwise.domain.fields import Column, columns_of, sentence_case
 from slotwise.domain.records import Block, Case
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.vocabulary import Cause
@@ -82,6 +82,11 @@ CAUSES = {
     Cause.CANCELLED_ON_THE_DAY: "The hospital cancelled on the day",
     Cause.UNDONE: "A mistake was undone",
     Cause.REINSTATED: "Put back on the list",
+}
+_ACTIONS = {
+    "draft.proposed": "Planning",
+    "clock.ticked": "Time passed",
+    "case.amended": "Followed from a change to the list",
 }
 count, long_day = words.counted, words.long_day
 
@@ -162,6 +167,11 @@ def shift(before: dt.date, after: dt.date) -> str:
 
 def approved(offers: int) -> str:
     return "Approved. The offer is out." if offers == 1 else f"Approved. {offers:,} offers are out."
+
+
+def action(name: str) -> str:
+    """`Draft approved`, from an event's type."""
+    return _ACTIONS.get(name) or sentence_case(name.replace(".", " "))
 
 
 def review(entry: Entry) -> str:

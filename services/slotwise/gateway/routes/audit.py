@@ -1,23 +1,25 @@
-"""Reading and exporting the audit trails: one for each list, and two for access itself."""
+"""Reading and exporting the audit trails, of each list and of access, and a case's record."""
 
 import asyncio
+from collections.abc import Iterable
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
-from slotwise.formats.exports.spreadsheets import Cell, to_csv
-from slotwise.gateway.access.searches import REFUSALS_MEANING, AccessSearch, Search
-from slotwise.gateway.access.trail import AuditEntry, read_trail
-from slotwise.gateway.auth import Admin, Caller, Coordinator
+from slotwise.formats.exports.spreadsheets import Cell
+from slotwise.gateway.access.records import CaseRecord, RecordLine, record_of
+from slotwise.gateway.access.searches import AccessFilter, AccessSearch, AuditLine, Filter, Search
+from slotwise.gateway.auth import Auditor, Caller, Overseer
 from slotwise.gateway.core import Gateway, GatewayDep, ListPath
-from slotwise.messages.access import ACCESS_LIST, REFUSALS_LIST, AccessNoted
+from slotwise.gateway.downloads import Suffix, spreadsheet
+from slotwise.messages.access import AccessNoted
 
 router = APIRouter(prefix="/v1", tags=["Audit"])
 
 
 class AuditPage(BaseModel):
-    entries: list[AuditEntry]
+    entries: list[AuditLine]
     next: str | None
 
 
@@ -30,24 +32,48 @@ async def read_list_trail(
     list_id: ListPath,
     request: Request,
     gateway: GatewayDep,
-    _: Coordinator,
+    _: Auditor,
     search: Annotated[Search, Query()],
 ) -> AuditPage:
-    """Who did what on this list, latest first. It can be a moment behind the list."""
+    """Who did what on this list, latest first."""
     await gateway.require_list(list_id)
     return await asyncio.to_thread(_page, gateway, list_id, search, request)
 
 
 @router.get("/lists/{list_id}/audit.csv", response_class=CsvResponse)
-async def export_list_trail(list_id: ListPath, gateway: GatewayDep, caller: Admin) -> Response:
-    """All that is kept of this list's trail, oldest first."""
+async def export_list_trail(
+    list_id: ListPath, gateway: GatewayDep, caller: Overseer, wanted: Annotated[Filter, Query()]
+) -> Response:
+    """All that is kept of this list's trail and passes the filter, oldest first."""
     await gateway.require_list(list_id)
-    return await _export(gateway, list_id, caller)
+    return await _export(gateway, list_id, wanted, caller)
+
+
+@router.get("/lists/{list_id}/cases/{case_id:id}/record")
+async def read_record(
+    list_id: ListPath, case_id: str, gateway: GatewayDep, _: Auditor
+) -> CaseRecord:
+    """All that was done to the case or tried, by whom, and what it changed."""
+    await gateway.require_list(list_id)
+    return await asyncio.to_thread(record_of, gateway, list_id, case_id)
+
+
+@router.get("/lists/{list_id}/cases/{case_id:id}/record.{suffix}", response_class=Response)
+async def export_record(
+    list_id: ListPath, case_id: str, suffix: Suffix, gateway: GatewayDep, caller: Auditor
+) -> Response:
+    record = await read_record(list_id, case_id, gateway, caller)
+    await gateway.log(list_id, AccessNoted(action="record.exported", case_id=case_id), caller.name)
+    headings = ["case_id", *RecordLine.model_fields]
+    rows = ([case_id, *_cells(line)] for line in record.entries)
+    # A file's name lingers in lists of downloads, so it does not name the case.
+    name = f"case-record-{list_id}.{suffix}"
+    return await asyncio.to_thread(spreadsheet, name, "Record", headings, rows)
 
 
 @router.get("/audit")
 def read_access_trail(
-    request: Request, gateway: GatewayDep, _: Admin, search: Annotated[AccessSearch, Query()]
+    request: Request, gateway: GatewayDep, _: Overseer, search: Annotated[AccessSearch, Query()]
 ) -> AuditPage:
     """Tokens, sign-ins and sign-outs, latest first."""
     return _page(gateway, search.trail, search, request)
@@ -55,11 +81,9 @@ def read_access_trail(
 
 @router.get("/audit.csv", response_class=CsvResponse)
 async def export_access_trail(
-    gateway: GatewayDep,
-    caller: Admin,
-    refusals: Annotated[bool, Query(description=REFUSALS_MEANING)] = False,
+    gateway: GatewayDep, caller: Overseer, wanted: Annotated[AccessFilter, Query()]
 ) -> Response:
-    return await _export(gateway, REFUSALS_LIST if refusals else ACCESS_LIST, caller)
+    return await _export(gateway, wanted.trail, wanted, caller)
 
 
 def _page(gateway: Gateway, list_id: str, search: Search, request: Request) -> AuditPage:
@@ -70,14 +94,14 @@ def _page(gateway: Gateway, list_id: str, search: Search, request: Request) -> A
     return AuditPage(entries=entries, next=following)
 
 
-async def _export(gateway: Gateway, list_id: str, caller: Caller) -> Response:
+async def _export(gateway: Gateway, list_id: str, wanted: Filter, caller: Caller) -> Response:
+    rows = map(_cells, wanted.lines(gateway.backend, list_id, latest_first=False))
+    name, headings = f"audit-{list_id}.csv", list(AuditLine.model_fields)
+    file = await asyncio.to_thread(spreadsheet, name, "Audit", headings, rows)
     await gateway.log(list_id, AccessNoted(action="audit.exported"), caller.name)
-    rows = map(_row, read_trail(gateway.backend, list_id, latest_first=False))
-    text = await asyncio.to_thread(to_csv, list(AuditEntry.model_fields), rows)
-    disposition = f'attachment; filename="audit-{list_id}.csv"'
-    # Without the byte-order mark, Excel garbles names such as Müller.
-    return CsvResponse(text.encode("utf-8-sig"), headers={"Content-Disposition": disposition})
+    return file
 
 
-def _row(entry: AuditEntry) -> list[Cell]:
-    return list(entry.model_dump(mode="json").values())
+def _cells(line: AuditLine | RecordLine) -> Iterable[Cell]:
+    changes = "; ".join(map(str, line.changes))
+    return (line.model_dump(mode="json", exclude={"changes"}) | {"changes": changes}).values()

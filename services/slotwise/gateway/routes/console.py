@@ -6,6 +6,7 @@ from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
 from slotwise.gateway.access.guard import GuardDep
+from slotwise.gateway.access.keyring import has_expired
 from slotwise.gateway.auth import Admin, SignedIn, readable_lists
 from slotwise.gateway.console import cases, queue
 from slotwise.gateway.console.pages import Page, assets, assets_version, page_router
@@ -51,4 +52,6 @@ def show_lists(request: Request, gateway: GatewayDep, caller: SignedIn) -> Respo
 @router.get("/console/tokens")
 def show_tokens(request: Request, gateway: GatewayDep, guard: GuardDep, caller: Admin) -> Response:
     tokens, lists = guard.keyring.tokens(), gateway.list_ids()
-    return Page(request, caller).render("tokens.html", tokens=tokens, lists=lists)
+    return Page(request, caller).render(
+        "tokens.html", tokens=tokens, lists=lists, has_expired=has_expired
+    )

@@ -5,20 +5,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from slotwise.formats.exports import listing
-from slotwise.formats.exports.spreadsheets import to_csv, to_xlsx
 from slotwise.gateway.auth import Reader
 from slotwise.gateway.core import GatewayDep, ListPath
+from slotwise.gateway.downloads import Suffix, download, spreadsheet
 from slotwise.gateway.integrations.states import states_of
 from slotwise.messages.mappings import Kind
 
 router = APIRouter(prefix="/v1/lists/{list_id}/exports", tags=["Files"])
-
-_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-
-
-def _download(data: bytes, media_type: str, filename: str) -> Response:
-    disposition = f'attachment; filename="{filename}"'
-    return Response(data, media_type=media_type, headers={"Content-Disposition": disposition})
 
 
 @router.get("/schedule.ics", response_class=Response)
@@ -36,14 +29,14 @@ def export_calendar(
     with states_of(gateway).diary(list_id) as diary, gateway.horizon(list_id) as horizon:
         schedule, now = horizon.schedule, horizon.clock.value.now
         wanted = list(diary.calendar(schedule, listing.appointments(schedule), surgeon, room))
-    return _download(to_ical(list_id, wanted, now), "text/calendar", f"{list_id}.ics")
+    return download(to_ical(list_id, wanted, now), "text/calendar", f"{list_id}.ics")
 
 
 @router.get("/{kind}.{suffix}", response_class=Response)
 def export_table(
     list_id: ListPath,
     kind: Literal[Kind, "closed"],
-    suffix: Literal["csv", "xlsx"],
+    suffix: Suffix,
     gateway: GatewayDep,
     _: Reader,
 ) -> Response:
@@ -57,11 +50,6 @@ def export_table(
         else:
             grid = listing.grid(horizon, kind)
     filename, left_out = f"{list_id}-{kind}.{suffix}", listing.LEFT_OUT.get(kind, "other tables")
-    if suffix == "xlsx":
-        about = f"This export leaves out {left_out}."
-        response = _download(to_xlsx(kind.title(), *grid, about), _XLSX, filename)
-    else:
-        # Without a byte-order mark, Excel takes UTF-8 for the local code page.
-        response = _download(to_csv(*grid).encode("utf-8-sig"), "text/csv", filename)
+    response = spreadsheet(filename, kind.title(), *grid, f"This export leaves out {left_out}.")
     response.headers["Slotwise-Leaves-Out"] = left_out
     return response

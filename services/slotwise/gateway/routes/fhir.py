@@ -69,7 +69,7 @@ class _FhirRoute(APIRoute):
                 issue = ("error", code, str(refusal), refusal.where)
                 return FhirResponse(operation_outcome([issue]), status)
             except (Problem, Unavailable, HTTPException, RequestValidationError) as error:
-                problem = as_problem(error)
+                await (problem := as_problem(error)).witness(request)
                 issue = (
                     "error",
                     _PROBLEM_CODES.get(problem.status, "exception"),

@@ -69,7 +69,7 @@ async def sign_in_with_token(request: Request, guard: GuardDep) -> Response:
     if not (token := (await read_form(request)).get("token")):
         raise Problem(401, "Enter your access token.")
     if not (caller := await guard.keyring.bearer_of(token)):
-        await guard.refuse(request, "a token that is wrong, expired or revoked")
+        await guard.refuse_token(request, token)
         raise Problem(401, "That token is wrong, has expired or has been revoked.")
     return await _admit(request, caller, "token", _next_path(request))
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from slotwise.domain.values import Name
 from slotwise.gateway.access.guard import GuardDep
+from slotwise.gateway.access.keyring import has_expired
 from slotwise.gateway.auth import Admin
 from slotwise.gateway.bodies import documented, read_model
 from slotwise.gateway.problems import Problem
@@ -32,6 +33,7 @@ class TokenView(BaseModel):
     created_by: str
     created_at: dt.datetime
     expires_at: dt.datetime | None
+    expired: bool
 
 
 class NewToken(TokenView):
@@ -43,7 +45,8 @@ class Tokens(BaseModel):
 
 
 def _fields(token: TokenCreated) -> dict[str, Any]:
-    return token.model_dump(exclude={"digest", "grant"}) | token.grant.model_dump()
+    own = token.model_dump(exclude={"digest", "grant"})
+    return own | token.grant.model_dump() | {"expired": has_expired(token)}
 
 
 @router.get("")

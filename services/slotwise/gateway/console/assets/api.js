@@ -19,14 +19,31 @@ export class NoReply extends Refusal {
   title = "It is not known whether this was saved";
 }
 
+/** The person has signed in again in another tab, which changed the guard against forgery. */
+class OldSession extends Refusal {}
+
 /** The person was asked, and chose not to go on. */
 export class WentBack extends Error {}
 
 export const api = document.body.dataset.api;
 export const here = api.replace("/v1/", "/console/");
 
-export async function call(method, url, body, extraHeaders = {}) {
-  const csrf = document.querySelector('meta[name="csrf"]').content;
+const csrfTag = document.querySelector('meta[name="csrf"]');
+
+export async function call(...request) {
+  try {
+    return await callOnce(...request);
+  } catch (error) {
+    if (!(error instanceof OldSession)) throw error;
+  }
+  const me = await callOnce("GET", "/v1/me");
+  csrfTag.content = me.csrf_token;
+  document.querySelector(".account .who").textContent = me.name;
+  return callOnce(...request);
+}
+
+async function callOnce(method, url, body, extraHeaders = {}) {
+  const csrf = csrfTag.content;
   const headers = { "X-CSRF-Token": csrf, ...extraHeaders };
   if (body !== undefined && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
@@ -48,6 +65,7 @@ export async function call(method, url, body, extraHeaders = {}) {
   if (response.status === 401 && csrf) {
     throw new Refusal("You have been signed out. Sign in again in another tab, then try again.");
   }
+  if (answer.code === "csrf") throw new OldSession("Your sign-in has just changed. Try again.");
   const detail = answer.detail ?? `The server answered ${response.status}.`;
   throw new Refusal(detail, answer.errors, response.status);
 }

@@ -63,13 +63,7 @@ async function request(known) {
   }
 }
 
-function parse(text) {
-  const fresh = new DOMParser().parseFromString(text, "text/html");
-  // Signing in again in another tab changes the token that guards against forged requests.
-  const csrf = 'meta[name="csrf"]';
-  document.querySelector(csrf).content = fresh.querySelector(csrf).content;
-  return fresh;
-}
+const parse = (text) => new DOMParser().parseFromString(text, "text/html");
 
 /** This page as the server would show it now. */
 export async function fetchPage() {
