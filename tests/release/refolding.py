@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from slotwise.domain.editions import dump_record
 from slotwise.messages.envelope import Topic
 from slotwise.runtime.distributed.snapshots import Snapshots
 from slotwise.runtime.folding import Folder, Incoming, Save, Step
@@ -111,7 +112,7 @@ def _disagreements(fold, logs, saved, messages):
             yield from differences(event, today[event_id], f"{name} ", reworded={"schemaversion"})
     for list_id, released in logs.records[fold.name].items():
         own, name = records.get(list_id, {}), f"list {list_id}: {fold.name}'s records"
-        yield from differences(_parsed(released), _parsed(own), name)
+        yield from differences(_parsed(released), _with_defaults(fold, own), name)
         tables = {key.partition("/")[0] for key in released}
         more = (key for key in own if key not in released and key.partition("/")[0] in tables)
         yield from (f"{name} now hold {key}" for key in more)
@@ -119,6 +120,17 @@ def _disagreements(fold, logs, saved, messages):
 
 def _parsed(records):
     return {key: json.loads(value) for key, value in records.items()}
+
+
+def _with_defaults(fold, records):
+    """As they are read. Rows of `[sequence, record]` are stored without their defaults."""
+    (state := fold.create()).load(records)
+    parsed = _parsed(records)
+    for key, row in parsed.items():
+        if isinstance(row, list):
+            table, _, name = key.partition("/")
+            row[1] = json.loads(dump_record(state._tables[table][name]))
+    return parsed
 
 
 def check_refolding(partitions, folds, *, from_snapshot=False):

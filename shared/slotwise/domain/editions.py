@@ -69,8 +69,9 @@ def _step(kind: Any, data: Any, step: int) -> Any:
     return data
 
 
-def dump_record(record: BaseModel) -> bytes:
-    rest = record.__pydantic_serializer__.to_json(record)[1:]
+def dump_record(record: BaseModel, *, lean: bool = False) -> bytes:
+    """`lean` leaves the defaults out, which is slower and far shorter."""
+    rest = record.__pydantic_serializer__.to_json(record, exclude_defaults=lean)[1:]
     return b'{"_edition":%d%b%b' % (EDITION, b"" if rest == b"}" else b",", rest)
 
 

@@ -159,7 +159,7 @@ def encode(message: Message) -> bytes:
         "more": message.more,
         "recipient": message.recipient,
     }
-    return orjson.dumps(
+    encoded = orjson.dumps(
         {
             "specversion": "1.0",
             "id": message.id,
@@ -173,6 +173,8 @@ def encode(message: Message) -> bytes:
             "data": orjson.Fragment(message.data.to_json()),
         }
     )
+    # orjson keeps its whole buffer, which is several times the size of most messages.
+    return bytes(memoryview(encoded))
 
 
 def structured(headers: Iterable[tuple[str, bytes | None]], value: bytes) -> bytes:

@@ -2,11 +2,13 @@
 
 import datetime as dt
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from slotwise.domain.decision import Choice, Decision, Draft, Move, Unplaced
 from slotwise.domain.entry import Entry, Offer, Placement
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.values import EPOCH
+from slotwise.domain.vocabulary import Rule
 from slotwise.planning.grouping import for_now, group_moves
 from slotwise.planning.planner import Plan, Planner, Problem
 from slotwise.planning.reach import Reach
@@ -21,12 +23,27 @@ def make_draft(planner: Planner, problem: Problem) -> Draft:
     return _draft(planner.name, problem, plan, problem.schedule.waiting)
 
 
+class _Last(NamedTuple):
+    """As much of a draft as the next one needs."""
+
+    moved: list[str]
+    unplaced: dict[str, Rule]
+    held: Mapping[str, int]
+    unopened: tuple[str, ...]
+
+    @classmethod
+    def of(cls, draft: Draft) -> "_Last":
+        moved = [move.case_id for group in draft.groups for move in group]
+        unplaced = {each.case_id: each.reason for each in draft.unplaced}
+        return cls(moved, unplaced, draft.held, draft.unopened)
+
+
 class Drafter:
     """Drafts for one list, time after time, and works only on what has changed since the last."""
 
     def __init__(self, planner: Planner) -> None:
         self.planner = planner
-        self._kept: tuple[Room, Reach, Draft] | None = None
+        self._kept: tuple[Room, Reach, _Last] | None = None
 
     def draft(self, schedule: Schedule, changed: frozenset[str] | None) -> Draft:
         # Put back only on success, so that a failure cannot leave it half updated.
@@ -34,16 +51,15 @@ class Drafter:
         if kept is None or changed is None or kept[0].schedule is not schedule:
             problem = Problem(schedule)
             draft = make_draft(self.planner, problem)
-            self._kept = problem.room, Reach(problem.room), draft
+            self._kept = problem.room, Reach(problem.room), _Last.of(draft)
             return draft
 
         room, reach, last = kept
         # The last draft may be waiting for approval, or never have arrived.
-        again = [move.case_id for group in last.groups for move in group]
-        again += [
-            each.case_id
-            for each in last.unplaced
-            if (entry := schedule.entries.get(each.case_id)) and entry.unplaced != each.reason
+        again = last.moved + [
+            case_id
+            for case_id, reason in last.unplaced.items()
+            if (entry := schedule.entries.get(case_id)) and entry.unplaced != reason
         ]
         reached = reach.after(changed, again)
         problem = Problem(schedule, changed=changed, reach=reached, kept_room=room)
@@ -53,7 +69,7 @@ class Drafter:
         altered.update(place.block_id for place in plan.places.values())
         reached |= reach.around(room.column[b] for b in altered if b in room.column)
         draft = _draft(self.planner.name, problem, plan, schedule.waiting & reached)
-        self._kept = room, reach, draft
+        self._kept = room, reach, _Last.of(draft)
         return draft
 
 
@@ -98,13 +114,15 @@ def _draft(planner: str, problem: Problem, plan: Plan, to_explain: set[str]) -> 
     places: Mapping[str, Placement] = {c: to for group in groups for c, to in group.items()}
     reasons = Reasons(Sketch.of(schedule, places, problem.room), plan.held, plan.unopened)
 
+    # On a long list most have the same reasons, and share one record of them.
+    plain: dict[int, Decision] = {}
+
     def decision(entry: Entry, before: dt.date | None = None) -> Decision:
-        return Decision(
-            planner=planner,
-            weights=plan.weights,
-            choice=plan.choices.get(entry.case_id),
-            obstacles=reasons.obstacles(entry, before),
-        )
+        choice, obstacles = plan.choices.get(entry.case_id), reasons.obstacles(entry, before)
+        if choice is None and (known := plain.get(id(obstacles))):
+            return known
+        made = Decision(planner=planner, weights=plan.weights, choice=choice, obstacles=obstacles)
+        return made if choice else plain.setdefault(id(obstacles), made)
 
     moves, unplaced = {}, {}
     entries = [schedule.entries[case_id] for case_id in sorted(to_explain | places.keys())]

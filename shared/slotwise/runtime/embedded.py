@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 RETENTION_DAYS = 7
 _PAGE = 500
 # Of a consumer's unread messages. It reads any more from the log when their turn comes.
-_HELD_BYTES = 64_000_000
+_HELD_BYTES = 12_000_000
 _TRIM_SECONDS = 300
 _RETRY_SECONDS = 1
 _STOP_SECONDS = 5

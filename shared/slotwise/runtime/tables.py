@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, MutableMapping, ValuesView
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, Generic, TypeVar, cast
 from weakref import WeakValueDictionary
@@ -21,6 +22,18 @@ _written: WeakValueDictionary[tuple[type, bytes], Any] = WeakValueDictionary()
 
 def _digest(raw: bytes) -> bytes:
     return blake2b(raw, digest_size=16).digest()
+
+
+@lru_cache(maxsize=4096)
+def _shared(names: frozenset[str]) -> set[str]:
+    return set(names)
+
+
+def _slimmed(record: T) -> T:
+    """The set of given fields is most of a record's size, and pydantic copies it to change it."""
+    given = _shared(frozenset(record.model_fields_set))
+    object.__setattr__(record, "__pydantic_fields_set__", given)
+    return record
 
 
 class Table(MutableMapping[str, T]):
@@ -63,13 +76,13 @@ class Table(MutableMapping[str, T]):
             self._rows.pop(key, None)
         else:
             shared = _written.get((self._model, _digest(raw)))
-            self._rows[key] = load_record(self._model, raw) if shared is None else shared
+            self._rows[key] = _slimmed(load_record(self._model, raw)) if shared is None else shared
 
     def dump(self, key: str) -> bytes | None:
         if (record := self._rows.get(key)) is None:
             return None
         raw = dump_record(record)
-        _written[type(record), _digest(raw)] = record
+        _written[type(record), _digest(raw)] = _slimmed(record)
         return raw
 
 
@@ -103,7 +116,7 @@ class Recent(MutableMapping[str, T]):
     def __setitem__(self, key: str, value: T) -> None:
         rows = self._ordered()
         sequence = self._sequence(next(reversed(rows.values()))) + 1 if rows else 0
-        rows[key] = b"[%d,%b]" % (sequence, dump_record(value))
+        rows[key] = b"[%d,%b]" % (sequence, dump_record(value, lean=True))
         rows.move_to_end(key)
         self.changed.add(key)
         while len(rows) > self._limit:

@@ -77,7 +77,8 @@ def test_a_renamed_field_is_read_from_messages_stores_and_backups(tmp_path, monk
         return {"surgeon" if name == "doctor" else name: value for name, value in fields.items()}
 
     with monkeypatch.context() as before, closing(Embedded(tmp_path, services)) as runtime:
-        before.setattr(tables, "dump_record", lambda r: as_written_before(editions.dump_record(r)))
+        dump = editions.dump_record
+        before.setattr(tables, "dump_record", lambda r, **_: as_written_before(dump(r)))
         before.setattr(runtime, "drain", lambda: [runtime.advance(f.name) for f in runtime.folds()])
         send(runtime, hospital.ListConfigured(planner="fifo"), block(2, cases=5))
         send(runtime, case("a", surgeon="s1"), case("gone", surgeon="s2"))
