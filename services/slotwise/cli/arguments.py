@@ -6,7 +6,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from slotwise.domain.settings import URGENCIES
 from slotwise.domain.values import LIST_ID_PATTERN, parse_date, parse_instant
+from slotwise.formats.tables.urgency import urgency_of
 
 
 def date(text: str) -> dt.date:
@@ -41,6 +43,19 @@ def whole(low: int, high: int) -> Callable[[str], int]:
         return int(text)
 
     return number
+
+
+def days_by_urgency(text: str) -> dict[str, int]:
+    found = {}
+    for pair in text.replace(",", " ").split():
+        label, _, days = pair.partition("=")
+        urgency = label if label in URGENCIES else urgency_of(label, {})
+        if urgency is None or not days.isdecimal() or str(urgency) in found:
+            raise argparse.ArgumentTypeError(
+                f"{pair!r}: give each urgency once, with its days, as in routine=21,soon=14"
+            )
+        found[str(urgency)] = int(days)
+    return found
 
 
 def list_id(text: str) -> str:

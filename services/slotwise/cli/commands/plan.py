@@ -11,27 +11,12 @@ from slotwise.cli.mapping_options import add_mapping_options, mapping_from
 from slotwise.domain.errors import InputError
 from slotwise.domain.settings import (
     DEFAULT_PLANNER,
-    URGENCIES,
     ListSettings,
     PlannerName,
     Priority,
 )
 from slotwise.formats.exports.spreadsheets import to_csv, to_xlsx
-from slotwise.formats.tables.urgency import urgency_of
 from slotwise.messages.mappings import TABLES
-
-
-def _notice_days(text: str) -> dict[str, int]:
-    notice = {}
-    for pair in text.replace(",", " ").split():
-        label, _, days = pair.partition("=")
-        urgency = label if label in URGENCIES else urgency_of(label, {})
-        if urgency is None or not days.isdecimal() or str(urgency) in notice:
-            raise argparse.ArgumentTypeError(
-                f"{pair!r}: give each urgency once, with its days, as in routine=21,soon=14"
-            )
-        notice[str(urgency)] = int(days)
-    return notice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--min-notice", type=int, default=1, metavar="DAYS", help="no new date is sooner")
     add(
         "--notice-days",
-        type=_notice_days,
+        type=arguments.days_by_urgency,
         default={},
         metavar="URGENCY=DAYS,...",
         help="more notice by urgency, such as routine=21,soon=14 or 1=21,2=14",
