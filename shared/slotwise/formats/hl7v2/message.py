@@ -4,6 +4,7 @@ import codecs
 import datetime as dt
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -16,6 +17,8 @@ from slotwise.messages.profiles import PATH
 MAX_MESSAGE_BYTES = 2**20
 MAX_SEGMENTS = 2000
 MAX_GROUPS = 100
+# Groups, times the segments before them, which each of them reads.
+MAX_SHARED = 10_000
 # The parser makes an object for each of these.
 MAX_DELIMITERS = 50_000
 # HL7's way to say "delete this value".
@@ -32,12 +35,50 @@ _CHARACTER_SETS = {
 }
 
 
+class _Segment:
+    """Each group of a message may read it, so it remembers what has been read."""
+
+    def __init__(self, fields: Any, escapes: dict[str, str], encoding: str) -> None:
+        self.fields = fields
+        self.name = str(fields[0])
+        self._escapes, self._encoding = escapes, encoding
+        self._values: dict[tuple[int, int, int], list[str]] = {}
+
+    @cached_property
+    def code(self) -> str | None:
+        return _leaf(self.fields[3], 1, 1, 1).casefold() if len(self.fields) > 3 else None
+
+    def values(self, place: tuple[int, int, int]) -> list[str]:
+        if (values := self._values.get(place)) is None:
+            field, *parts = place
+            repeats = self.fields[field] if field < len(self.fields) else ()
+            values = self._values[place] = [
+                self._unescape(_leaf(repeat, *parts)).strip() for repeat in repeats
+            ]
+        return values
+
+    def _unescape(self, text: str) -> str:
+        if self._escapes["E"] not in text:
+            return text
+
+        # The library's own unescaping logs any field that it cannot read, names included.
+        def plain(found: re.Match[str]) -> str:
+            if re.fullmatch(r"X([0-9A-Fa-f]{2})+", found[1]):
+                return bytes.fromhex(found[1][1:]).decode(self._encoding, "replace")
+            return self._escapes.get(found[1], found[0])
+
+        mark = re.escape(self._escapes["E"])
+        return re.sub(f"{mark}([^{mark}]*){mark}", plain, text)
+
+
 class Segments:
     """A message, or one group of it. Where a segment repeats, a path reads the first."""
 
-    def __init__(self, segments: Iterable[Any], escapes: dict[str, str], encoding: str) -> None:
+    def __init__(self, segments: Iterable[_Segment], encoding: str) -> None:
         self._segments = list(segments)
-        self._escapes = escapes
+        self._named: dict[str, list[_Segment]] = {}
+        for segment in self._segments:
+            self._named.setdefault(segment.name, []).append(segment)
         self.encoding = encoding
 
     def get(self, path: str) -> str:
@@ -48,64 +89,54 @@ class Segments:
         return next(((path, value) for path in paths if (value := self.get(path))), ("", ""))
 
     def repeats(self, path: str) -> Iterator[str]:
-        found = PATH.fullmatch(path)
-        assert found, path
-        name, code, *numbers = found.groups()
-        field, component, subcomponent = (int(number or 1) for number in numbers)
-        for segment in self._segments:
-            if _name(segment) == name and (code is None or _is_coded(segment, code)):
-                for repeat in segment[field] if field < len(segment) else ():
-                    yield self._unescape(_leaf(repeat, component, subcomponent)).strip()
-                return
+        name, code, place = _parts_of(path)
+        for segment in self._named.get(name, ()):
+            if code is None or segment.code == code:
+                return iter(segment.values(place))
+        return iter(())
 
     def groups(self, head: str, *, required: bool = False) -> list["Segments"]:
         """Each run of segments that begins with `head`, followed by those before the first run."""
-        common: list[Any] = []
-        runs: list[list[Any]] = []
+        common: list[_Segment] = []
+        runs: list[list[_Segment]] = []
         for segment in self._segments:
-            if _name(segment) == head:
+            if segment.name == head:
                 runs.append([])
             (runs[-1] if runs else common).append(segment)
         if required and not runs:
             raise Refusal("required", "the segment is missing", head)
         if len(runs) > MAX_GROUPS:
             raise Refusal("structure", f"a message may hold up to {MAX_GROUPS} of these", head)
+        if len(runs) * len(common) > MAX_SHARED:
+            cause = f"{len(runs)} of these may follow at most {MAX_SHARED // len(runs)} segments"
+            raise Refusal("structure", cause, head)
         return [self._only(run + common) for run in runs]
 
     def each(self, name: str) -> list["Segments"]:
         """Every such segment, by itself."""
-        return [self._only([segment]) for segment in self._segments if _name(segment) == name]
+        return [self._only([segment]) for segment in self._named.get(name, ())]
 
     def without(self, is_void: Callable[[str, "Segments"], bool]) -> "Segments":
         """`is_void` is asked of each segment in turn, with its name."""
-        return self._only(s for s in self._segments if not is_void(_name(s), self._only([s])))
+        return self._only(s for s in self._segments if not is_void(s.name, self._only([s])))
 
-    def _only(self, segments: Iterable[Any]) -> "Segments":
-        return Segments(segments, self._escapes, self.encoding)
+    def _only(self, segments: Iterable[_Segment]) -> "Segments":
+        return Segments(segments, self.encoding)
 
     def content(self) -> str:
         """Everything but the time of sending, which some senders renew when they send again."""
-        header, *others = self._segments
+        header, *others = (segment.fields for segment in self._segments)
         fields = [str(field) for number, field in enumerate(header) if number != 7]
         return "\r".join(["|".join(fields), *map(str, others)])
 
-    def _unescape(self, text: str) -> str:
-        # The library's own unescaping logs any field that it cannot read, names included.
-        def plain(found: re.Match[str]) -> str:
-            if re.fullmatch(r"X([0-9A-Fa-f]{2})+", found[1]):
-                return bytes.fromhex(found[1][1:]).decode(self.encoding, "replace")
-            return self._escapes.get(found[1], found[0])
 
-        mark = re.escape(self._escapes["E"])
-        return re.sub(f"{mark}([^{mark}]*){mark}", plain, text)
-
-
-def _name(segment: Any) -> str:
-    return str(segment[0])
-
-
-def _is_coded(segment: Any, code: str) -> bool:
-    return len(segment) > 3 and _leaf(segment[3], 1, 1, 1).casefold() == code.casefold()
+@lru_cache(maxsize=4096)
+def _parts_of(path: str) -> tuple[str, str | None, tuple[int, int, int]]:
+    found = PATH.fullmatch(path)
+    assert found, path
+    name, code, *numbers = found.groups()
+    field, component, subcomponent = (int(number or 1) for number in numbers)
+    return name, code and code.casefold(), (field, component, subcomponent)
 
 
 def _leaf(node: Any, *positions: int) -> str:
@@ -134,7 +165,8 @@ def _parse(lines: list[bytes], encoding: str, errors: str) -> Segments:
     if sum(map(rest.count, field + marks)) > MAX_DELIMITERS:
         raise Refusal("structure", f"the message has more than {MAX_DELIMITERS:,} parts")
     escapes = dict(zip("FSRET", field + marks, strict=True))
-    return Segments(hl7.parse(f"MSH{field}{marks}{field}{rest}"), escapes, encoding)
+    parsed = hl7.parse(f"MSH{field}{marks}{field}{rest}")
+    return Segments((_Segment(each, escapes, encoding) for each in parsed), encoding)
 
 
 def read_header(data: bytes) -> Segments | None:
