@@ -1,5 +1,6 @@
 """Request bodies, read only after the caller is known and never beyond a limit."""
 
+import io
 from typing import Any, TypeVar
 
 import orjson
@@ -21,12 +22,13 @@ async def read_body(request: Request, limit: int) -> bytes:
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > limit:
         raise too_large
-    body = bytearray()
+    # Unlike a bytearray, it gives its bytes without a second copy.
+    body = io.BytesIO()
     async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
+        body.write(chunk)
+        if body.tell() > limit:
             raise too_large
-    return bytes(body)
+    return body.getvalue()
 
 
 async def read_json(request: Request, empty: Any = None) -> Any:

@@ -2,9 +2,13 @@
 
 import datetime as dt
 import re
+from contextlib import suppress
 from enum import Enum
-from typing import Annotated, Literal, NamedTuple, get_args
+from itertools import starmap
+from operator import le
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
+import orjson
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -13,7 +17,9 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    ValidatorFunctionWrapHandler,
     WithJsonSchema,
+    WrapValidator,
 )
 
 # Wide enough for any list, and narrow enough that adding a target or a horizon cannot overflow.
@@ -28,10 +34,13 @@ DAY = dt.timedelta(days=1)
 DAY_MINUTES = 1440
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+_ISO_SPANS = re.compile(rf"(?:{_ISO_DATE.pattern}(?:/{_ISO_DATE.pattern})? )+", re.ASCII)
 _CLOCK_TIME = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", re.ASCII)
 _RESOURCE = r"\w[\w.&-]{0,63}"
 _NEED = re.compile(rf"({_RESOURCE})(?::([0-9]{{1,3}})[dD](?:\+([0-9]{{1,3}}))?)?")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+
+_Spans = tuple[tuple[dt.date, dt.date], ...]
 
 
 class Record(BaseModel):
@@ -118,7 +127,7 @@ def format_span(span: tuple[dt.date, dt.date]) -> str:
     return first.isoformat() if first == last else f"{first}/{last}"
 
 
-def merge_spans(spans: tuple[tuple[dt.date, dt.date], ...]) -> tuple[tuple[dt.date, dt.date], ...]:
+def merge_spans(spans: _Spans) -> _Spans:
     """The same days as sorted ranges that neither overlap nor touch."""
     merged: list[tuple[dt.date, dt.date]] = []
     for first, last in sorted(spans):
@@ -127,6 +136,27 @@ def merge_spans(spans: tuple[tuple[dt.date, dt.date], ...]) -> tuple[tuple[dt.da
         else:
             merged.append((first, last))
     return tuple(merged)
+
+
+def _read_spans(value: Any, one_by_one: ValidatorFunctionWrapHandler) -> _Spans:
+    """A batch may hold 400,000, so sound text is read all at once. Else each is asked its fault."""
+    if type(value) is list and 1 < len(value) <= MAX_UNAVAILABLE_SPANS:
+        with suppress(TypeError, ValueError):
+            text, date = " ".join(value) + " ", dt.date.fromisoformat
+            if _ISO_SPANS.fullmatch(text) and text.count(" ") == len(value):
+                spans = tuple([(date(each[:10]), date(each[-10:])) for each in sorted(value)])
+                merged = merge_spans(spans)
+                _check_year(merged[0][0])
+                _check_year(merged[-1][1])
+                if all(starmap(le, spans)):
+                    return merged
+    return merge_spans(one_by_one(_none_as_empty(value)))
+
+
+def _write_spans(spans: _Spans) -> tuple[str, ...]:
+    """As `format_span`, but orjson writes dates three times as fast as Python does."""
+    ends = orjson.loads(orjson.dumps(spans)) if spans else ()
+    return tuple([first if first == last else f"{first}/{last}" for first, last in ends])
 
 
 WeekdayName = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -204,8 +234,8 @@ Spans = Annotated[
     tuple[Span, ...],
     Holds.SPANS,
     Field(max_length=MAX_UNAVAILABLE_SPANS),
-    BeforeValidator(_none_as_empty),
-    AfterValidator(merge_spans),
+    WrapValidator(_read_spans),
+    PlainSerializer(_write_spans),
 ]
 Weekdays = Annotated[
     tuple[Annotated[WeekdayName, BeforeValidator(_weekday)], ...],

@@ -11,6 +11,10 @@ from slotwise.messages.envelope import MAX_MESSAGE_BYTES
 from slotwise.runtime.ports import Changes
 
 MAX_UNPACKED_BYTES = 2**30
+# Each unpacks to at most a thousand times as much.
+_STEP_BYTES = 16_384
+# Room for the few records that are one long text, such as weights.
+_UNTRIED_BYTES = 8 * 2**20
 _PIECE_BYTES = MAX_MESSAGE_BYTES * 2 // 3
 
 
@@ -27,15 +31,24 @@ def compress(document: object) -> bytes:
     return zlib.compress(orjson.dumps(document), level=1, wbits=31)
 
 
-def decompress(packed: bytes) -> Any:
+def decompress(packed: bytes, *, is_own: bool = False) -> Any:
     """Raises `ValueError`, with the cause, for anything but a whole and sound file."""
     stream = zlib.decompressobj(wbits=31)
-    try:
-        text = stream.decompress(packed, MAX_UNPACKED_BYTES)
-    except zlib.error:
-        raise ValueError("it is damaged, or not compressed with gzip") from None
-    if stream.unconsumed_tail:
-        raise ValueError(f"it holds more than {MAX_UNPACKED_BYTES:,} bytes")
+    text, quotes = bytearray(), 0
+    for at in range(0, len(packed), _STEP_BYTES):
+        try:
+            piece = stream.decompress(packed[at : at + _STEP_BYTES])
+        except zlib.error:
+            raise ValueError("it is damaged, or not compressed with gzip") from None
+        text += piece
+        # Records are JSON within JSON. A small file of anything else could fill the memory.
+        quotes += piece.count(b'\\"')
+        if not is_own and len(text) > _UNTRIED_BYTES + 1000 * quotes:
+            raise ValueError("it does not hold records")
+        if len(text) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it holds more than {MAX_UNPACKED_BYTES:,} bytes")
+        if stream.eof:
+            break
     if not stream.eof:
         raise ValueError("it is cut short")
     try:
@@ -51,4 +64,4 @@ def pack(document: object) -> list[str]:
 
 
 def unpack(pieces: Iterable[str]) -> Any:
-    return decompress(b"".join(base64.b64decode(piece) for piece in pieces))
+    return decompress(b"".join(base64.b64decode(piece) for piece in pieces), is_own=True)

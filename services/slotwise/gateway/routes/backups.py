@@ -72,6 +72,8 @@ async def restore_backup(
         await asyncio.to_thread(restore)
     except InputError as error:
         raise Problem(409 if isinstance(error, backups.ListExists) else 422, str(error)) from None
+    except MemoryError:
+        raise Problem(413, "this gateway has too little memory for the backup") from None
 
 
 @router.post("/copy", status_code=201, openapi_extra=documented(Copy.model_json_schema()))

@@ -24,13 +24,18 @@ MAX_SHEETS = 100
 # Worksheets are streamed a row at a time, but the other parts are held whole.
 _MAX_STRINGS_BYTES = 32 * 2**20
 _MAX_OTHER_BYTES = 8 * 2**20
+# Each element but a cell's or a row's own is held as an object, which takes up to a kilobyte.
+MAX_ELEMENTS = 300_000
+_MAX_STRINGS_ELEMENTS = 3_000_000
 _CHUNK_BYTES = 2**20
 
 _NO_RESULT = re.compile(rb"(?:</f>|<f [^<>]*/>)(?:<v ?/>|<v></v>)?</c>")
 _MERGED = re.compile(rb'<mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _ROW_TAG = re.compile(rb"<(?:\w+:)?row ([^<>]*\bhidden=[\"'](?:1|true)[^<>]*)>")
 _ROW_NUMBER = re.compile(rb"\br=[\"'](\d{1,7})")
+_END_OF_ROWS = re.compile(rb"</(?:\w+:)?sheetData>|sheetData ?/>")
 _ROW_OR_MERGE = re.compile(rb"[<:](?:row|mergeCell|hyperlink|cfRule|dataValidation)\b")
+_TOO_LARGE = "the workbook is too large once unpacked; save the one sheet as CSV"
 
 
 class _Survey(NamedTuple):
@@ -58,18 +63,24 @@ def _opening() -> Iterator[None]:
 def _check_size(archive: zipfile.ZipFile) -> None:
     """Stated sizes can be trusted: zipfile reads no more than them."""
     parts = [part for part in archive.infolist() if "/media/" not in part.filename]
-    strings = sum(part.file_size for part in parts if "sharedStrings" in part.filename)
-    other = sum(
-        part.file_size
+    strings = [part for part in parts if "sharedStrings" in part.filename]
+    other = [
+        part
         for part in parts
         if re.search(r"(styles|workbook|Types\]|theme\d*|core|custom)\.xml$|\.rels$", part.filename)
-    )
+    ]
     if (
         sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES
-        or strings > _MAX_STRINGS_BYTES
-        or other > _MAX_OTHER_BYTES
+        or sum(part.file_size for part in strings) > _MAX_STRINGS_BYTES
+        or sum(part.file_size for part in other) > _MAX_OTHER_BYTES
+        or sum(_elements(archive.read(part)) for part in strings) > _MAX_STRINGS_ELEMENTS
+        or sum(_elements(archive.read(part)) for part in other) > MAX_ELEMENTS
     ):
-        raise Unreadable("the workbook is too large once unpacked; save the one sheet as CSV")
+        raise Unreadable(_TOO_LARGE)
+
+
+def _elements(xml: bytes) -> int:
+    return xml.count(b"<") - xml.count(b"</")
 
 
 def _load(data: bytes, *, results: bool) -> Any:
@@ -101,6 +112,7 @@ def worksheets(data: bytes) -> list[Sheet]:
 
 def _survey(archive: zipfile.ZipFile, path: str) -> _Survey:
     hidden: set[int] = set()
+    after_rows = None
     uncalculated, tail, rows, cell_count = False, b"", 0, 0
     merged: dict[int, list[tuple[int, int]]] = {}
     with archive.open(path) as part:
@@ -111,6 +123,12 @@ def _survey(archive: zipfile.ZipFile, path: str) -> _Survey:
             if rows > MAX_LINES or (len(chunk) == _CHUNK_BYTES and not _ROW_OR_MERGE.search(chunk)):
                 raise Unreadable("a sheet has too many rows, or a row that is too large")
             text, tail = tail + chunk, chunk[-500:]
+            if after_rows is not None:
+                after_rows += _elements(chunk)
+            elif b"sheetData" in text and (end := _END_OF_ROWS.search(text)):
+                after_rows = _elements(text[end.end() :])
+            if (after_rows or 0) > MAX_ELEMENTS:
+                raise Unreadable(_TOO_LARGE)
             uncalculated = uncalculated or (b"<f" in text and bool(_NO_RESULT.search(text)))
             for tag in _ROW_TAG.findall(text) if b"hidden=" in text else ():
                 hidden.update(map(int, _ROW_NUMBER.findall(tag)))
