@@ -17,11 +17,11 @@ test-stack-contract: $(DEV)
 test-stack-faults: $(DEV)
 	$(PYTEST) -n 2 --dist loadfile tests/stack
 
-chaos: $(DEV) ## Stream 20,000 events while everything fails in turn, then check the log
-	$(BIN)/python -m tests.stack.chaos
+chaos: $(DEV) ## Stream events while everything fails in turn, then check the log (OPTIONS=--help)
+	$(BIN)/python -m tests.stack.chaos $(OPTIONS)
 
 failover: $(DEV) ## The same on three brokers and two Redis servers, which fail in turn
-	$(BIN)/python -m tests.stack.chaos --failover
+	$(BIN)/python -m tests.stack.chaos --failover $(OPTIONS)
 
 bench: $(BASE) ## Measure throughput, latency, cost per event and memory on Kafka and Redis
 	@$(LOCAL) --servers-only -- $(BIN)/slotwise bench

@@ -15,6 +15,8 @@ from deploy.local.servers import Kafka, Redis, new_cluster_id
 from tests.support.loopback import running
 from tests.support.server import until
 
+_COPY_SECONDS = 600
+
 
 class KafkaCluster:
     def __init__(self, folder):
@@ -88,14 +90,16 @@ class RedisPair:
     def replicate(self):
         with redis.Redis.from_url(self.replica.url) as client:
             client.replicaof(HOST, self.primary.port)
-            until(lambda: client.info("replication")["master_link_status"] == "up")
+            until(lambda: client.info("replication")["master_link_status"] == "up", _COPY_SECONDS)
 
     def cut_off_the_replica(self):
         """What the primary takes from now on is lost in a failover."""
         with redis.Redis.from_url(self.primary.url) as client:
             written = client.info("replication")["master_repl_offset"]
         with redis.Redis.from_url(self.replica.url) as client:
-            until(lambda: client.info("replication")["master_repl_offset"] >= written)
+            until(
+                lambda: client.info("replication")["master_repl_offset"] >= written, _COPY_SECONDS
+            )
             client.replicaof("NO", "ONE")
 
     def move_the_address(self):

@@ -75,7 +75,6 @@ def test_topics_on_three_brokers_have_three_copies_and_are_found_at_once(cluster
 def test_no_promise_is_broken_while_a_broker_and_redis_fail_over(tmp_path, cluster, pair):
     chaos = Failover(tmp_path, cluster, pair, kafka_session_seconds=4)
     outcome = chaos.run(SHORT, events=600, lists=6, rate=50)
-    assert {name: f[:3] for name, f in checker.check(outcome.evidence).items() if f} == {}
-    assert outcome.mishaps == []
-    told = [e["type"] for events in checker.decisions(outcome.evidence).values() for e in events]
-    assert "booking.made" in told
+    found = checker.check(outcome.evidence)
+    assert (found.examples, outcome.mishaps) == ({}, [])
+    assert found.told["booking.made"]

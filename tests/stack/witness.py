@@ -18,7 +18,12 @@ class Witness:
         self._bootstrap, self._redis, self._namespace = bootstrap, redis, namespace
 
     def _consumer(self):
-        return KafkaConsumer(bootstrap_servers=self._bootstrap, isolation_level="read_committed")
+        return KafkaConsumer(
+            bootstrap_servers=self._bootstrap,
+            isolation_level="read_committed",
+            fetch_max_wait_ms=10,
+            check_crcs=False,
+        )
 
     def _partitions(self, consumer, topic):
         name = f"{self._namespace}.{topic}"
@@ -36,21 +41,27 @@ class Witness:
                 for topic in TOPICS
             }
 
-    def read(self, topic, last=None):
-        """By partition, all its records or the `last` few."""
-        records = {}
+    def streams(self, topic, last=None):
+        """By partition, all its records or the `last` few. They are fetched as they are used."""
         with self._consumer() as consumer:
-            for where in self._partitions(consumer, topic):
-                start, end = consumer.beginning_offsets([where]), consumer.end_offsets([where])
+            partitions = self._partitions(consumer, topic)
+            starts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
+        return {
+            p.partition: self._stream(p, max(starts[p], ends[p] - last if last else 0), ends[p])
+            for p in partitions
+        }
+
+    def _stream(self, where, start, end):
+        if start < end:
+            with self._consumer() as consumer:
                 consumer.assign([where])
-                consumer.seek(where, max(start[where], end[where] - last if last else 0))
-                records[where.partition] = found = []
-                while consumer.position(where) < end[where]:
-                    found += [
-                        Record(r.offset, (r.key or b"").decode(), r.value)
-                        for r in consumer.poll(1000, 5000).get(where, [])
-                    ]
-        return records
+                consumer.seek(where, start)
+                while consumer.position(where) < end:
+                    for r in consumer.poll(1000, 5000).get(where, []):
+                        yield Record(r.offset, (r.key or b"").decode(), r.value)
+
+    def read(self, topic, last=None):
+        return {number: list(records) for number, records in self.streams(topic, last).items()}
 
     def _key(self, fold):
         return f"slotwise:v1:{self._namespace}:{{{fold}}}"
@@ -63,11 +74,9 @@ class Witness:
         lists = self._redis.hgetall(f"{self._key(fold)}:lists")
         return {name.decode(): int(value.split()[1]) for name, value in lists.items()}
 
+    def records(self, fold, list_id):
+        stored = self._redis.hgetall(f"{self._key(fold)}:records:{list_id}")
+        return {key.decode(): value for key, value in stored.items()}
+
     def state(self, fold):
-        return {
-            name: {
-                key.decode(): value
-                for key, value in self._redis.hgetall(f"{self._key(fold)}:records:{name}").items()
-            }
-            for name in self.checkpoints(fold)
-        }
+        return {name: self.records(fold, name) for name in self.checkpoints(fold)}

@@ -1,15 +1,15 @@
 """The full run. It exits with 1 if a promise was broken, or if the planted fault went unseen."""
 
 import argparse
+import resource
 import shutil
 import signal
 import sys
 import time
-from collections import Counter
 from pathlib import Path
 
 from benchmarks.records import column, figure, record
-from deploy.local.stack import servers
+from deploy.local.servers import Kafka
 from tests.stack.chaos import checker, failover
 from tests.stack.chaos.scenario import FULL, PLANTED, Chaos
 from tests.stack.replicated import KafkaCluster, redis_pair
@@ -22,30 +22,44 @@ def say(text):
     print(time.strftime("%H:%M:%S"), text, flush=True)
 
 
-def show(findings):
-    for name, found in findings.items():
-        print(f"  {name.replace('_', ' '):<22}{len(found) or 'none'}")
-        for line in found[:3]:
+def show(found):
+    for name in (*checker.CHECKS, "mishaps"):
+        print(f"  {name.replace('_', ' '):<22}{found.counts[name] or 'none'}")
+        for line in found.examples.get(name, ()):
             print(f"      {line}")
 
 
-def report(outcome, figures):
+def report(outcome, figures, *, is_paced):
     """Prints the findings, adds them to `figures`, and says whether all is well."""
-    evidence = outcome.evidence
-    told = Counter(e["type"] for events in checker.decisions(evidence).values() for e in events)
-    print(
-        f"\n{len(evidence.acknowledged):,} events acknowledged, {outcome.repeated:,} repeated,"
-        f" {len(evidence.undecodable)} undecodable; {outcome.refusals} requests answered 503;"
-        f" {told['offer.made']:,} offers and {told['booking.made']:,} bookings."
-    )
-    findings = checker.check(evidence) | {"mishaps": outcome.mishaps}
-    show(findings)
-    figures |= {
-        "Events acknowledged": len(evidence.acknowledged),
+    evidence, began = outcome.evidence, time.process_time()
+    say("check the log")
+    found, events = checker.check(evidence), len(evidence.acknowledged)
+    for mishap in outcome.mishaps:
+        found.add("mishaps", mishap)
+    measured = {
+        "Events acknowledged": events,
+        "Of those, applied": found.applied.total(),
         "Repeated": outcome.repeated,
         "Unreadable": len(evidence.undecodable),
-        "Faults that the checker found": sum(map(len, findings.values())),
+        "Offers": found.told["offer.made"],
+        "Bookings": found.told["booking.made"],
+        "Keys that Redis evicted": outcome.evicted_keys or None,
+        "Faults that the checker found": found.counts.total(),
+        "CPU seconds per 1,000 events: all processes, after the last fault": figure(
+            1000 * outcome.cpu_seconds_per_event, 1
+        ),
+        "CPU seconds per 1,000 events: the checker": figure(
+            1000 * (time.process_time() - began) / events, 1
+        ),
+        "Peak memory of the senders and the checker, MB": figure(
+            resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        ),
     }
+    figures |= {name: value for name, value in measured.items() if value is not None}
+    print("", *(f"{name}: {value:,}" for name, value in figures.items()), sep="\n")
+    print(f"Requests answered 503: {outcome.refusals:,}")
+    print("Applied:", ", ".join(f"{n:,} {kind}" for kind, n in sorted(found.applied.items())))
+    show(found)
     is_slow = False
     for title, times, limit in (
         ("Lists moved again after kill -9", outcome.recoveries, RECOVERY_SECONDS),
@@ -53,48 +67,56 @@ def report(outcome, figures):
         ("Lists moved again without the server", outcome.failovers, FAILOVER_SECONDS),
     ):
         if times:
-            print(f"{title} (at most {limit} s):")
+            print(f"{title} (at most {limit} s, with a steady rate):")
         for name, seconds in times.items():
-            print(f"  {name:<22}{seconds:.1f} s{'  TOO SLOW' if seconds > limit else ''}")
+            is_over = is_paced and seconds > limit
+            print(f"  {name:<22}{seconds:.1f} s{'  TOO SLOW' if is_over else ''}")
             figures[f"{title}, s: {name}"] = figure(seconds, 1)
-            is_slow |= seconds > limit
-    return not is_slow and not any(findings.values())
+            is_slow |= is_over
+    return not is_slow and not found.counts
 
 
-def on_single_servers(options, figures):
-    with servers(FOLDER) as (kafka, redis):
-        is_sound = report(Chaos(FOLDER, kafka, redis).run(FULL, **options, say=say), figures)
+def _run(kind, kafka, redis, faults, options, figures):
+    # A snapshot copies all the state, so a long run takes no more of them than a short one.
+    chaos = kind(FOLDER, kafka, redis, snapshot_seconds=max(20, options["events"] // 1000))
+    outcome = chaos.run(faults, **options, say=say)
+    return report(outcome, figures, is_paced=bool(options["rate"]))
+
+
+def on_one_broker(options, figures):
+    with Kafka(FOLDER) as kafka, redis_pair(FOLDER) as redis:
+        is_sound = _run(Chaos, kafka, redis, FULL, options, figures)
         print("\nAgain, briefly, with a planted fault: consent saves before it publishes.")
         faulty = Chaos(FOLDER / "planted", kafka, redis, plant=True)
-        findings = checker.check(faulty.run(PLANTED, events=400, lists=4, rate=50).evidence)
-    show(findings)
-    is_caught = any(findings.values())
-    figures["Faults found with one planted"] = sum(map(len, findings.values()))
-    print(f"The planted fault was {'caught' if is_caught else 'NOT CAUGHT'}.")
-    return is_sound and is_caught
+        found = checker.check(faulty.run(PLANTED, events=400, lists=4, rate=50).evidence)
+    show(found)
+    figures["Faults found with one planted"] = found.counts.total()
+    print(f"The planted fault was {'caught' if found.counts else 'NOT CAUGHT'}.")
+    return is_sound and bool(found.counts)
 
 
-def on_replicated_servers(options, figures):
+def on_three_brokers(options, figures):
     with KafkaCluster(FOLDER) as kafka, redis_pair(FOLDER) as redis:
-        chaos = failover.Failover(FOLDER, kafka, redis)
-        return report(chaos.run(failover.FULL, **options, say=say), figures)
+        return _run(failover.Failover, kafka, redis, failover.FULL, options, figures)
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.stack.chaos", description=__doc__)
     parser.add_argument("--events", type=int, default=20_000)
     parser.add_argument("--lists", type=int, default=20)
-    parser.add_argument("--rate", type=float, default=100, help="events a second")
+    parser.add_argument(
+        "--rate", type=float, default=100, help="events a second, or 0 for as many as are taken"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--failover", action="store_true", help="fail replicated servers instead")
     options = vars(parser.parse_args())
     name, figures = "failover" if options.pop("failover") else "chaos", {}
-    run = on_replicated_servers if name == "failover" else on_single_servers
+    run = on_three_brokers if name == "failover" else on_one_broker
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     shutil.rmtree(FOLDER, ignore_errors=True)
     has_passed = run(options, figures)
-    given = [word for word in sys.argv[1:] if word != "--failover"]
-    record(name, f"make {name}", given, run=column(figures))
+    given = " ".join(word for word in sys.argv[1:] if word != "--failover")
+    record(name, f"make {name}", [f'OPTIONS="{given}"'] if given else [], run=column(figures))
     print(f"\nThe run {'passed' if has_passed else 'FAILED'}; its logs are in {FOLDER}.")
     return 0 if has_passed else 1
 

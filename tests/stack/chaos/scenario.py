@@ -1,11 +1,13 @@
 """The faults, and a run that applies them in turn under a stream of events."""
 
+import shutil
 import signal
 import sys
 import time
 from dataclasses import dataclass, field
 from functools import partial
 
+import psutil
 import redis
 
 from slotwise.hosting.wiring import SERVICES
@@ -30,19 +32,22 @@ class Outcome:
     mishaps: list = field(default_factory=list)
     repeated: int = 0
     refusals: int = 0
+    evicted_keys: int = 0
+    # Of all the processes, from the last fault until all is at rest.
+    cpu_seconds_per_event: float = 0
 
 
 class Chaos:
-    def __init__(self, folder, kafka, redis_server, *, plant=False, **settings):
-        self.kafka, self.redis = kafka, redis_server
+    def __init__(self, folder, kafka, redis_pair, *, plant=False, **settings):
+        self.kafka, self.redis = kafka, redis_pair
         own = {"kafka_partitions": 4, "snapshot_seconds": 20, "log_level": "warning"}
-        self.services = Installation(folder, kafka, redis_server, **own | settings)
+        self.services = Installation(folder, kafka, redis_pair, **own | settings)
         self.witness = self.services.witness
         if plant:
             self.services["consent"].launcher = [sys.executable, planted.__file__]
         self.outcome = Outcome()
         self._spares = {}
-        self._old_dump = b""
+        self._old_dump = folder / "old-dump.rdb"
 
     def run(self, faults, *, events, lists, rate, seed=0, say=lambda text: None):
         with self.services:
@@ -53,9 +58,12 @@ class Chaos:
                     say(f"{len(self.hospitals.acknowledged):>7,}  {name} {' '.join(arguments)}")
                     getattr(self, name.replace(" ", "_"))(*arguments)
                     self._until_all_is_well()
-                self._stream_until(max(events, len(self.hospitals.acknowledged) + 100))
+                sent, spent = len(self.hospitals.acknowledged), _cpu_seconds()
+                self._stream_until(max(events, sent + events // (len(faults) + 1), sent + 100))
             say(f"{len(self.hospitals.acknowledged):>7,}  wait for the services to finish")
             self._until_at_rest()
+            sent, spent = len(self.hospitals.acknowledged) - sent, _cpu_seconds() - spent
+            self.outcome.cpu_seconds_per_event = spent / sent
         self.outcome.repeated += self.hospitals.repeated
         self.outcome.refusals = self.hospitals.refusals
         self.outcome.evidence = self._gather()
@@ -91,6 +99,14 @@ class Chaos:
 
         self._wait(have_moved)
 
+    def _carry_on(self, fault):
+        began = time.monotonic()
+        # Twice, as what was under way may yet arrive.
+        self._until_lists_move("consent")
+        self._until_lists_move("consent")
+        self.outcome.failovers[fault] = time.monotonic() - began
+        self._until_all_is_well()
+
     def _until_at_rest(self):
         folds = all_folds()
 
@@ -107,8 +123,9 @@ class Chaos:
         return Evidence(
             acknowledged=self.hospitals.acknowledged,
             undecodable=self.hospitals.undecodable,
-            log={topic: self.witness.read(topic) for topic in TOPICS},
-            state={fold: self.witness.state(fold) for fold in folds},
+            log={topic: self.witness.streams(topic) for topic in TOPICS},
+            lists={fold: list(self.witness.checkpoints(fold)) for fold in folds},
+            state=self.witness.records,
             positions={fold: self.witness.positions(fold) for fold in folds},
         )
 
@@ -158,15 +175,67 @@ class Chaos:
         self.kafka.kill()
         self.kafka.start().wait_until_ready()
 
+    def freeze_the_broker(self):
+        """For longer than its clients' requests and sessions last."""
+        session = float(self.services.settings.get("SLOTWISE_KAFKA_SESSION_SECONDS", 8))
+        self.kafka.signal(signal.SIGSTOP)
+        time.sleep(session + 2)
+        self.kafka.signal(signal.SIGCONT)
+
     def dump_redis(self):
         self.services.redis.save()
-        self._old_dump = self.redis.dump.read_bytes()
+        shutil.copy(self.redis.primary.dump, self._old_dump)
 
     def restart_redis_from_that_dump(self):
-        self.redis.kill()
-        self.redis.dump.write_bytes(self._old_dump)
-        self.redis.start().wait_until_ready()
-        until(partial(_answers, self.services.redis))
+        self.redis.primary.kill()
+        shutil.copy(self._old_dump, self.redis.primary.dump)
+        self.redis.primary.start().wait_until_ready()
+        until(partial(_answers, self.services.redis), PATIENCE_SECONDS)
+        self.redis.replicate()
+
+    def evict_from_redis(self):
+        """Redis itself chooses the keys, as its memory is cut until a tenth of them have gone."""
+        client = self.services.redis
+        before, keys = client.info("stats")["evicted_keys"], client.dbsize()
+        memory = client.info("memory")["used_memory"]
+        client.config_set("maxmemory-policy", "allkeys-random")
+        try:
+            while (evicted := client.info("stats")["evicted_keys"] - before) < keys / 10:
+                client.config_set("maxmemory", memory := int(memory * 0.98))
+        finally:
+            client.config_set("maxmemory", 0, "maxmemory-policy", "noeviction")
+        self.outcome.evicted_keys += evicted
+
+    def _fall_behind(self):
+        self.redis.cut_off_the_replica()
+        self._until_lists_move("consent")
+
+    def _move_redis(self):
+        self.redis.move_the_address()
+        self.services.redis.connection_pool.disconnect()
+
+    def kill_the_redis_primary(self):
+        self._fall_behind()
+        self.redis.primary.kill()
+        self._move_redis()
+        self._carry_on("Redis killed")
+        self.redis.replica.start().wait_until_ready()
+        self.redis.replicate()
+
+    def freeze_the_redis_primary(self):
+        self._fall_behind()
+        self.redis.primary.signal(signal.SIGSTOP)
+        self._move_redis()
+        self._carry_on("Redis frozen")
+        self.redis.replica.signal(signal.SIGCONT)
+        self.redis.replicate()
+
+    def demote_the_redis_primary(self):
+        """As for maintenance. It becomes a replica, and keeps its clients."""
+        self._fall_behind()
+        self._move_redis()
+        self.redis.replicate()
+        self._carry_on("Redis demoted")
 
     def empty_redis(self):
         self.services.redis.flushall()
@@ -179,6 +248,11 @@ class Chaos:
                 for record in records:
                     self.hospitals.publish(topic, record.key, record.value)
                 self.outcome.repeated += len(records)
+
+
+def _cpu_seconds():
+    own = psutil.Process()
+    return sum(sum(each.cpu_times()[:2]) for each in (own, *own.children(recursive=True)))
 
 
 def _answers(client):
@@ -197,7 +271,10 @@ FULL = [
     ("restart redis from that dump",),
     ("freeze a worker of", "patient"),
     ("restart the broker",),
+    ("evict from redis",),
+    ("freeze the broker",),
     ("empty redis",),
+    ("kill the redis primary",),
     ("kill one worker of", "consent"),
     ("remove a worker from", "patient", "policy", "gateway"),
     ("kill the broker",),
@@ -210,6 +287,9 @@ SHORT = [
     ("freeze a worker of", "consent"),
     ("restart redis from that dump",),
     ("kill the broker",),
+    ("evict from redis",),
+    ("freeze the broker",),
+    ("kill the redis primary",),
     ("empty redis",),
     ("remove a worker from", "consent"),
 ]
