@@ -8,7 +8,7 @@ from pathlib import Path
 from slotwise.domain.fields import Column, columns_of
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.values import Holds
-from slotwise.messages.mappings import FIELDS, TABLES
+from slotwise.messages.mappings import COLUMNS, FIELDS, TABLES
 
 DOCS = Path(__file__).parent.parent / "docs"
 _MARKED = re.compile(r"(<!-- ((fields|columns): \w+) -->\n).*?(<!-- /\3 -->)", re.DOTALL)
@@ -57,7 +57,7 @@ def tables() -> dict[str, str]:
         own = columns_of(table.record)
         made[f"fields: {kind}"] = _meanings(table.noun.capitalize(), own)
         made[f"columns: {kind}"] = _columns(table.title, FIELDS[kind], own)
-    return made
+    return made | {"columns: history": _columns("Theatre log", COLUMNS["history"], {})}
 
 
 def filled(page: str) -> str:

@@ -91,6 +91,7 @@ PAGES = {
     "/resources": "robot",
     f"/resources/robot/days/{day(2)}": "1 of 1 free",
     "/procedures": f"P{MARKUP}",
+    "/lengths": "Too little history",
     "/gaps": "who could be offered it",
     "/meeting": f"S{MARKUP}",
     "/closures": "Public holidays",

@@ -7,7 +7,7 @@ from typing import get_args
 from slotwise.cli import faults
 from slotwise.domain.errors import InputError
 from slotwise.formats.files import read_mapping
-from slotwise.messages.mappings import FIELDS, DateOrder, Mapping, UrgencyScale
+from slotwise.messages.mappings import COLUMNS, DateOrder, Mapping, Readable, UrgencyScale
 
 
 def add_mapping_options(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,9 @@ def add_mapping_options(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="of CSV that is not Unicode or Windows-1252")
 
 
-def mapping_from(args: argparse.Namespace, *, simulated: bool = False) -> Mapping:
+def mapping_from(
+    args: argparse.Namespace, *, simulated: bool = False, of: Readable = "cases"
+) -> Mapping:
     """The saved mapping, with the other options laid over it.
 
     A simulated list has no resources and nobody in it becomes ready, so those columns go unread.
@@ -32,14 +34,14 @@ def mapping_from(args: argparse.Namespace, *, simulated: bool = False) -> Mappin
     mapping = (read_mapping(args.mapping) if args.mapping else Mapping()).model_dump()
     for name in ("date_order", "urgency_scale", "encoding"):
         mapping[name] = getattr(args, name) or mapping[name]
-    mapping["cases"]["sheet"] = args.sheet or mapping["cases"]["sheet"]
+    mapping[of]["sheet"] = args.sheet or mapping[of]["sheet"]
     for option, pairs in (("column", args.column), ("default", args.default)):
         for pair in pairs:
             target, equals, value = pair.partition("=")
             kind, _, field = target.strip().rpartition(".")
-            if not equals or (kind and kind not in FIELDS):
+            if not equals or (kind and kind not in COLUMNS):
                 raise InputError(f"--{option} {pair}: write FIELD=..., or blocks.FIELD=...")
-            mapping[kind or "cases"][f"{option}s"][field] = value.strip()
+            mapping[kind or of][f"{option}s"][field] = value.strip()
     if simulated:
         mapping["cases"]["columns"] |= {"ready": None, "needs": None}
     with faults.validating():

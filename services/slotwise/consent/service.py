@@ -8,6 +8,7 @@ from slotwise.messages import hospital, inputs
 from slotwise.messages.access import ActionNoted
 from slotwise.messages.envelope import Message, Payload, Topic
 from slotwise.messages.events import EventSettled, EventStatus, OfferMade
+from slotwise.messages.lengths import LengthsLearnt
 from slotwise.messages.shadow import ComparisonMade
 from slotwise.runtime.handlers import Emit, Fold, ListState
 from slotwise.runtime.horizon import HORIZON_FOLD, Horizon, Receipt
@@ -33,7 +34,9 @@ class ConsentState(Horizon, ListState):
         if isinstance(data, inputs.CaseAmended):
             return desk.emitted
         from_ticker = isinstance(data, hospital.ClockTicked) and not message.actor
-        if not from_ticker and not isinstance(data, inputs.DraftProposed | ComparisonMade):
+        if not from_ticker and not isinstance(
+            data, inputs.DraftProposed | ComparisonMade | LengthsLearnt
+        ):
             self._settle(desk, status, reason)
             replanning.note_batch(desk)
         shadowing.request_if_due(desk)

@@ -21,7 +21,8 @@ _kept: WeakKeyDictionary[Schedule, Doubts] = WeakKeyDictionary()
 def doubts_of(schedule: Schedule) -> Doubts:
     """Call it under the horizon's lock."""
     doubts = _kept.get(schedule) or _kept.setdefault(schedule, Doubts())
-    doubts.see(schedule.today, schedule.blocks, schedule.entries.keys())
+    risk = schedule.settings.overrun_risk
+    doubts.see(schedule.today, schedule.blocks, schedule.entries.keys(), risk)
     return doubts
 
 

@@ -9,6 +9,7 @@ from slotwise.domain.overlaps import doubled_minutes, real_limit
 from slotwise.domain.records import Block
 from slotwise.domain.values import DAY
 from slotwise.gateway import views
+from slotwise.gateway.finishes import FinishView, finish_of
 from slotwise.runtime.horizon import Horizon
 
 
@@ -36,6 +37,7 @@ class Load:
     is_unopened: bool
     is_closed: bool
     is_locked: bool
+    finish: FinishView | None
 
     @property
     def used(self) -> int:
@@ -77,6 +79,7 @@ class Loads:
         overlap = self._doubled_on(block.date).get(block_id, 0)
         limit = 0 if is_closed else real_limit(block, overlap)
         between = max(0, len(coming) - 1) if block.unit == "minutes" else 0
+        places = [(c, self.drafted[c]) for c in self._drafted_into.get(block_id, ())]
         return Load(
             unit=block.unit,
             booked=booked - leaving[False],
@@ -92,6 +95,7 @@ class Loads:
             is_unopened=block_id in horizon.held.value.unopened,
             is_closed=is_closed,
             is_locked=is_locked,
+            finish=finish_of(horizon, block, places),
         )
 
     def _doubled_on(self, date: dt.date) -> dict[str, int]:

@@ -6,11 +6,13 @@ from pydantic import BaseModel, Field
 
 from slotwise.booking.visits import visits_on
 from slotwise.domain.entry import Booking, Entry, Offer, OverrideReason, Placement, Review, Status
+from slotwise.domain.estimates import Estimate
 from slotwise.domain.outcomes import Spot
 from slotwise.domain.records import Block
 from slotwise.domain.revisions import revision_of
 from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Rule
+from slotwise.gateway.finishes import FinishView, finish_of
 from slotwise.planning.giving_way import is_shut_out
 from slotwise.runtime.horizon import Horizon
 
@@ -48,6 +50,8 @@ class CaseView(BaseModel):
     )
     pinned: bool
     procedure: str | None
+    minutes: int | None = Field(description="What it is planned with.")
+    estimate: Estimate | None
     ready: bool
     short_notice: bool
     needs: list[str] = Field(description="Its own, or else its procedure's usual ones.")
@@ -65,6 +69,7 @@ class BlockView(Block):
     offered: int
     held: int
     revision: int = Field(description="For `expected_revision` in `block.set`.")
+    finish: FinishView | None = Field(description="Null unless it has cases, each with a length.")
 
 
 def block_load(horizon: Horizon, block: Block) -> tuple[int, int, int]:
@@ -83,7 +88,12 @@ def block_load(horizon: Horizon, block: Block) -> tuple[int, int, int]:
 def block_view(horizon: Horizon, block: Block) -> BlockView:
     booked, offered, held = block_load(horizon, block)
     return BlockView(
-        **dict(block), booked=booked, offered=offered, held=held, revision=revision_of(block)
+        **dict(block),
+        booked=booked,
+        offered=offered,
+        held=held,
+        revision=revision_of(block),
+        finish=finish_of(horizon, block),
     )
 
 
@@ -123,6 +133,8 @@ def case_view(schedule: Schedule, entry: Entry) -> CaseView:
         late=(held.place.date if held else schedule.today) > entry.due or is_shut_out(entry),
         pinned=entry.case.pinned,
         procedure=entry.case.procedure,
+        minutes=entry.case.minutes,
+        estimate=entry.case.estimate,
         ready=entry.case.ready,
         short_notice=entry.case.short_notice,
         needs=[str(need) for need in entry.case.needs if not need.is_none],

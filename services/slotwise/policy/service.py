@@ -3,11 +3,13 @@
 import uuid
 from collections.abc import Callable, Sequence
 
+from slotwise.booking import lengths
 from slotwise.domain.decision import Draft
 from slotwise.domain.settings import PlannerName
-from slotwise.messages.envelope import Message, Topic
+from slotwise.messages.envelope import Message, Payload, Topic
 from slotwise.messages.events import ReplanRequested
 from slotwise.messages.inputs import DraftProposed
+from slotwise.messages.lengths import LengthsLearnt
 from slotwise.planning.drafting import Drafter, make_draft
 from slotwise.planning.planner import Planner, Problem, create_planner
 from slotwise.policy.parts import split
@@ -45,20 +47,14 @@ class _Policy:
         ) as horizon:
             if request.number <= horizon.replanning.value.answered:
                 return ()
-            parts = split(self._draft(horizon))
-        run = uuid.uuid4().hex
+            run = uuid.uuid4().hex
+            answers = self._answers(horizon, request.number, run)
         return [
             Outgoing.of(
                 Topic.INPUTS,
                 Message(
                     list_id=message.list_id,
-                    data=DraftProposed(
-                        number=request.number,
-                        run=run,
-                        part=index,
-                        is_last=index == len(parts) - 1,
-                        draft=part,
-                    ),
+                    data=answer,
                     id=f"policy-{run}-{index}",
                     source="/slotwise/policy",
                     time=message.time,
@@ -66,7 +62,22 @@ class _Policy:
                     correlation_id=message.correlation_id,
                 ),
             )
-            for index, part in enumerate(parts)
+            for index, answer in enumerate(answers)
+        ]
+
+    def _answers(self, horizon: _Planned, number: int, run: str) -> Sequence[Payload]:
+        if lengths.is_due(horizon):
+            try:
+                return [lengths.learn(horizon, number)]
+            except Exception as error:
+                # Patients still need dates, so what was learnt before stands.
+                report_fault("learning lengths", error)
+                changes = horizon.learning.value.changes
+                return [LengthsLearnt(number=number, changes=changes, lengths=horizon.lengths)]
+        parts = split(self._draft(horizon))
+        return [
+            DraftProposed(number=number, run=run, part=at, is_last=at == len(parts) - 1, draft=part)
+            for at, part in enumerate(parts)
         ]
 
     def _draft(self, horizon: _Planned) -> Draft:

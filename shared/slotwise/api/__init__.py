@@ -4,6 +4,7 @@ from slotwise.api.planning import make_list, plan
 from slotwise.api.results import Outcome, Plan
 from slotwise.domain.closures import Closure
 from slotwise.domain.errors import InputError
+from slotwise.domain.estimates import PastCase
 from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.formats.appointments import Appointment
 from slotwise.formats.files import read_list, read_mapping
@@ -16,6 +17,7 @@ __all__ = [
     "Closure",
     "InputError",
     "Outcome",
+    "PastCase",
     "Plan",
     "Procedure",
     "Resource",

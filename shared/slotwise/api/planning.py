@@ -2,11 +2,14 @@
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from slotwise.api.results import Plan
 from slotwise.domain.closures import Closure
 from slotwise.domain.errors import InputError, Rejected, validating
+from slotwise.domain.estimates import ASSUMED_SPREAD, PastCase, note_on_rough, too_little
+from slotwise.domain.lengths import Lengths
 from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.settings import (
     DEFAULT_PLANNER,
@@ -49,6 +52,20 @@ def make_list(
     return made
 
 
+def _learn(
+    waiting_list: WaitingList, history: Sequence[PastCase] | None, notes: list[str]
+) -> Lengths | None:
+    if history is None:
+        return None
+    # Imported here, as SciPy is slow to load.
+    from slotwise.planning.lengths.learning import learn
+
+    lengths = learn(history, waiting_list.procedures)
+    little = f"Cases keep their own minutes, as there is {too_little(len(history))}."
+    notes.append(lengths.summary if lengths else little)
+    return lengths
+
+
 def plan(
     waiting_list: WaitingList,
     *,
@@ -61,8 +78,13 @@ def plan(
     notice_days: Mapping[int, int] | Mapping[str, int] | None = None,
     treat_in_turn: bool = True,
     seed: int = 0,
+    history: Sequence[PastCase] | None = None,
+    overrun_risk: float | None = None,
 ) -> Plan:
-    """From the day after `today` to the last block. The same input and seed give the same plan."""
+    """From the day after `today` to the last block. The same input and seed give the same plan.
+
+    With a `history`, it plans with the lengths that it learns from that.
+    """
     with validating():
         settings = ListSettings(
             planner=planner,
@@ -72,6 +94,7 @@ def plan(
             min_notice_days=min_notice_days,
             notice_days={str(urgency): days for urgency, days in (notice_days or {}).items()},
             treat_in_turn=treat_in_turn,
+            overrun_risk=overrun_risk,
         )
     cases, blocks, notes = waiting_list.cases, waiting_list.blocks, []
     today = today or settings.date_of(dt.datetime.now(dt.UTC))
@@ -85,15 +108,24 @@ def plan(
         except Rejected as error:
             raise InputError(f"{error}; the horizon ends with the last block") from None
 
+    lengths = _learn(waiting_list, history, notes)
+    if lengths:
+        cases = [case.model_copy(update={"lengths": case.lengths or "learnt"}) for case in cases]
+    elif overrun_risk:
+        notes.append(f"With nothing learnt, lengths are assumed to vary by {ASSUMED_SPREAD:.0%}.")
     others = waiting_list.surgeon_days, waiting_list.resources, waiting_list.procedures
     schedule, refused = build_schedule(
-        settings, today, cases, blocks, *others, waiting_list.closures
+        settings, today, cases, blocks, *others, waiting_list.closures, lengths
     )
+    planned = [entry.case for entry in schedule.entries.values()]
+    notes += note_on_rough({case.case_id: case.estimate for case in planned if case.estimate})
     conflicts = {case: describe_conflict(schedule, case, rule) for case, rule in refused.items()}
     for case_id, conflict in conflicts.items():
         row = waiting_list.rows.get(case_id)
         where = f"{waiting_list.tables['cases'].file}, row {row[0]}, " if row else ""
         notes.append(f"{where}case {case_id}: {conflict}")
-    notes += map(str, doubts_about(waiting_list, today))
+    judged = replace(waiting_list, records=waiting_list.records | {"cases": planned})
+    doubts = doubts_about(judged if lengths else waiting_list, today, overrun_risk=overrun_risk)
+    notes += map(str, doubts)
     draft = make_draft(create_planner(planner), Problem(schedule, seed))
     return Plan(waiting_list, schedule, draft, conflicts, notes)

@@ -51,7 +51,7 @@ class Plan:
         appointment, late = None, False
         if place := move.to if move else entry.place:
             block, kept = schedule.blocks[place.block_id], place == entry.place
-            appointment = appointment_of(schedule.settings, case, place, block, booked=kept)
+            appointment = appointment_of(schedule.settings, entry.case, place, block, booked=kept)
             if entry.place and not kept:
                 reasons.append(f"moved from {entry.place.block_id}")
             if late := place.date > entry.due:

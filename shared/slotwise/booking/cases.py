@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Any
 
-from slotwise.booking import amending, closing, counting, offers, resources, visits
+from slotwise.booking import amending, closing, counting, lengths, offers, resources, visits
 from slotwise.booking.desk import Desk, handles
 from slotwise.booking.repair import release, repair
 from slotwise.domain import rules
@@ -69,9 +69,8 @@ def change(desk: Desk, event: amending.Change) -> str | None:
     """The register could not apply it, as it lacks the record or has an older one."""
     entry, schedule = desk.open_case(event.case_id), desk.schedule
     check_revision("the case", vars(event).get("expected_revision"), entry.case.revision)
-    case, books = amending.amend(
-        entry.case, event, schedule.settings, schedule.today, closing.catalogue_of(desk), 2
-    )
+    given, catalogue = entry.case.as_given(), closing.catalogue_of(desk)
+    case, books = amending.amend(given, event, schedule.settings, schedule.today, catalogue, 2)
     if case.after and (fault := closing.link_fault(desk, case.case_id, case.after)):
         raise Rejected(fault)
     _revise(desk, entry, desk.correct(case, entry.case))
@@ -96,13 +95,14 @@ def amend(desk: Desk, amended: CaseAmended) -> None:
     if entry := desk.schedule.entries.get((case := amended.case).case_id):
         if _is_behind(case, entry):
             fields = {name: getattr(case, name) for name in amended.fields}
-            case = desk.correct(entry.case.model_copy(update=fields), entry.case)
+            case = desk.correct(entry.case.as_given().model_copy(update=fields), entry.case)
         _revise(desk, entry, case, merged=entry.merged or amended.merged)
 
 
 def _admit(desk: Desk, case: ListedCase) -> None:
     desk.note(case.case_id)
     desk.horizon.closed.pop(case.case_id, None)
+    case = lengths.admitted(desk, case)
     entry = Entry(
         case=case,
         leader=_leader(desk, case),
@@ -120,7 +120,7 @@ def _leader(desk: Desk, case: ListedCase) -> str | None:
 
 def _revise(desk: Desk, entry: Entry, case: ListedCase, **fields: Any) -> None:
     old, weight = entry.case, desk.schedule.settings.weight
-    if case == old:
+    if (case := lengths.revised(desk, entry, case)) == old:
         return
     worse = case.urgency > old.urgency or weight(case) > weight(old)
     if worse:
@@ -179,6 +179,8 @@ def _override(
     if entry.booking and entry.booking.place.block_id == block_id and not (start or entry.offer):
         return
     ledger = schedule.ledger
+    if reason == "imported":
+        entry = lengths.as_booked_elsewhere(entry, block_id)
     if entry.offer and entry.offer.partners:
         # The partners' offers end with this one, and must not be what fills the block.
         ledger = ledger.copy()
@@ -192,6 +194,7 @@ def _override(
         offers.close_offer(desk, entry.leader, Cause.PARTNER_CHANGED)
     booking = Booking(place=place, revision=entry.case.revision, override=reason)
     left = _dates_left(entry, place.date, reason) if schedule.edition >= 2 else {}
+    left |= {"case": entry.case} if entry.case.estimate else {}
     awaiting = schedule.edition >= 2 and place.date < schedule.today
     if reason == "patient_request":
         desk.asked.add(case_id)

@@ -58,8 +58,8 @@ def take_back(desk: Desk, case_id: str) -> Entry:
 
 def brought_up_to_date(desk: Desk, case: ListedCase) -> ListedCase:
     """The catalogue and the settings may have changed since the record was put away."""
-    case = health.with_clock_stops(case, desk.schedule.settings)
-    return catalogue_of(desk).complete(case) if case.procedure else case
+    given = health.with_clock_stops(case.as_given(), desk.schedule.settings)
+    return (catalogue_of(desk).complete(given) if case.procedure else given).with_length_of(case)
 
 
 def catalogue_of(desk: Desk) -> Catalogue:

@@ -151,10 +151,10 @@ class Desk:
     def correct(self, case: ListedCase, present: ListedCase) -> ListedCase:
         """A record that consent itself puts in place of the present one. The register is told."""
         counts = {"revision": present.revision, "corrections": present.corrections}
-        is_same = case.model_copy(update=counts) == present
+        is_same = case.as_given().model_copy(update=counts) == present.as_given()
         counts = {"revision": present.revision + (not is_same)}
         case = case.model_copy(update=counts | {"corrections": present.corrections + 1})
-        self.emit(CaseCorrected(case=case), Topic.HOSPITAL)
+        self.emit(CaseCorrected(case=case.as_given()), Topic.HOSPITAL)
         return case
 
     def remove(self, case_id: str) -> None:

@@ -46,7 +46,7 @@ class _Borrowed(MutableMapping[str, ListedCase]):
 
     def __getitem__(self, key: str) -> ListedCase:
         row = self._rows[key]
-        return row.case if type(row) is Entry else cast(ListedCase, row)
+        return row.case.as_given() if type(row) is Entry else cast(ListedCase, row)
 
     def __setitem__(self, key: str, case: ListedCase) -> None:
         self._rows[key] = case

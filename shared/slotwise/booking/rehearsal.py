@@ -4,7 +4,7 @@ import datetime as dt
 from itertools import count
 from typing import NamedTuple, Self
 
-from slotwise.booking import replanning
+from slotwise.booking import lengths, replanning
 from slotwise.booking.desk import Desk
 from slotwise.booking.register import Register
 from slotwise.domain.errors import Rejected
@@ -55,6 +55,8 @@ class Rehearsal:
 
     def plan(self, planner: Planner | None = None) -> Result:
         """Plan, by default with the list's own planner, and take the draft in."""
+        if lengths.is_due(self.horizon):
+            self._decide(lengths.learn(self.horizon, number=0))
         name, last = self.schedule.settings.planner, self._drafter and self._drafter.planner
         planner = planner or (last if last and last.name == name else create_planner(name))
         if self._drafter is None or planner is not last:

@@ -28,7 +28,7 @@ class Mark(Record):
         agreed = entry.offer.offer_id if entry.offer and entry.offer.accepted else None
         answers = (*entry.declined, "/", *entry.vetoed, entry.postponements, entry.missed, agreed)
         return cls(
-            details=revision_of(entry.case, {"revision", "corrections"}),
+            details=revision_of(entry.case.as_given(), {"revision", "corrections"}),
             booking=entry.booking,
             outcome=outcome,
             answers=" ".join(map(str, answers)),

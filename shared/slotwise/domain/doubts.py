@@ -6,11 +6,12 @@ rightly arrive before its blocks.
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from slotwise.domain.closures import Closure
 from slotwise.domain.names import id_key, name_key
+from slotwise.domain.overruns import Finish
 from slotwise.domain.records import Block, Case, SurgeonDay
 from slotwise.domain.values import DAY_MINUTES
 
@@ -36,14 +37,22 @@ class Doubts:
         self._blocks: Mapping[str, Block] = {}
         self._by_owners: dict[tuple[str | None, str | None], list[Block]] = {}
         self._spellings: dict[str, dict[str, set[str]]] = {}
-        self._lanes: dict[tuple[str | None, str | None, int | None], list[Doubt]] = {}
+        self._lanes: dict[Hashable, list[Doubt]] = {}
+        self._risk: float | None = None
         self._ids: set[str] = set()
         self._first_ids: dict[str, str] = {}
         self._twins: dict[str, set[str]] = {}
 
-    def see(self, today: dt.date, blocks: Mapping[str, Block], case_ids: Collection[str]) -> None:
+    def see(
+        self,
+        today: dt.date,
+        blocks: Mapping[str, Block],
+        case_ids: Collection[str],
+        overrun_risk: float | None = None,
+    ) -> None:
         """Catch up with a list. Only what has changed since the last time is looked at."""
-        if today != self._today or blocks != self._blocks:
+        if (today, overrun_risk) != (self._today, self._risk) or blocks != self._blocks:
+            self._risk = overrun_risk
             self._today, self._blocks, self._lanes = today, dict(blocks), {}
             self._by_owners = defaultdict(list)
             for block in blocks.values():
@@ -75,7 +84,7 @@ class Doubts:
         return sorted(self._twins[case_id] - {case_id}) if case_id in self._twins else []
 
     def of_case(self, case: Case, *, is_placed: bool = False) -> list[Doubt]:
-        lane = case.surgeon, case.specialty, case.minutes
+        lane = case.surgeon, case.specialty, case.minutes, self._risk and case.length
         if not is_placed and lane not in self._lanes:
             self._lanes[lane] = [*self._of_lane(case)]
         doubts = [] if is_placed else [*self._lanes[lane]]
@@ -110,6 +119,11 @@ class Doubts:
         elif all(block.minutes is not None and block.minutes < case.minutes for block in fitting):
             text = "it is longer than any of its blocks, so no date can be given"
             yield Doubt("minutes", text)
+        elif self._risk:
+            latest = Finish([(None, case.length)], 0).latest(self._risk)
+            if all(block.minutes is not None and block.minutes < latest for block in fitting):
+                text = "even alone it is too likely to overrun any of its blocks"
+                yield Doubt("minutes", f"{text}, so only an override can give it a date")
 
     def _strangers(self, case: Case, *, has_room: bool) -> Iterator[Doubt]:
         for place, field in enumerate(_OWNERS):

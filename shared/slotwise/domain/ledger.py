@@ -11,13 +11,14 @@ from slotwise.domain.entry import Placement
 from slotwise.domain.records import Block, Case
 from slotwise.domain.rulebook.capacities import BLOCK_CASES, BLOCK_MINUTES
 from slotwise.domain.rulebook.shapes import (
+    Ending,
     Limits,
     Pool,
     Quota,
     Rulebook,
     Timeline,
     Values,
-    in_force,
+    rulebook_of,
 )
 from slotwise.domain.values import DAY, DAY_MINUTES
 from slotwise.domain.vocabulary import Rule
@@ -37,6 +38,8 @@ class Hold(NamedTuple):
     minutes: int
     amounts: dict[Key, int]
     spans: dict[Timeline, Span]
+    # The case's fields under each of the rulebook's endings.
+    endings: tuple[Values, ...] = ()
 
 
 class Load(NamedTuple):
@@ -76,7 +79,7 @@ class Ledger:
 
     def __init__(self, schedule: Limits) -> None:
         self.schedule = schedule
-        self.rules: Rulebook = in_force(schedule.edition)
+        self.rules: Rulebook = rulebook_of(schedule)
         # Where it is set, the keys whose loads change are noted in it.
         self.touched: set[Key] | None = None
         self._loads: dict[Key, Load] = {}
@@ -104,6 +107,8 @@ class Ledger:
                     for line in span.lines:
                         for key in _days(timeline, line, span.begin, span.end):
                             hold.amounts[key] = 0
+        if endings := self.rules.endings.all:
+            return hold._replace(endings=tuple([ending.of_case(case) for ending in endings]))
         return hold
 
     def stay(self, key: str, case: Case, block: Block, date: dt.date) -> Hold:
@@ -244,6 +249,25 @@ class Ledger:
             )
         )
 
+    def left_by_endings(self, block: Block) -> int | None:
+        """The most minutes that the block's list could gain, turnover included. None for any."""
+        spares = (self._spare(each, block, [], is_timed=False) for each in self.rules.endings.all)
+        return min((int(spare // 1) for spare in spares if spare is not None), default=None)
+
+    def _spare(
+        self,
+        ending: Ending,
+        block: Block,
+        added: list[tuple[int | None, Values]],
+        *,
+        is_timed: bool = True,
+    ) -> float | None:
+        number, holds = self.rules.endings.all.index(ending), self.load(block.block_id).holds
+        seats = [(hold.place.start_minute, hold.endings[number]) for hold in holds] + added
+        opens = window(block, self.schedule.settings.timezone).opens
+        seats = [(at - opens if is_timed and at else None, values) for at, values in seats]
+        return ending.spare(self.schedule, block, seats)
+
     def fit(
         self,
         cases: Sequence[Case],
@@ -328,7 +352,12 @@ class Ledger:
         )
         if not isinstance(start, int):
             return start
-        return [(dates[n], None if at is None else start + at) for n, at in enumerate(offsets)]
+        found = [(dates[n], None if at is None else start + at) for n, at in enumerate(offsets)]
+        for ending in self.rules.endings[overriding]:
+            added = [(at, ending.of_case(case)) for case, (_, at) in zip(cases, found, strict=True)]
+            if (self._spare(ending, block, added) or 0) < 0:
+                return ending.rule
+        return found
 
     def _count(
         self,

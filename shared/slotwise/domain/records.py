@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from slotwise.domain.estimates import ASSUMED_SPREAD, Estimate, Length, Source
 from slotwise.domain.fields import about
 from slotwise.domain.values import (
     WEEKDAYS,
@@ -130,7 +131,15 @@ class Case(Record):
     needs: Needs = about(
         (), "Needs", "Left empty, they are the procedure's usual ones; `none` sets those aside.",
         hint=_NEEDS, row=6, omit=("page",), words=_NONE)
+    lengths: Source | None = about(
+        None, "Plan with", "By default as the list's `lengths`.", omit=(*_IN_FILES_ONLY, "export"),
+        choices={"given": "Its own minutes", "learnt": "The estimate"}, headings="Plan with")
     # fmt: on
+
+    @property
+    def length(self) -> Length:
+        """How long it will really take, as far as is known."""
+        return Length(self.minutes or 0, round(ASSUMED_SPREAD * (self.minutes or 0)))
 
     @property
     def k(self) -> int:
@@ -168,6 +177,28 @@ class ListedCase(Case):
     usual: tuple[str, ...] = Field((), description="The fields that the catalogue filled in.")
     rises: tuple[Rise, ...] = Field((), description="Lowering the urgency takes these back.")
     corrections: int = Field(0, description="How often consent has changed the record itself.")
+    estimate: Estimate | None = Field(None, description="Beside it, `minutes` are those planned.")
+
+    @property
+    def length(self) -> Length:
+        return Length(self.estimate.mean, self.estimate.sd) if self.estimate else super().length
+
+    @property
+    def is_learnt(self) -> bool:
+        """Whether it is planned with other minutes than the hospital gave."""
+        return self.estimate is not None and self.minutes != self.estimate.given
+
+    def as_given(self) -> Self:
+        """The hospital's own record, with nothing that was learnt."""
+        if self.estimate is None:
+            return self
+        return self.model_copy(update={"minutes": self.estimate.given, "estimate": None})
+
+    def with_length_of(self, old: Self) -> Self:
+        """With the estimate and the planned minutes that it had, unless its own have changed."""
+        if old.estimate is None or old.estimate.given != self.as_given().minutes:
+            return self
+        return self.model_copy(update={"minutes": old.minutes, "estimate": old.estimate})
 
     @property
     def turn(self) -> tuple[dt.date, int]:

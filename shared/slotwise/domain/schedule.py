@@ -38,6 +38,8 @@ class Schedule:
         self.closures = Closures()
         # The ids of the blocks that planners leave alone.
         self.locked: set[str] = set()
+        # Offers that were made before are being checked, so what only keeps new ones out is off.
+        self.is_rechecking = False
         self.stays: dict[str, Stay] = {}
         self.entries: dict[str, Entry] = {}
         self.ledger = Ledger(self)
@@ -80,12 +82,13 @@ class Schedule:
 
     @contextmanager
     def locks_lifted(self) -> Iterator[None]:
-        """A lock keeps new offers out. It does not count against those that were made before."""
-        locked, self.locked = self.locked, set()
+        """A lock keeps new offers out, as a risk does. Neither counts against earlier ones."""
+        before = self.locked, self.is_rechecking
+        self.locked, self.is_rechecking = set(), True
         try:
             yield
         finally:
-            self.locked = locked
+            self.locked, self.is_rechecking = before
 
     def capacity(self, resource: str, date: dt.date) -> int:
         return calendar.capacity(date) if (calendar := self.resources.get(resource)) else 0

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, Field
 
 from slotwise.domain.errors import Rejected
+from slotwise.domain.estimates import Source
 from slotwise.domain.fields import about
 from slotwise.domain.records import Case
 from slotwise.domain.values import EPOCH, Count, Holds, Record
@@ -108,6 +109,14 @@ class ListSettings(Record):
         "assumed", "When a booked date has passed", choices={
         "recorded": ("Ask what happened", "The case awaits its outcome until someone says."),
         "assumed": ("Assume that it was done", "It counts as completed, until corrected.")})
+    lengths: Source = about(
+        "given", "Lengths to plan with", "A case that has a date keeps its minutes.", row=7,
+        choices={
+        "given": ("As they are given", "Each case's own minutes, or its procedure's usual ones."),
+        "learnt": ("As they are learnt", "The estimates from outcomes and the theatre log.")})
+    overrun_risk: Annotated[float, Field(strict=True, gt=0, le=1)] | None = about(
+        None, "Greatest chance of overrunning", "Above 0.5 it counts as 0.5.", row=8,
+        hint="To which planners fill a block: 0.2 is one in five. Empty for no limit.")
     # fmt: on
 
     def books_like(self, other: "ListSettings") -> bool:

@@ -92,8 +92,9 @@ class Translation:
     def case(self, case_id: str) -> Case | None:
         """Open, closed or doubtful."""
         held = self.schedule.entries.get(case_id) or self.closed.get(case_id)
-        found = held or self.doubtful(case_id)
-        return found.case if found else None
+        if held:
+            return held.case.as_given()
+        return found.case if (found := self.doubtful(case_id)) else None
 
     @cached_property
     def _catalogue(self) -> Catalogue:

@@ -2,7 +2,7 @@
 
 from collections import abc
 from collections.abc import Callable, Iterable
-from typing import Annotated, Literal, NamedTuple, Protocol, Self
+from typing import Annotated, Any, Literal, NamedTuple, Protocol, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -10,10 +10,12 @@ from slotwise.domain.closures import Closure
 from slotwise.domain.fields import Column, about, columns_of
 from slotwise.domain.records import ROOM, Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.schedule import Schedule
-from slotwise.domain.values import ClockTime, Date, Name, Record, Urgency
+from slotwise.domain.values import ClockTime, Date, Minutes, Name, Record, Urgency
 from slotwise.messages import hospital, theatre_time
 
 Kind = Literal["cases", "blocks", "surgeons", "resources", "procedures", "closures"]
+# A theatre log is read like the others, but is no part of a list's import or export.
+Readable = Literal[Kind, "history"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 UrgencyScale = Literal["3-highest", "1-highest", "nhs"]
 Standing = Literal["waiting", "withdrawn", "completed", "unclear"]
@@ -83,6 +85,65 @@ class _ProcedureRow(_NeedsRow, Procedure):
     code: Name | None = about(
         None, "Code", "Beside it, `procedure` is the name.",
         headings="Procedure code, OPCS, CPT, opcs code, cpt code, operation code, procedure id, id")
+
+
+def _as_of_a_case(name: str, more: str = "") -> Any:
+    column = columns_of(Case)[name]
+    return about(None, column.label, headings=", ".join(filter(None, (column.headings, more))))
+
+
+class _HistoryRow(Record):
+    procedure: Name | None = about(
+        None, "Procedure",
+        headings="Operation, Primary procedure, procedure performed, main procedure, surgery, "
+        "operation type, procedure type, surgery type, actual procedure, planned procedure")
+    code: Name | None = about(
+        None, "Code", "A case may name its procedure by this, or by either name.",
+        headings="Procedure code, OPCS, CPT, opcs code, cpt code, operation code, procedure id")
+    name: Name | None = about(
+        None, "Name", headings="Description, Procedure name, operation name, cpt description, "
+        "opcs description, procedure description, operation description")
+    surgeon: Name | None = _as_of_a_case("surgeon")
+    specialty: Name | None = _as_of_a_case("specialty")
+    date: Date | None = about(
+        None, "Date", "By default that of `wheels_in`.",
+        headings="Surgery date, Operation date, date of surgery, date of operation, op date, "
+        "procedure date, case date, session date, day")
+    minutes: Minutes | None = about(
+        None, "Planned minutes", "As planned.",
+        headings="Planned, Booked time, Estimated duration, booked, scheduled, estimated, "
+        "planned time, planned duration, planned length, booked duration, scheduled duration, "
+        "est duration, expected duration, estimated time, planned surgery duration")
+    actual_minutes: Minutes | None = about(
+        None, "Actual minutes", "Or else the time from `wheels_in` to `wheels_out`.",
+        headings="Actual, Actual duration, Time in room, actual time, actual length, room time, "
+        "in room duration, actual surgery duration, actual case duration, minutes in room")
+    wheels_in: Name | None = about(
+        None, "Wheels in", "A time, with or without its date.",
+        headings="In room, Into theatre, wheels in time, in room time, room in, patient in, "
+        "patient in room, in theatre, time into theatre, theatre in, time in, or in, in or, entry")
+    wheels_out: Name | None = about(
+        None, "Wheels out", "A bare time up to 16 hours later may be on the next day.",
+        headings="Out of room, Out of theatre, wheels out time, out room, out of room time, "
+        "out room time, room out, patient out, patient out of room, patient out room, "
+        "left theatre, time out of theatre, theatre out, time out, or out, out or, exit")
+    duration: Minutes | None = about(
+        None, "Duration", "Taken as actual, if none of the last three is there.",
+        headings="Length, case length, case duration, surgery duration, procedure duration, "
+        "operating time")
+    started: Name | None = about(
+        None, "Started", "With `ended`, if there is no duration either.",
+        headings="Start time, Start, actual start, surgery start, procedure start, case start")
+    ended: Name | None = about(
+        None, "Ended",
+        headings="End time, End, finish, finish time, actual end, actual finish, surgery end, "
+        "procedure end, case end")
+    room: Name | None = about(
+        None, "Room", "Only a back-test reads this and the rest.", headings=ROOM)
+    booked_start: Name | None = _as_of_a_case("booked_start", "or schedule, scheduled time")
+    listed: Date | None = _as_of_a_case("listed")
+    due: Date | None = _as_of_a_case("due")
+    urgency: Urgency | None = _as_of_a_case("urgency")
 # fmt: on
 
 
@@ -111,7 +172,8 @@ TABLES: dict[Kind, TableKind] = {
     "cases": TableKind(
         "Cases", "case", "At least a case id and an urgency for each.",
         Case, ("case_id",), hospital.CaseSet,
-        lambda live: sorted((e.case for e in live.schedule.entries.values()), key=lambda c: c.turn),
+        lambda live: sorted((entry.case.as_given() for entry in live.schedule.entries.values()),
+                            key=lambda case: case.turn),
         _CaseRow),
     "blocks": TableKind(
         "Blocks", "block", "At least a date, and a limit in cases or minutes.",
@@ -144,6 +206,8 @@ TABLES: dict[Kind, TableKind] = {
 FIELDS: dict[Kind, dict[str, Column]] = {
     kind: columns_of(table.row or table.record) for kind, table in TABLES.items()
 }
+COLUMNS: dict[Readable, dict[str, Column]] = {"history": columns_of(_HistoryRow)}
+COLUMNS.update(FIELDS.items())
 
 _Text = Annotated[str, Field(max_length=256)]
 
@@ -182,11 +246,12 @@ class Mapping(Record):
     surgeons: TableMapping = TableMapping()
     resources: TableMapping = TableMapping()
     procedures: TableMapping = TableMapping()
+    history: TableMapping = TableMapping()
     closures: TableMapping = TableMapping()
 
     @model_validator(mode="after")
     def _names_our_fields(self) -> Self:
-        for kind, fields in FIELDS.items():
+        for kind, fields in COLUMNS.items():
             for field in (*self.of(kind).columns, *self.of(kind).defaults):
                 if field not in fields:
                     raise ValueError(
@@ -194,6 +259,6 @@ class Mapping(Record):
                     )
         return self
 
-    def of(self, kind: Kind) -> TableMapping:
+    def of(self, kind: Readable) -> TableMapping:
         table: TableMapping = getattr(self, kind)
         return table

@@ -7,6 +7,7 @@ from slotwise.domain import health, rules
 from slotwise.domain.catalogue import Catalogue
 from slotwise.domain.closures import Closure, Closures
 from slotwise.domain.entry import Booking, Entry
+from slotwise.domain.lengths import Lengths, estimated
 from slotwise.domain.records import Block, Case, Procedure, Resource, SurgeonDay
 from slotwise.domain.resources import Calendar
 from slotwise.domain.schedule import Schedule
@@ -24,6 +25,7 @@ def build_schedule(
     resources: Iterable[Resource] = (),
     procedures: Iterable[Procedure] = (),
     closures: Iterable[Closure] = (),
+    lengths: Lengths | None = None,
 ) -> tuple[Schedule, dict[str, Rule]]:
     """The schedule, and by case the existing bookings that break a rule and were not kept."""
     schedule = Schedule(settings, today)
@@ -38,6 +40,9 @@ def build_schedule(
     catalogue = Catalogue(procedures)
     for serial, case in enumerate(cases):
         listed = health.admit(case, settings, today, serial, catalogue)
+        # A booking was made for the case's own minutes.
+        keeps = bool(listed.booked_block and listed.minutes)
+        listed = estimated(listed, lengths, settings.lengths, keeps_minutes=keeps)
         schedule.put_entry(Entry(case=listed, leader=case.after))
 
     refused = {}

@@ -8,8 +8,10 @@ from slotwise.domain.closures import Closure, Closures
 from slotwise.domain.decision import Move
 from slotwise.domain.deeds import Deed, KeptPlace
 from slotwise.domain.entry import ClosedCase, Entry
+from slotwise.domain.estimates import MAX_HISTORY, PastCase
 from slotwise.domain.filing import Filed, Query
 from slotwise.domain.history import DayHistory, Edit
+from slotwise.domain.lengths import Lengths
 from slotwise.domain.list_weights import ListWeights, WeightsChoice
 from slotwise.domain.outcomes import Task, Visit
 from slotwise.domain.records import Block, Procedure, SurgeonDay
@@ -74,6 +76,15 @@ class Replanning(Record):
     dropped_moves: int = 0
 
 
+class Learning(Record):
+    """Changes to the history of lengths are counted, and so are those that have been learnt."""
+
+    changes: int = 0
+    learnt: int = 0
+    # The day on which they were. Null if they are to be learnt again without delay.
+    on: dt.date | None = None
+
+
 class HeldRoom(Record):
     by_block: dict[str, int] = {}
     # Of those, the blocks that are too far ahead to be offered yet.
@@ -129,6 +140,10 @@ class Horizon(Tables):
         self.comparisons = self.table("comparison", Comparison)
         self.differences = self.cell("differences", Differences())
         self.acceptances = self.table("acceptance", Acceptance)
+        self.learning = self.cell("learning", Learning())
+        # At most one record, which `lengths` gives.
+        self.learnt = self.table("lengths", Lengths)
+        self.operations = self.recent("operation", PastCase, MAX_HISTORY)
         self.blocks = self.table("block", Block)
         self.cancelled = self.table("cancelled", Block)
         # Blocks that a timetable gave up. It may bring them back, but an old file may not.
@@ -159,6 +174,10 @@ class Horizon(Tables):
     @property
     def exists(self) -> bool:
         return self.head.is_set
+
+    @property
+    def lengths(self) -> Lengths | None:
+        return self.learnt[""] if self.learnt else None
 
     @property
     def pending_draft_id(self) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from slotwise import api
-from slotwise.cli import arguments, faults
+from slotwise.cli import arguments, faults, history
 from slotwise.cli.mapping_options import add_mapping_options, mapping_from
 from slotwise.domain.errors import InputError
 from slotwise.domain.settings import (
@@ -26,6 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--surgeons", type=Path, metavar="FILE", help="surgeons' daily minutes")
     arguments.add_resource_files(add)
     add("--closures", type=Path, metavar="FILE", help="leave, and dates on which theatres close")
+    add("--history", type=Path, metavar="FILE", help=history.HELP)
+    add(
+        "--overrun-risk",
+        type=arguments.between(0.0001, 1),
+        metavar="CHANCE",
+        help="the greatest chance that a block overruns, such as 0.2",
+    )
     add("--today", type=arguments.date, metavar="DATE", help="planning starts on the day after")
     add("--planner", choices=get_args(PlannerName), default=DEFAULT_PLANNER)
     add("--priority", choices=get_args(Priority), default="urgency", help="how cases are weighed")
@@ -53,10 +60,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     files = {kind: getattr(args, kind) for kind in TABLES}
-    inputs = [path.resolve() for path in files.values() if path]
+    inputs = [path.resolve() for path in (*files.values(), args.history) if path]
     if args.out and args.out.resolve() in inputs:
         raise InputError(f"{args.out}: the plan would overwrite its own input")
-    waiting_list = api.read_list(**files, mapping=mapping_from(args), today=args.today)
+    mapping = mapping_from(args)
+    waiting_list = api.read_list(**files, mapping=mapping, today=args.today)
     if not args.blocks and not waiting_list.blocks:
         raise InputError("--blocks is required, as the cases have no booked dates")
     plan = api.plan(
@@ -70,8 +78,13 @@ def run(args: argparse.Namespace) -> int:
         notice_days=args.notice_days,
         treat_in_turn=args.treat_in_turn,
         seed=args.seed,
+        history=history.read_history(args.history, mapping).cases if args.history else None,
+        overrun_risk=args.overrun_risk,
     )
-    notes = [*waiting_list.notes, *plan.notes]
+    # With a history, a procedure need be in no catalogue to have a length.
+    cases = waiting_list.tables["cases"]
+    unknown = cases.heading("procedure") if args.history and not args.procedures else ""
+    notes = [*(note for note in waiting_list.notes if note.column != unknown), *plan.notes]
     if all(block.date <= plan.today for block in waiting_list.blocks):
         notes.append(f"No block is after {plan.today}. To plan from another day, give --today.")
     for note in notes:

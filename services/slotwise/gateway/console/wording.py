@@ -141,6 +141,11 @@ def duration(minutes: int) -> str:
     return " ".join(parts)
 
 
+def chance(share: float) -> str:
+    """Nothing about an operation is certain."""
+    return "under 1%" if share < 0.005 else "over 99%" if share > 0.995 else f"{share:.0%}"
+
+
 def value(field: Column, held: Any, today: dt.date) -> str:
     if isinstance(held, tuple):
         return ", ".join(map(str.title if field.holds is values.Holds.WEEKDAYS else str, held))

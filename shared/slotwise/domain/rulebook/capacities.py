@@ -1,9 +1,12 @@
 """The rules that say what a placed case takes, against a limit."""
 
 import datetime as dt
+from collections.abc import Sequence
 
 from slotwise.domain.closures import deciding_dates
-from slotwise.domain.rulebook.shapes import Limits, PlaceGate, Pool, Quota, Timeline
+from slotwise.domain.overruns import Finish
+from slotwise.domain.records import Block
+from slotwise.domain.rulebook.shapes import Ending, Limits, PlaceGate, Pool, Quota, Timeline, Values
 from slotwise.domain.values import DAY
 from slotwise.domain.vocabulary import Wording
 
@@ -55,6 +58,37 @@ BLOCK_MINUTES = Quota(
     amount=lambda settings, minutes: (minutes or 0) + settings.turnover_minutes,
     amount_reads=("minutes",),
 )
+
+
+def _spare(
+    schedule: Limits, block: Block, seats: Sequence[tuple[int | None, Values]]
+) -> float | None:
+    settings = schedule.settings
+    if block.minutes is None or settings.overrun_risk is None or schedule.is_rechecking:
+        return None
+    finish = Finish([(at, length) for at, (length,) in seats], settings.turnover_minutes)
+    return block.minutes - finish.latest(settings.overrun_risk)
+
+
+# A list that is expected to overrun is too likely to. Of the others, the `Ending` decides.
+Quota(
+    "overrun",
+    Wording(
+        "the theatre time would be too likely to overrun",
+        "a longer block, or an override, which may take more risk",
+        "the theatre would have been too likely to run out of time",
+    ),
+    pools=BLOCK_MINUTES.pools,
+    limit=lambda schedule, pool: (
+        None if schedule.is_rechecking else BLOCK_MINUTES.limit(schedule, pool)
+    ),
+    amount=lambda settings, length: length.mean + settings.turnover_minutes,
+    amount_reads=("length",),
+    binds_override=False,
+    setting="overrun_risk",
+    since=2,
+)
+Ending("overrun", reads=("length",), spare=_spare, setting="overrun_risk", since=2)
 
 
 def _surgeons_limit(schedule: Limits, pool: Pool) -> int | None:

@@ -14,7 +14,7 @@ from operator import attrgetter
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from slotwise.domain.closures import Closures
-from slotwise.domain.records import Case
+from slotwise.domain.records import Block, Case
 from slotwise.domain.settings import ListSettings
 from slotwise.domain.vocabulary import Rule, Stage, Wording
 
@@ -46,6 +46,9 @@ class Limits(Protocol):
     @property
     def edition(self) -> int: ...
 
+    @property
+    def is_rechecking(self) -> bool: ...
+
     def capacity(self, resource: str, date: dt.date) -> int: ...
 
 
@@ -71,6 +74,8 @@ class Declared:
     binds_override: bool = field(default=True, kw_only=True)
     # The edition of the rules that brought it in. A log from before is folded without it.
     since: int = field(default=1, kw_only=True)
+    # For a capacity: the setting that it serves. A list that leaves that empty pays nothing for it.
+    setting: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         wording = self.wording
@@ -182,6 +187,20 @@ class Timeline(Declared):
     is_personal: bool = False
 
 
+@dataclass(eq=False, kw_only=True)
+class Ending(Declared):
+    """A limit on a block's whole list that is no sum. It is asked last, once starts are found.
+
+    Planners' arrays cannot hold it, so declare a looser `Quota` beside it to steer them.
+    """
+
+    STAGE = Stage.CLOCK
+    # (schedule, block, seats), each seat its minutes after the opening, or None, and the fields.
+    # Gives the minutes to spare, or None for no limit. Fewer seats must never leave less.
+    spare: Callable[[Limits, Block, Sequence[tuple[int | None, Values]]], float | None]
+    binds_override: bool = False
+
+
 D = TypeVar("D", bound=Declared)
 
 
@@ -201,12 +220,13 @@ class Rulebook:
         self.case_gates, self.block_gates = shelf(CaseGate), shelf(BlockGate)
         self.date_gates = shelf(DateGate)
         self.quotas, self.timelines = shelf(Quota), shelf(Timeline)
+        self.endings = shelf(Ending)
         self.counted = tuple(each for each in self.quotas.all if not isinstance(each, PlaceGate))
 
         # Cases that agree on these fare alike under the rules of that shape.
         self.block_key = reader(sorted(_read_by(self.block_gates.all)))
         self.date_key = reader(sorted(map(_path, _read_by(self.date_gates.all))))
-        capacities = *self.quotas.all, *self.timelines.all
+        capacities = *self.quotas.all, *self.timelines.all, *self.endings.all
         self.capacity_key = reader(sorted({"minutes"} | _read_by(capacities)))
         self.personal = tuple(line for line in self.timelines.all if line.is_personal)
         public = [rule for rule in capacities if rule not in self.personal]
@@ -223,5 +243,13 @@ def _read_by(rules: Sequence[Declared]) -> set[str]:
 
 
 @cache
-def in_force(edition: int) -> Rulebook:
-    return Rulebook([rule for rule in _declared if rule.since <= edition])
+def in_force(edition: int, settings: frozenset[str] = frozenset()) -> Rulebook:
+    """`settings` are those that rules serve, and that are not empty."""
+    known = (rule for rule in _declared if rule.since <= edition)
+    return Rulebook([rule for rule in known if rule.setting in (None, *settings)])
+
+
+def rulebook_of(schedule: Limits) -> Rulebook:
+    served = {rule.setting for rule in _declared if rule.setting}
+    given = frozenset(name for name in served if getattr(schedule.settings, name) is not None)
+    return in_force(schedule.edition, given)

@@ -91,7 +91,7 @@ def closed_grid(cases: Iterable[ClosedCase]) -> Grid:
     headings += ["actual_minutes", *(field.name for field in fields)]
     rows: list[list[Cell]] = []
     for closed in sorted(cases, key=lambda each: (each.on, each.case.serial), reverse=True):
-        values, booked = closed.case.model_dump(), closed.as_entry().booked_on
+        values, booked = closed.case.as_given().model_dump(), closed.as_entry().booked_on
         ending: list[Cell] = [closed.outcome, closed.on, "yes" if closed.is_assumed else None]
         ending += [closed.reason, booked, closed.actual_minutes]
         rows.append([closed.case.case_id, *ending, *(_cell(f, values[f.name]) for f in fields)])

@@ -20,13 +20,14 @@ def doubts_about(
     blocks: Collection[Block] = (),
     cases: Collection[Case] = (),
     procedures: Collection[Procedure] = (),
+    overrun_risk: float | None = None,
 ) -> list[Fault]:
     """One for all the rows that share a doubt. The others are what a live list holds already."""
     all_blocks = {block.block_id: block for block in (*blocks, *files.blocks)}
     known = {case.case_id: case for case in cases}
     all_cases = known | {case.case_id: case for case in _as_listed(files, known, procedures)}
     doubts = Doubts()
-    doubts.see(today, all_blocks, all_cases)
+    doubts.see(today, all_blocks, all_cases, overrun_risk)
     found: dict[tuple[Kind, Doubt], list[int | str]] = defaultdict(list)
     for case in files.cases:
         for doubt in doubts.of_case(all_cases[case.case_id], is_placed=bool(case.booked_block)):

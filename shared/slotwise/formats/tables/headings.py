@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import cache
 
 from slotwise.domain.values import Holds
-from slotwise.messages.mappings import FIELDS, Kind, TableMapping
+from slotwise.messages.mappings import COLUMNS, Readable, TableMapping
 
 _VAGUE = ("id", "day", "name")
 _REMARK = re.compile(r"\(.*?\)|\[.*?\]")
@@ -27,30 +27,30 @@ def counts_hours(heading: str) -> bool:
 
 
 @cache
-def _known(kind: Kind) -> dict[str, tuple[str, int]]:
+def _known(kind: Readable) -> dict[str, tuple[str, int]]:
     """By heading: its field, and a rank by which the lowest of several headings wins."""
     known = {
         key(alias): (name, 1 + place if name == "procedure" else 1 + (key(alias) in _VAGUE))
-        for name, field in FIELDS[kind].items()
+        for name, field in COLUMNS[kind].items()
         # A procedure's code and its description are no rivals: either will do.
         for place, alias in enumerate(field.headings.split(", "))
         if alias
     }
-    return known | {key(field): (field, 0) for field in FIELDS[kind]}
+    return known | {key(field): (field, 0) for field in COLUMNS[kind]}
 
 
-def _recognise(kind: Kind, heading: str) -> tuple[str, int] | None:
+def _recognise(kind: Readable, heading: str) -> tuple[str, int] | None:
     if len(heading) > 100:
         return None
     known, plain = _known(kind), key(_REMARK.sub("", heading))
     exact = known.get(key(heading)) or known.get(plain)
     found = exact or known.get(_UNIT.sub("", plain))
-    if found and FIELDS[kind][found[0]].holds is Holds.MINUTES:
+    if found and COLUMNS[kind][found[0]].holds is Holds.MINUTES:
         return None if exact and _OTHER_UNIT.search(heading) else found
     return exact
 
 
-def match(kind: Kind, headings: Sequence[str], mapping: TableMapping) -> dict[str, list[int]]:
+def match(kind: Readable, headings: Sequence[str], mapping: TableMapping) -> dict[str, list[int]]:
     """Each field's column. Where it has several, the headings alone cannot decide."""
     found: dict[str, list[int]] = {}
     for field, wanted in mapping.columns.items():

@@ -52,7 +52,7 @@ class Merge:
     def differences(
         self, case: Case, entry: Entry, row: int, last: Mapping[str, str], sides: Mapping[str, Side]
     ) -> list[Difference]:
-        old, found = entry.case, []
+        old, found = entry.case.as_given(), []
         for name, new in self._unequal(case, old, row).items():
             before = last.get(self._prefix + name) or last.get(name)
             if before is None:

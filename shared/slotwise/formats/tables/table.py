@@ -12,10 +12,10 @@ from slotwise.formats.tables.faults import MAX_FAULTS, Fault, Question, Unreadab
 from slotwise.formats.tables.rows import Row, Sheet, filled_rows
 from slotwise.formats.tables.sheets import sheets_of
 from slotwise.formats.tables.totals import is_total_or_footnote
-from slotwise.messages.mappings import FIELDS, Kind, Mapping
+from slotwise.messages.mappings import COLUMNS, Mapping, Readable
 
 _MAX_TITLE_ROWS = 50
-_REQUIRED = {kind: [f.name for f in FIELDS[kind].values() if f.required] for kind in FIELDS}
+_REQUIRED = {kind: [f.name for f in COLUMNS[kind].values() if f.required] for kind in COLUMNS}
 _BY_RESOURCE: tuple[str, ...] = ("bed", "stay", "equipment")
 # The first release passed over these columns of cases, so a file may use them for anything.
 _ONCE_UNREAD = {"procedure", "ready", "short_notice", "needs", *_BY_RESOURCE}
@@ -32,7 +32,7 @@ class Source(NamedTuple):
 @dataclass
 class Table:
     file: str
-    kind: Kind
+    kind: Readable
     header_row: int | None = None
     headings: list[str] = field(default_factory=list)
     # Each field's column.
@@ -100,7 +100,9 @@ class _Header(NamedTuple):
     columns: dict[str, list[int]]
 
 
-def _headers(sheet: Sheet, kind: Kind, mapping: Mapping, errors: list[Unreadable]) -> list[_Header]:
+def _headers(
+    sheet: Sheet, kind: Readable, mapping: Mapping, errors: list[Unreadable]
+) -> list[_Header]:
     found = []
     try:
         for number, row in islice(filled_rows(sheet), _MAX_TITLE_ROWS):
@@ -110,7 +112,7 @@ def _headers(sheet: Sheet, kind: Kind, mapping: Mapping, errors: list[Unreadable
     return found
 
 
-def _find_header(data: bytes, kind: Kind, mapping: Mapping) -> _Header:
+def _find_header(data: bytes, kind: Readable, mapping: Mapping) -> _Header:
     """The row, under whichever separator or on whichever sheet, that names most of our fields."""
     sheets = sheets_of(data, mapping.encoding)
     names = [sheet.name for sheet in sheets if sheet.name]
@@ -131,7 +133,7 @@ def _find_header(data: bytes, kind: Kind, mapping: Mapping) -> _Header:
     if not best:
         raise Unreadable("the file is empty; it needs at least a row of headings")
     needed = set(_REQUIRED[kind]) - mapping.of(kind).defaults.keys()
-    if kind in ("blocks", "procedures"):
+    if kind in ("blocks", "procedures", "history"):
         needed |= best[0].columns.keys()
     rivals = [h.sheet.name for h in best if h.sheet.name and needed <= h.columns.keys()]
     if len(rivals) > 1:
@@ -144,7 +146,7 @@ def _find_header(data: bytes, kind: Kind, mapping: Mapping) -> _Header:
 
 
 def open_table(
-    source: Source, kind: Kind, mapping: Mapping, *, keep_patient: bool, with_needs: bool = True
+    source: Source, kind: Readable, mapping: Mapping, *, keep_patient: bool, with_needs: bool = True
 ) -> Table:
     table = Table(source.name, kind)
     if kind == "cases":
@@ -176,7 +178,7 @@ def _tell_status_from_date(table: Table, mapping: Mapping) -> None:
     heading = headings.key(table.heading("earliest") or "")
     if heading == "readyforsurgery" and not {"earliest", "ready"} & mapping.cases.columns.keys():
         texts = {table.cell(row, "earliest") for _, row in table.rows}
-        said = [text for text in texts if not cells.is_empty(FIELDS["cases"]["ready"], text)]
+        said = [text for text in texts if not cells.is_empty(COLUMNS["cases"]["ready"], text)]
         if said and "ready" not in table.columns and not any(re.search(r"\d\d", t) for t in said):
             table.columns["ready"] = table.columns.pop("earliest")
 
@@ -210,7 +212,7 @@ def _choose_columns(
         if name not in found and name not in own.defaults and not own.columns.get(name):
             cause = f"there is no such column among {listing}; name it, or give a default"
             table.fault(row, name, f"{cause} (--column, --default or the mapping)", "columns")
-    absent = [name for name in FIELDS[table.kind] if name not in (*found, *idle)]
+    absent = [name for name in COLUMNS[table.kind] if name not in (*found, *idle)]
     unread = [
         quoted(heading) + (f" (is it `{name}`?)" if name else "")
         for heading in (table.headings[column] for column in table.unread)
@@ -253,7 +255,7 @@ def values_of(table: Table, mapping: Mapping) -> Iterator[tuple[Row, dict[str, A
     """Each row, its values by field, and whether all could be read. Faults go to the table."""
     defaults = {name: str(value) for name, value in mapping.of(table.kind).defaults.items()}
     defaults = {name: text for name, text in defaults.items() if name not in _STANDING}
-    fields = FIELDS[table.kind]
+    fields = COLUMNS[table.kind]
     columns = {name: column for name, column in table.columns.items() if name not in _STANDING}
     dated = [name for name in columns if fields[name].holds in (Holds.DATE, Holds.SPANS)]
     written = {table.cell(row, name) for _, row in table.rows for name in dated}

@@ -41,6 +41,8 @@ def pieces(ledger: Ledger, block: Block, opens: int) -> list[Gap]:
     if block.minutes is None:
         return [Gap(UNLIMITED, None)]
     left = block.minutes + turnover - sum(hold.minutes + turnover for hold in holds)
+    if ledger.rules.endings.all and (most := ledger.left_by_endings(block)) is not None:
+        left = min(left, most)
     if block.start is None:
         return [Gap(left, None)] if left >= 0 else []
     starts = [(h.place.start_minute, h.minutes) for h in holds if h.place.start_minute is not None]

@@ -28,7 +28,7 @@ class TimedPlan:
         # The patients expected by the last plan, and the block that it held for each.
         self._expected: Sequence[Placeholder] | None = None
         self._held_in: dict[int, Block] = {}
-        # Seats that the ledger has refused. Any is a fault of the search.
+        # Seats that the ledger has refused. Without endings, any is a fault of the search.
         self.refused = 0
 
     def plan(
@@ -92,10 +92,12 @@ class TimedPlan:
 
     def _seat(self, sketch: Sketch, chain: Chain, seat: Seat) -> bool:
         """The ledger checks every place."""
+        # The search does not see endings, under which a list should have no gaps.
+        start = None if sketch.ledger.rules.endings.all else seat.start_minute
         places = sketch.ledger.fit(
             [entry.case for entry in chain],
             seat.block,
-            seat.start_minute,
+            start,
             bars=lambda at, date: rules.cannot_offer(self._schedule, chain[at], date),
         )
         if isinstance(places, Rule):
