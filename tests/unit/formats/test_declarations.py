@@ -84,7 +84,7 @@ def test_a_new_kind_of_record_is_read_from_a_file(tmp_path):
     env = changed(
         tmp_path,
         "messages/mappings.py",
-        ("from slotwise.messages import hospital\n", _RECORD),
+        ("from slotwise.messages import hospital, theatre_time\n", _RECORD),
         ("\nKind = Literal[", '"pauses", '),
         ("TABLES: dict[Kind, TableKind] = {", _TABLE),
         (
