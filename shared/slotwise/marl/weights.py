@@ -130,7 +130,8 @@ def _read(path: Path) -> bytes:
 
 def _tensors_in(content: bytes, source: str) -> tuple[dict[str, Floats], dict[str, Any]]:
     try:
-        tensors = safetensors.numpy.load(content)
+        # The library gives them in a different order each time.
+        tensors = dict(sorted(safetensors.numpy.load(content).items()))
         # The library gives the metadata only of a file on disk.
         header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
         record = json.loads(header["__metadata__"]["slotwise"])
