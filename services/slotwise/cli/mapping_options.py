@@ -10,17 +10,17 @@ from slotwise.formats.files import read_mapping
 from slotwise.messages.mappings import COLUMNS, DateOrder, Mapping, Readable, UrgencyScale
 
 
-def add_mapping_options(parser: argparse.ArgumentParser) -> None:
+def add_mapping_options(parser: argparse.ArgumentParser, of: str = "cases'") -> None:
     add = parser.add_argument_group(
         "reading your files",
-        "A FIELD is one of the cases', unless it is written as blocks.FIELD, resources.FIELD etc.",
+        f"A FIELD is one of the {of}, unless it is written as blocks.FIELD, history.FIELD etc.",
     ).add_argument
     add("--mapping", type=Path, metavar="FILE", help="the options below, saved as TOML or JSON")
     add("--column", action="append", default=[], metavar="FIELD=HEADING", help="where a field is")
     add("--default", action="append", default=[], metavar="FIELD=VALUE", help="for empty cells")
     add("--date-order", choices=get_args(DateOrder), help="for dates such as 03/04/2027")
     add("--urgency-scale", choices=get_args(UrgencyScale), help="what a priority of 1 means")
-    add("--sheet", metavar="NAME", help="the workbook's sheet that holds the cases")
+    add("--sheet", metavar="NAME", help=f"in a workbook, the {of} sheet")
     add("--encoding", metavar="NAME", help="of CSV that is not Unicode or Windows-1252")
 
 
