@@ -1,6 +1,7 @@
-"""Fetch a SmolLM2 model from Hugging Face and write it as 8-bit GGUF for llama.cpp.
+"""Fetch a SmolLM2 model from Hugging Face and write it as GGUF for llama.cpp.
 
-Usage: to_gguf.py REPOSITORY FILE. llama.cpp's own converter needs PyTorch and a source checkout.
+Usage: to_gguf.py REPOSITORY FILE Q8_0|Q4_0.
+llama.cpp's own converter needs PyTorch and a source checkout.
 """
 
 import json
@@ -13,7 +14,7 @@ from huggingface_hub import hf_hub_download
 from safetensors import deserialize
 
 
-def convert(repository: str, target: Path) -> None:
+def convert(repository: str, target: Path, rounding: str) -> None:
     def fetch(name: str) -> bytes:
         return Path(hf_hub_download(repository, name)).read_bytes()
 
@@ -50,7 +51,6 @@ def convert(repository: str, target: Path) -> None:
     writer.add_chat_template(json.loads(fetch("tokenizer_config.json"))["chat_template"])
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    eight_bit = gguf.GGMLQuantizationType.Q8_0
     for name, stored in deserialize(fetch("model.safetensors")):
         if stored["dtype"] != "BF16":
             sys.exit(f"{name} is {stored['dtype']}; only BF16 weights are read")
@@ -66,7 +66,9 @@ def convert(repository: str, target: Path) -> None:
         if tensor.ndim == 1:
             writer.add_tensor(renamed, tensor)
         else:
-            writer.add_tensor(renamed, gguf.quantize(tensor, eight_bit), raw_dtype=eight_bit)
+            # The embeddings also give the output, which suffers most from rounding.
+            kind = gguf.GGMLQuantizationType["Q8_0" if "embed" in name else rounding]
+            writer.add_tensor(renamed, gguf.quantize(tensor, kind), raw_dtype=kind)
 
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -76,4 +78,4 @@ def convert(repository: str, target: Path) -> None:
 
 
 if __name__ == "__main__":
-    convert(sys.argv[1], Path(sys.argv[2]))
+    convert(sys.argv[1], Path(sys.argv[2]), sys.argv[3])

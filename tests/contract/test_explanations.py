@@ -157,6 +157,36 @@ def test_a_coordinator_can_ask_about_a_draft_and_about_its_cases(server):
         assert f"the theatre time is full ({day(1)})" in text
 
 
+@pytest.mark.parametrize("planner", ["fifo", "mappo", "lookahead"])
+def test_each_kind_of_question_is_answered_from_the_schedule(server, planner):
+    waiting_list = server.new_list(planner=planner, horizon_days=7)
+    waiting_list.given(*(block(offset) for offset in range(2, 60, 7)))
+    waiting_list.given(case("first"), case("second"), case("a", due=day(10)), case("last"))
+
+    def answer(question, kind, audience="operator"):
+        url = f"{waiting_list.path}/cases/last/question?audience={audience}"
+        body = waiting_list.http.post(url, json={"question": question}).json()
+        assert (body["kind"], body["understood_by"]) == (kind, "rules")
+        return body
+
+    likely = answer("When is she likely to be done?", "when")["facts"]["likely"]
+    assert likely["earliest"] <= day(23) <= likely["latest"]
+    assert set(answer("Who is ahead of her?", "position")["facts"]["ahead"]) == {
+        "first",
+        "second",
+        "a",
+    }
+    told = answer("how many b4 me", "position", "patient")
+    assert "3 patients ahead of you" in told["text"]
+    assert "second" not in str(told)
+    assert f"On {day(3)}, there is no theatre block" in answer("y not thurs", "why_not")["text"]
+    tried = answer("what would bring it forward", "sooner")["facts"]["tried"]
+    assert any(each["change"] == "extra_block" and each["helps"] for each in tried)
+    assert "chance of missing that is low" in answer("will she breach", "risk")["text"]
+    assert answer("How many times have we moved him?", "history")["facts"]["counts"]["later"] == 0
+    assert "clinical team" in answer("should she stop her warfarin", "unknown")["text"]
+
+
 def test_bad_requests_are_refused_with_their_cause(server):
     waiting_list = server.new_list()
     waiting_list.given(case("a"), case("erased"), event("case.erased", case_id="erased"))
@@ -166,6 +196,7 @@ def test_bad_requests_are_refused_with_their_cause(server):
 
     assert status("/cases/a/explanation?audience=press") == 422
     assert status("/cases/erased/explanation") == status("/cases/erased/history") == 404
+    assert status("/cases/a/narrative") == status("/draft/narrative") == 404
     assert status("/cases/a/trace") == status("x/cases/a/explanation") == 404
     for question in (" ", "why " * 200, 7):
         assert ask(waiting_list, "/cases/a", question).status_code == 422

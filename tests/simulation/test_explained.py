@@ -1,13 +1,19 @@
 """Random events of every kind: whatever state a case is in, its explanations agree with it."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
 
-from slotwise.explaining import questions
+from slotwise.domain.values import DAY
+from slotwise.explaining.asking import answers
+from slotwise.explaining.asking.dates import Span
+from slotwise.explaining.asking.kinds import KINDS
+from slotwise.explaining.asking.reply import Question, Reply
 from slotwise.explaining.briefs import PLACEHOLDER, prose
 from slotwise.explaining.check import check
+from slotwise.explaining.dossiers import read_dossier
 from slotwise.explaining.files import read_file
 from slotwise.explaining.history import describe
 from slotwise.explaining.levels import LEVELS
@@ -18,7 +24,28 @@ from tests.support.ward import LIST, Ward
 STEPS = 120
 
 
-def check_case(ward, entry):
+def check_an_answer(ward, entry, rng):
+    dossier = read_dossier(ward.runtime, LIST, entry.case_id)
+    today, audience = dossier.facts.today, rng.choice(["operator", "patient"])
+    first = today + rng.randrange(-1, 12) * DAY
+    spans = rng.choice([[], [Span(first, first)], [Span(first, first + 6 * DAY)]])
+    question = Question(rng.choice(KINDS), spans, is_about_agent=True)
+    reply = Reply(question, dossier, dossier.file.moments, audience)
+    with ward.gateway.horizon(LIST) as horizon:
+        before = dict(horizon.entries)
+        answers.answer(reply, horizon)
+        assert horizon.schedule.entries == before
+        secrets = {*before, *horizon.blocks} if audience == "patient" else set()
+    assert reply.script.text.startswith(("You asked", "I did not understand"))
+    assert secrets.isdisjoint(re.findall(r"[\w-]+", f"{reply.script.text} {reply.shown}"))
+    if likely := reply.shown.get("likely"):
+        dates = [likely[name] for name in ("earliest", "date", "latest") if likely[name]]
+        assert dates == sorted(dates)
+        assert entry.place or all(date > str(today) for date in dates)
+    return reply.script
+
+
+def check_case(ward, entry, rng):
     facts = ward.facts(entry.case_id)
     assert (facts.status, facts.date) == (entry.status, entry.place and entry.place.date)
     if entry.offer or (entry.booking and not entry.booking.override):
@@ -28,10 +55,7 @@ def check_case(ward, entry):
         assert (facts.direction == "earlier") == (facts.date < entry.booking.place.date)
 
     scripts = [level.script(facts) for level in LEVELS.values()]
-    for script in (
-        *scripts,
-        questions.about_case(facts, "why did the agent not bid for tomorrow?"),
-    ):
+    for script in (*scripts, check_an_answer(ward, entry, rng)):
         assert not PLACEHOLDER.search(script.text)
         assert "None" not in script.text
         required = prose(each for each in script.statements if each.required)
@@ -43,7 +67,7 @@ def check_case(ward, entry):
 @pytest.mark.parametrize("planner", ["fifo", "mappo", "lookahead"])
 def test_every_state_that_a_case_gets_into_is_explained(planner, seed):
     hospital = RandomHospital(random.Random(f"{planner} {seed}"), planner)
-    seen, last = Counter(), {}
+    seen, last, rng = Counter(), {}, random.Random(seed)
     with Ward(start=START) as ward:
         ward.given(hospital.settings())
         for _ in range(STEPS):
@@ -53,7 +77,7 @@ def test_every_state_that_a_case_gets_into_is_explained(planner, seed):
             entries = ward.entries()
             for case_id, entry in entries.items():
                 if entry != last.get(case_id):
-                    check_case(ward, entry)
+                    check_case(ward, entry, rng)
                     seen[entry.status] += 1
             last = entries
         assert ward.runtime.fetch(Topic.DEAD_LETTERS, 0, 1) == []

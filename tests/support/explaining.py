@@ -21,7 +21,7 @@ class ScriptedModel:
     def __init__(self, respond=faithful):
         self.respond, self.calls = respond, []
 
-    def reply(self, system, turns):
+    def reply(self, system, turns, schema=None):
         self.calls.append(list(turns))
         return Reply(self.respond(turns[-1].text))
 

@@ -7,7 +7,7 @@ import uuid
 from slotwise.consent.service import CONSENT
 from slotwise.explaining.dossiers import read_dossier
 from slotwise.explanation import service
-from slotwise.gateway import explaining
+from slotwise.gateway import asking, explaining
 from slotwise.gateway.core import Gateway
 from slotwise.messages import hospital
 from slotwise.messages.envelope import CLOCK_SOURCE, Message, Topic
@@ -106,8 +106,8 @@ class Ward:
     def facts(self, case_id):
         return read_dossier(self.runtime, LIST, case_id).facts
 
-    def ask(self, case_id, question):
-        return asyncio.run(explaining.ask_about_case(self.gateway, LIST, case_id, question))
+    def ask(self, case_id, question, audience="operator"):
+        return asyncio.run(asking.ask_about_case(self.gateway, LIST, case_id, question, audience))
 
     def records(self, fold="explanation"):
         return self.runtime.read(fold, LIST).records

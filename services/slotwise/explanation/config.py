@@ -20,6 +20,9 @@ class ModelConfig(Config):
     llm_timeout_seconds: float = Field(20, gt=0, le=600)
     llm_max_tokens: int = Field(1024, ge=16, le=32_000)
     llm_calls_per_minute: int = Field(120, ge=1)
+    # Both are the gateway's. With the first, whatever is typed as a question goes to the model.
+    llm_questions: bool = False
+    llm_narratives: bool = False
 
     @model_validator(mode="after")
     def _can_reach_a_model(self) -> Self:

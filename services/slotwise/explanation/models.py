@@ -1,6 +1,7 @@
 """Language models behind one interface: Anthropic's, and any that speaks OpenAI's protocol."""
 
 import asyncio
+import json
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -10,6 +11,8 @@ from slotwise.explanation.config import ModelConfig
 _RETRIES = 2
 # A local server needs no key, but without one the SDKs would look for credentials elsewhere.
 _NO_KEY = "none"
+
+Schema = dict[str, Any]
 
 
 class Turn(NamedTuple):
@@ -31,8 +34,8 @@ class Model(Protocol):
     @property
     def name(self) -> str: ...
 
-    def reply(self, system: str, turns: Sequence[Turn]) -> Reply:
-        """Blocks for a bounded time. Raises `ModelFailed`."""
+    def reply(self, system: str, turns: Sequence[Turn], schema: Schema | None = None) -> Reply:
+        """Blocks for a bounded time. Raises `ModelFailed`. With a `schema`, asks for such JSON."""
 
 
 class RemoteModel:
@@ -50,10 +53,10 @@ class RemoteModel:
         self._limit_name = "max_tokens" if config.llm_url else "max_completion_tokens"
         self._call = self._anthropic if config.llm_provider == "anthropic" else self._openai
 
-    def reply(self, system: str, turns: Sequence[Turn]) -> Reply:
+    def reply(self, system: str, turns: Sequence[Turn], schema: Schema | None = None) -> Reply:
         messages = [{"role": turn.role, "content": turn.text} for turn in turns]
         try:
-            return asyncio.run(self._call(system, messages))
+            return asyncio.run(self._call(system, messages, schema))
         except TimeoutError:
             raise ModelFailed(f"no reply within {self._config.llm_timeout_seconds:g} s") from None
         except Exception as error:
@@ -65,8 +68,13 @@ class RemoteModel:
         """The SDKs' own limit is for each read, so a trickle or a long `Retry-After` escapes it."""
         return asyncio.timeout(self._config.llm_timeout_seconds)
 
-    async def _anthropic(self, system: str, messages: Any) -> Reply:
+    async def _anthropic(self, system: str, messages: Any, schema: Schema | None) -> Reply:
         from anthropic import AsyncAnthropic
+
+        form: dict[str, Any] = {}
+        if schema:
+            form["tools"] = [{"name": "answer", "input_schema": schema}]
+            form["tool_choice"] = {"type": "tool", "name": "answer"}
 
         async with AsyncAnthropic(**self._options) as client:
             create = client.messages.create
@@ -76,17 +84,23 @@ class RemoteModel:
                     system=system,
                     messages=messages,
                     max_tokens=self._config.llm_max_tokens,
+                    **form,
                 )
+        if used := next((block for block in reply.content if block.type == "tool_use"), None):
+            return Reply(json.dumps(used.input))
         text = "".join(block.text for block in reply.content if block.type == "text")
         return Reply(text, reply.stop_reason in ("end_turn", "stop_sequence", None))
 
-    async def _openai(self, system: str, messages: Any) -> Reply:
+    async def _openai(self, system: str, messages: Any, schema: Schema | None) -> Reply:
         from openai import AsyncOpenAI, BadRequestError
 
         async def complete(limit_name: str) -> Any:
-            limit: dict[str, Any] = {limit_name: self._config.llm_max_tokens}
+            form: dict[str, Any] = {limit_name: self._config.llm_max_tokens}
+            if schema:
+                named = {"name": "answer", "schema": schema, "strict": True}
+                form["response_format"] = {"type": "json_schema", "json_schema": named}
             reply = await create(
-                model=model, messages=[{"role": "system", "content": system}, *messages], **limit
+                model=model, messages=[{"role": "system", "content": system}, *messages], **form
             )
             self._limit_name = limit_name
             return reply

@@ -1,8 +1,11 @@
-"""Every prompt that is sent for an explanation. Each is made from a `Brief` and nothing else."""
+"""Every prompt that is sent for an explanation, a narrative or a question."""
 
+import datetime as dt
+import json
 from typing import NamedTuple
 
 from slotwise.explaining.briefs import plain
+from slotwise.explaining.narratives import Story
 from slotwise.explanation.models import Turn
 from slotwise.messages.explanations import Audience, Brief
 
@@ -31,6 +34,33 @@ _EXAMPLE_TEXT = (
     " The new entrance is not open yet. Please ask at the desk if you need help."
 )
 _ACKNOWLEDGE = "Say in one sentence what you have understood."
+
+_NARRATE = {
+    "draft": "Tell a booking coordinator what this draft would do, in two or three sentences of"
+    " your own. Name each case. Nothing in it is booked yet. Do not guess at reasons.",
+    "trace": "Tell an engineer how this agent reasoned, in three sentences of your own: what it"
+    " believed, what it intended, and the result with its date. Use only this log.",
+}
+_READ = """Say which kind of question a booking desk was asked about a patient's operation, as JSON.
+when: the likely date of the operation
+position: the place in the queue, or who is ahead
+why: the reason for this date or for a change
+why_not: why not earlier, why no date, or whether a named date is possible
+sooner: what would bring it forward, or who would have to move
+history: past moves, offers and answers
+risk: whether the due date or target will be missed
+unknown: anything else, and anything about health or treatment
+In `dates`, give any dates that it names as YYYY-MM-DD. Today is {today:%A} {today}."""
+_READ_EXAMPLES = {
+    "how many in front of him": "position",
+    "can she take aspirin": "unknown",
+    "any way to get her in quicker": "sooner",
+    "will he breach": "risk",
+    "how come it was moved": "why",
+    "how long will she wait": "when",
+    "has he been cancelled before": "history",
+    "what is holding it up": "why_not",
+}
 
 
 class Link(NamedTuple):
@@ -86,6 +116,19 @@ def chain(brief: Brief) -> tuple[Link, ...]:
         _facts(brief),
     )
     return (*PRIMER, log, reasoning)
+
+
+def narration(story: Story) -> tuple[Link, ...]:
+    last = Link("narrative", _NARRATE[story.of], story.sheet)
+    return (*PRIMER, last) if story.of == "trace" else (last,)
+
+
+def reading(question: str, today: dt.date) -> list[Turn]:
+    """The typed text is a turn by itself, and can at worst choose another kind or date."""
+    turns = [Turn("user", _READ.format(today=today)), Turn("assistant", "Understood.")]
+    for example, kind in _READ_EXAMPLES.items():
+        turns += [Turn("user", example), Turn("assistant", json.dumps({"kind": kind, "dates": []}))]
+    return [*turns, Turn("user", question)]
 
 
 def rewording(brief: Brief) -> list[Turn]:

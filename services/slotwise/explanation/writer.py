@@ -10,7 +10,7 @@ from prometheus_client import Counter
 
 from slotwise.explaining.check import Fault, Verdict, check
 from slotwise.explanation import prompts
-from slotwise.explanation.models import Model, ModelFailed, Reply, Turn
+from slotwise.explanation.models import Model, ModelFailed, Reply, Schema, Turn
 from slotwise.messages.explanations import Audience, Brief
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ for _audience in get_args(Audience):
 
 
 class Writer:
-    """For one thread."""
+    """Threads may share one, at the cost of a call or two over its limits."""
 
     def __init__(
         self, model: Model, calls_per_minute: int, clock: Callable[[], float] = time.monotonic
@@ -56,16 +56,20 @@ class Writer:
     def draft(self, brief: Brief) -> Reply:
         """The model's text, unchecked."""
         if not brief.log:
-            return self._call(prompts.rewording(brief))
-        *links, last = prompts.chain(brief)
-        turns = list(self._primed)
+            return self.call(prompts.rewording(brief))
+        return self.converse(prompts.chain(brief))
+
+    def converse(self, chain: Sequence[prompts.Link]) -> Reply:
+        """The reply to the last prompt. A chain of more than one begins with the primer."""
+        *links, last = chain
+        turns = list(self._primed) if links else []
         for link in links[len(turns) // 2 :]:
             turns.append(Turn("user", link.text))
-            turns.append(acknowledgement(self._call(turns)))
+            turns.append(acknowledgement(self.call(turns)))
             self._primed = turns[: 2 * len(prompts.PRIMER)]
-        return self._call([*turns, Turn("user", last.text)])
+        return self.call([*turns, Turn("user", last.text)])
 
-    def _call(self, turns: Sequence[Turn]) -> Reply:
+    def call(self, turns: Sequence[Turn], schema: Schema | None = None) -> Reply:
         now = self._clock()
         if now < self._paused_until:
             SKIPPED.labels("paused").inc()
@@ -75,7 +79,7 @@ class Writer:
             raise ModelFailed("the limit of calls a minute is reached")
         self._calls.append(now)
         try:
-            reply = self.model.reply(prompts.SYSTEM, turns)
+            reply = self.model.reply(prompts.SYSTEM, turns, schema)
         except ModelFailed as failure:
             FAILED.inc()
             self._failures += 1

@@ -12,6 +12,7 @@ from fastapi import Depends, Path, Request
 
 from slotwise.domain.editions import load_record
 from slotwise.domain.values import LIST_ID_PATTERN
+from slotwise.explaining.assistance import Assistant
 from slotwise.gateway import paths  # noqa: F401  Routes need its `id` convertor.
 from slotwise.gateway.problems import Problem
 from slotwise.gateway.publisher import Publisher
@@ -57,10 +58,12 @@ class Gateway:
         manual_clock: dt.datetime | None = None,
         exports_list_gauges: bool = True,
         gather_seconds: float = 0,
+        assistant: Assistant | None = None,
     ) -> None:
         if not admin_token or not secret_key:
             raise ValueError("the gateway does not run without an admin token and a secret key")
         self.backend = backend
+        self.assistant = assistant
         self.admin_token = admin_token
         self.secret_key = secret_key
         self.manual_clock = manual_clock

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from slotwise.booking.deeds import why_not
-from slotwise.explaining import coordinator, engineer, files, patient, questions
+from slotwise.explaining import coordinator, engineer, files, patient
 from slotwise.explaining.briefs import Script, key_of
 from slotwise.explaining.check import check
 from slotwise.explaining.dossiers import Dossier, NotFound, read_dossier
@@ -28,7 +28,6 @@ from slotwise.planning.sketch import Sketch
 from slotwise.runtime.ports import Unavailable
 from slotwise.runtime.waiting import wait_for
 
-MAX_QUESTION_CHARACTERS = 500
 CATCH_UP_SECONDS = 20.0
 ANSWER_SECONDS = 30.0
 _PATIENT_CATCH_UP_SECONDS = 2.0
@@ -61,7 +60,7 @@ class TraceView(BaseModel):
 
 async def explain(gateway: Gateway, list_id: str, case_id: str, audience: Audience) -> Explanation:
     """Of the case's present state. It waits for the case's file, but never for a model."""
-    facts = (await _dossier(gateway, list_id, case_id)).facts
+    facts = (await dossier_of(gateway, list_id, case_id)).facts
 
     def make() -> Explanation:
         known = _with_todays_obstacles(gateway, list_id, facts) if audience == "operator" else facts
@@ -94,7 +93,7 @@ def reasons(gateway: Gateway, list_id: str, case_ids: Sequence[str]) -> dict[str
 
 
 async def history(gateway: Gateway, list_id: str, case_id: str) -> History:
-    await _dossier(gateway, list_id, case_id)
+    await dossier_of(gateway, list_id, case_id)
     past = await asyncio.to_thread(files.read_history, gateway.backend, list_id, case_id)
     # An event may have left several lines, of which the last says what it came to.
     last = {moment.event_id: moment for moment in past.moments}
@@ -119,7 +118,7 @@ async def trace(
     gateway: Gateway, list_id: str, case_id: str, draft_id: str | None = None
 ) -> TraceView:
     """Of this draft, or else of the decision that the case's explanation is about."""
-    _, grounds, facts = await _dossier(gateway, list_id, case_id)
+    _, grounds, facts = await dossier_of(gateway, list_id, case_id)
     wanted = draft_id or (facts.latest and facts.latest.draft_id)
     for each in reversed(list(grounds.values())):
         decision = each.decision
@@ -135,41 +134,7 @@ async def trace(
     raise Problem(404, "no agent played for this decision, or its trace is no longer kept")
 
 
-async def ask_about_case(
-    gateway: Gateway, list_id: str, case_id: str, question: str
-) -> Explanation:
-    _require_question(question)
-    facts = (await _dossier(gateway, list_id, case_id)).facts
-    facts = await asyncio.to_thread(_with_todays_obstacles, gateway, list_id, facts)
-    text = questions.about_case(facts, question)
-    return await _answer(gateway, list_id, text, coordinator.shown(facts))
-
-
-async def ask_about_draft(gateway: Gateway, list_id: str, question: str) -> Explanation:
-    """About the draft that waits for approval, or about the one of its cases that is named."""
-    _require_question(question)
-
-    def read() -> tuple[questions.DraftFacts, str | None]:
-        with gateway.horizon(list_id) as horizon:
-            groups = [group.moves for group in horizon.pending_groups()]
-            entries = (horizon.entries.get(move.case_id) for group in groups for move in group)
-            due = {entry.case_id: entry.due for entry in entries if entry}
-            name = horizon.pending_draft_id
-        return questions.draft_facts(name, groups, due), questions.case_named(question, due)
-
-    facts, case_id = await asyncio.to_thread(read)
-    if case_id:
-        return await ask_about_case(gateway, list_id, case_id, question)
-    text = questions.about_draft(facts, question)
-    return await _answer(gateway, list_id, text, facts.model_dump(mode="json"))
-
-
-def _require_question(question: str) -> None:
-    if not question.strip() or len(question) > MAX_QUESTION_CHARACTERS:
-        raise Problem(422, f"question: must have 1 to {MAX_QUESTION_CHARACTERS} characters")
-
-
-async def _dossier(gateway: Gateway, list_id: str, case_id: str) -> Dossier:
+async def dossier_of(gateway: Gateway, list_id: str, case_id: str) -> Dossier:
     def read() -> Dossier | None:
         wait = time.monotonic() < deadline
         return _read(gateway, list_id, case_id, allow_gaps=not wait)
@@ -219,7 +184,7 @@ def _worded(text: Script, wording: Wording | None, facts: dict[str, Any]) -> Exp
     return Explanation(text=text.text, source="rules", facts=facts)
 
 
-async def _answer(
+async def reworded(
     gateway: Gateway, list_id: str, text: Script, facts: dict[str, Any]
 ) -> Explanation:
     """Only the explanation service knows whether there is a model, so it is always asked."""

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from slotwise.explanation.assistant import configured_assistant
 from slotwise.gateway.config import GatewayConfig
 from slotwise.gateway.core import Gateway
 from slotwise.hosting.reaching import TOKEN_FILE
@@ -48,6 +49,7 @@ def embedded_gateway(
             admin_token=_given_or_kept(config.admin_token, directory / TOKEN_FILE),
             secret_key=_given_or_kept(config.secret_key, directory / _SECRET_FILE),
             manual_clock=manual_clock,
+            assistant=configured_assistant(),
         )
         runtime.start()
         yield gateway

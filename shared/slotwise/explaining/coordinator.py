@@ -15,22 +15,22 @@ _RANGES_SHOWN = 4
 
 CAUSES = {
     Cause.LISTED: "the case was listed",
-    Cause.HEALTH_CHANGED: "the patient's health record changed",
+    Cause.HEALTH_CHANGED: "the patient's condition changed",
     Cause.CASE_CHANGED: "the case's details changed",
     Cause.DECLINED: "the patient declined an offer",
     Cause.EXPIRED: "an offer expired unanswered",
     Cause.BLOCK_CANCELLED: "its block was cancelled",
     Cause.BLOCK_CHANGED: "its block was changed",
-    Cause.SURGEON_CHANGED: "the surgeon's minutes changed",
-    Cause.CLOSED: "leave or a closure covered its date",
-    Cause.RESOURCE_CHANGED: "the capacity of a resource that it needs fell",
+    Cause.SURGEON_CHANGED: "the surgeon's hours changed",
+    Cause.CLOSED: "the surgeon was away or the theatre closed that day",
+    Cause.RESOURCE_CHANGED: "a bed or equipment that it needs was no longer there",
     Cause.SETTINGS_CHANGED: "the list's settings changed",
-    Cause.PARTNER_CHANGED: "a case that it depended on changed",
+    Cause.PARTNER_CHANGED: "something changed for a case that it was tied to",
     Cause.PATIENT_CANCELLED: "the patient cancelled",
     Cause.HOSPITAL_CANCELLED: "the hospital cancelled",
     Cause.REVIEWED: "a coordinator reviewed the case",
     Cause.REPLANNED: "the list was planned again",
-    Cause.OVERRIDDEN: "a person booked the case directly",
+    Cause.OVERRIDDEN: "someone booked it by hand",
     Cause.CASE_CLOSED: "the case left the list",
     Cause.MISSED: "the operation did not happen on the day",
     Cause.CANCELLED_ON_THE_DAY: "the hospital cancelled on the day",
@@ -45,12 +45,19 @@ _COSTS = {
     "target": "straying from a target",
 }
 _DECIDERS = {
-    "fifo": "the fifo planner, which gives each case in turn the first free place",
-    "agent": "the case's own agent, and the guard let its bid stand",
-    "guard": "the guard",
-    "optimiser": "the optimiser, which weighs the costs of the whole list",
-    "person": "a person, who edited the draft",
-    "block": "the move of its own block, whose patients are offered the new day first",
+    "fifo": "The fifo planner gave it the first free place, in order of listing.",
+    "agent": "The case's own agent chose the date, and it broke no rule.",
+    "guard": "The guard, which checks the agents' choices, picked the date.",
+    "optimiser": "Slotwise chose the date by weighing everyone's urgency and wait.",
+    "person": "A coordinator chose the date when they approved the draft.",
+    "block": "Its block moved to this day, so its patients were offered the new day first.",
+}
+_OVERRIDES = {
+    "clinical_need": "because of clinical need",
+    "patient_request": "at the patient's request",
+    "theatre_use": "to make use of theatre time",
+    "correction": "to correct a mistake",
+    "other": "for another reason",
 }
 
 
@@ -58,7 +65,7 @@ def script(facts: Facts) -> Script:
     text = Script("operator")
     say_state(text, facts)
     if facts.status == "awaiting_outcome":
-        text.say("next", "Someone must record whether the operation was done or missed.")
+        text.say("next", "Please record whether the operation went ahead.")
     elif facts.is_open:
         _changes(text, facts)
         _decider(text, facts)
@@ -92,7 +99,7 @@ def obstacles_text(obstacles: Sequence[Obstacle]) -> str:
 
 
 def remedies_text(rules: Sequence[Rule]) -> str:
-    return "; or ".join(dict.fromkeys(rule.remedy for rule in rules))
+    return ", or else ".join(dict.fromkeys(rule.remedy for rule in rules))
 
 
 def costs_text(costs: dict[str, float]) -> str:
@@ -117,14 +124,14 @@ def _where(slot: Slot) -> str:
 def say_state(text: Script, facts: Facts) -> None:
     text.values["CASE"] = facts.case_id
     if not facts.is_open:
-        text.say("state", f"Case [CASE] has left the list as {facts.status}.")
+        text.say("state", f"Case [CASE] was {facts.status}, and is no longer on the list.")
         if facts.booking:
             text.say("state", "It was booked for [BOOKED].", booked=_where(facts.booking))
         if facts.assumed:
-            text.say("state", "That is assumed from its date, and can still be corrected.")
+            text.say("state", "Nobody has confirmed that it went ahead, and you can correct it.")
         return
     if facts.booking and facts.status == "awaiting_outcome":
-        pattern = "Case [CASE] was booked for [BOOKED], and awaits its outcome."
+        pattern = "Case [CASE] was booked for [BOOKED], and nobody has said how it went."
         text.say("state", pattern, booked=_where(facts.booking))
         return
     if facts.booking:
@@ -164,9 +171,7 @@ def _say_move(text: Script, opening: str, old: dt.date, new: dt.date, prefix: st
 
 def _changes(text: Script, facts: Facts) -> None:
     if facts.late:
-        pattern = (
-            "This misses its due date, [DUE]." if facts.date else "Its due date, [DUE], has passed."
-        )
+        pattern = "That is after its due date, [DUE]." if facts.date else "It was due by [DUE]."
     else:
         pattern = "{It is due by|Its due date is} [DUE]."
     text.say("due", pattern, due=facts.due)
@@ -217,30 +222,27 @@ def _decider(text: Script, facts: Facts) -> None:
     reasoning = facts.latest
     if facts.override and not (facts.offer or facts.drafted):
         if facts.override == "imported":
-            text.say(
-                "decider", "A person booked it outside Slotwise, and the booking was imported."
-            )
+            text.say("decider", "It was booked outside Slotwise, and imported.")
         else:
-            reason = facts.override.replace("_", " ")
-            text.say("decider", f'A person booked it by override, with the reason "{reason}".')
+            text.say("decider", f"It was booked by hand, {_OVERRIDES[facts.override]}.")
         if facts.booked_by:
-            text.say("decider", "It was recorded by [ACTOR].", actor=facts.booked_by)
+            text.say("decider", "That was entered by [ACTOR].", actor=facts.booked_by)
     elif reasoning and (facts.date or facts.drafted):
         say_decider(text, reasoning)
-    elif reasoning and facts.unplaced:
-        text.say("decider", f"The {reasoning.planner} planner left it without a date.")
 
 
 def say_decider(text: Script, reasoning: Reasoning) -> None:
-    who = _DECIDERS.get(reasoning.decided_by or "", f"the {reasoning.planner} planner")
-    text.say("decider", f"The date was decided by {who}.")
+    unnamed = f"The {reasoning.planner} planner chose the date."
+    text.say("decider", _DECIDERS.get(reasoning.decided_by or "", unnamed))
     if reasoning.bid:
         rule = reasoning.overruled_by
-        why = rule.text if rule else "the guard prefers a date that is in time and within target"
-        text.say("decider", f"The agent bid for [BID], but {why}.", bid=reasoning.bid)
+        why = (
+            rule.text if rule else "another date was better for its due date or the block's target"
+        )
+        text.say("decider", f"The agent asked for [BID], but {why}.", bid=reasoning.bid)
     if reasoning.approved_by:
         text.say("decider", "The move was approved by [APPROVER].", approver=reasoning.approved_by)
-    if reasoning.costs:
+    if reasoning.costs and text.audience == "engineer":
         text.say(
             "decider",
             "In weighted days, this date costs [COSTS].",
@@ -257,17 +259,17 @@ def _why_not_earlier(text: Script, facts: Facts) -> None:
             if facts.review == "declines"
             else "left too many offers unanswered"
         )
-        text.say("earlier", f"Planning has stopped because the patient {why}.")
+        text.say("earlier", f"No more dates are being offered, because the patient {why}.")
     if date is None:
         _why_no_date(text, facts)
     elif reasoning and reasoning.why_not_earlier:
         _say_obstacles(text, "earlier", reasoning.on, reasoning.why_not_earlier)
     elif reasoning and (date - reasoning.on).days == 1:
-        text.say("earlier", "No earlier date was possible: it was the first day of the horizon.")
+        text.say("earlier", "It could not have been earlier: it was the very next day.")
     elif reasoning and reasoning.decided_by != "person":
-        text.say("earlier", "The reasons against earlier dates were not recorded.")
+        text.say("earlier", "There is no record of why it was not earlier.")
     elif reasoning or facts.override:
-        text.say("earlier", "No earlier date was tried, as a person chose this one.")
+        text.say("earlier", "Slotwise did not look for an earlier date, as a person chose it.")
     else:
         text.say("earlier", "The reasons for this date are not available at present.")
 
@@ -276,9 +278,9 @@ def _why_no_date(text: Script, facts: Facts) -> None:
     if facts.review:
         return
     if not facts.unplaced:
-        text.say("earlier", "It is waiting for the next plan.")
+        text.say("earlier", "Slotwise is about to look for one.")
         return
-    text.say("earlier", f"It could not be placed because {facts.unplaced.text}.")
+    text.say("earlier", f"It is still waiting because {facts.unplaced.text}.")
     if facts.obstacles_today:
         _say_obstacles(text, "any", facts.today, facts.obstacles_today)
     elif facts.reasoning and facts.reasoning.why_not_earlier:
@@ -287,7 +289,7 @@ def _why_no_date(text: Script, facts: Facts) -> None:
 
 def _say_obstacles(text: Script, which: str, on: dt.date, obstacles: Sequence[Obstacle]) -> None:
     heading, wanted = (
-        ("Why not earlier", "an earlier") if which == "earlier" else ("Date by date", "a")
+        ("Why not earlier", "An earlier") if which == "earlier" else ("Date by date", "A")
     )
     text.say(
         "earlier",
@@ -297,14 +299,14 @@ def _say_obstacles(text: Script, which: str, on: dt.date, obstacles: Sequence[Ob
     )
     text.say(
         "remedy",
-        f"For {wanted} date, the first thing to change would be: [REMEDIES].",
+        f"{wanted} date would take [REMEDIES].",
         remedies=remedies_text(_nearest_first(obstacles)),
     )
 
 
 def _pressing(text: Script, facts: Facts) -> None:
     if facts.wants_earlier and not facts.drafted:
-        text.say("earlier", "The case has become more pressing since, but has no earlier offer.")
+        text.say("earlier", "It has become more pressing since, but nothing earlier is on offer.")
         if facts.obstacles_today:
             # Not a statement, so that the text keeps its brief with and without it.
             text.appendix = f"Today: {obstacles_text(facts.obstacles_today)}."
@@ -320,11 +322,11 @@ def _next(text: Script, facts: Facts) -> None:
         shown = [*facts.partners[:10]]
         if more := len(facts.partners) - len(shown):
             shown.append(f"{more:,} more")
-        pattern = "It commits only together with the moves of [PARTNERS]."
+        pattern = "It goes ahead only if the offers to [PARTNERS] are accepted too."
         text.say("next", pattern, partners=series(shown))
     if facts.offer and facts.booking:
-        text.say("next", "The booking stands until the move commits.")
+        text.say("next", "The patient keeps the old date until the new one is booked.")
     if facts.review:
-        text.say("next", "A coordinator must review the case before it is planned again.")
+        text.say("next", "Please review the case, so that dates can be offered again.")
     if facts.pinned and facts.booking:
-        text.say("next", "The booking is pinned, so no planner will move it.")
+        text.say("next", "The booking is pinned, so Slotwise will not move it.")

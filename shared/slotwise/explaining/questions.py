@@ -1,60 +1,40 @@
-"""Answers to a coordinator's questions, from the same statements as the explanations.
+"""Answers about the draft that waits for approval. Questions about a case are in `asking`."""
 
-A question is free text, and may hold a name or an order to the model. It is never stored: only
-its words that are on a fixed list go any further.
-"""
-
-import calendar
 import datetime as dt
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping, Sequence
 
 from slotwise.domain.decision import Move
 from slotwise.domain.values import Record
 from slotwise.domain.vocabulary import Rule
-from slotwise.explaining import coordinator, engineer
+from slotwise.explaining import coordinator
+from slotwise.explaining.asking.reply import some_of
 from slotwise.explaining.briefs import Script
-from slotwise.explaining.facts import Direction, Facts, direction_of
+from slotwise.explaining.facts import Direction, direction_of
 from slotwise.explaining.words import counted, series
 from slotwise.messages.explanations import Subject
 
-_CASES_NAMED = 10
-_DATES_ANSWERED = 3
-
-_CUES: dict[Subject, str] = {
-    "state": "when status stand stands summary summarise summarize many",
-    "due": "due overdue late breach breaches breached miss misses deadline",
-    "cause": "cause caused happened changed moved postponed cancelled lost again urgency health"
-    " declined expired trigger triggered rescheduled",
-    "decider": "who decided chose picked approved guard optimiser optimizer planner override"
-    " overruled cost costs",
-    "earlier": "earlier sooner late long unplaced wait waiting full room capacity blocking",
-    "remedy": "earlier sooner change help needed take forward fix",
-    "next": "next expire expires deadline answer accept accepted depend depends partner partners"
-    " together swap pinned review",
-    "agent": "agent agents belief beliefs desire desires intention intentions reward trace"
-    " reasoning probability bid",
+# What a question about a draft may ask, the words that ask it, and the statements that answer.
+_TOPICS: dict[str, tuple[str, tuple[Subject, ...]]] = {
+    "whom it moves": (
+        "postponed postpones moved moves move later earlier forward changes change changed"
+        " affected affects summary summarise summarize many",
+        ("state",),
+    ),
+    "who would be late": (
+        "due overdue late breach breaches breached miss misses deadline",
+        ("due",),
+    ),
+    "who decided": ("decided chose picked guard optimiser optimizer planner agent", ("decider",)),
+    "why the dates are not earlier": (
+        "why sooner long wait waiting full room capacity blocking help",
+        ("earlier", "remedy"),
+    ),
+    "what happens next": ("next approve approval offered depend depends together swap", ("next",)),
 }
-_SUBJECTS = {subject: frozenset(words.split()) for subject, words in _CUES.items()}
-_GRAMMAR = (
-    "a about an and any are at be been before booked booking but by can case cases could date"
-    " dates day did do does draft for from get got had has have how if in is it its later made"
-    " move moves no not of offer offered on operation or patient patients should so than that"
-    " the there this to was we were what which why with would yet"
-)
-KNOWN_WORDS = frozenset(_GRAMMAR.split()).union(*_SUBJECTS.values())
-_WHY: frozenset[Subject] = frozenset({"cause", "decider", "earlier"})
-
-_MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
-_MONTH = "|".join(name for name in (*calendar.month_name, *calendar.month_abbr, "sept") if name)
-_DATE = re.compile(
-    rf"\b(?:(?P<iso>\d{{4}}-\d\d-\d\d)|(?P<tomorrow>tomorrow)"
-    rf"|(?:(?P<day>\d\d?)(?:st|nd|rd|th)? (?:of )?(?P<month>{_MONTH})"
-    rf"|(?P<month_first>{_MONTH}) (?P<day_last>\d\d?)(?:st|nd|rd|th)?)(?:,? (?P<year>\d{{4}}))?)\b",
-    re.IGNORECASE | re.ASCII,
-)
+# A case may have one of these for its id.
+_COMMON_WORDS = frozenset({"a", "i", "an", "it", "is", "no", "not", "why", "who", "case"})
 
 
 class DraftFacts(Record):
@@ -69,18 +49,6 @@ class DraftFacts(Record):
     decided_by: dict[str, int]
     # For how many moves each rule was the nearest miss on an earlier date.
     obstacles: dict[Rule, int]
-
-
-def about_case(facts: Facts, question: str) -> Script:
-    text = coordinator.script(facts)
-    subjects = _subjects(question)
-    if "agent" in subjects and facts.latest:
-        engineer.say_agent(text, facts.latest)
-    dates = list(dict.fromkeys(_dates_in(question, facts.today))) if facts.is_open else []
-    _narrow(text, question, subjects or ({"state"} if dates else set()))
-    for letter, date in zip("ABC"[:_DATES_ANSWERED], dates, strict=False):
-        _say_of_date(text, facts, date, f"ASKED_{letter}")
-    return text
 
 
 def draft_facts(
@@ -119,10 +87,25 @@ def about_draft(facts: DraftFacts, question: str) -> Script:
     if not facts.moves:
         text.say("state", "No draft {waits|is waiting} for approval.")
         return text
+    words = set(re.findall(r"\w+", question.lower()))
+    asked = [topic for topic, (cues, _) in _TOPICS.items() if words.intersection(cues.split())]
+    if asked:
+        text.say("state", f"You asked about the draft: {series(asked)}.")
+    else:
+        text.say("state", "I did not understand that, so here is all that the draft holds.")
+    subjects = {"state", *(each for topic in asked or _TOPICS for each in _TOPICS[topic][1])}
+    whole = summary(facts)
+    text.statements += [each for each in whole.statements if each.subject in subjects]
+    text.values = whole.values
+    return text
+
+
+def summary(facts: DraftFacts) -> Script:
+    text = Script("operator")
     pattern = "[DRAFT] {waits|is waiting} for approval, with [MOVES]."
     text.say("state", pattern, draft=facts.draft_id, moves=counted(facts.moves, "move"))
     for name, pattern, cases in (
-        ("FIRST", "It gives a date to [FIRST], with no booking so far.", facts.first_dates),
+        ("FIRST", "It gives a first date to [FIRST].", facts.first_dates),
         ("EARLIER", "It brings forward [EARLIER].", facts.earlier),
         ("LATER", "It postpones [LATER].", facts.later),
         ("SAME_DAY", "It moves [SAME_DAY] within the same day.", facts.same_day),
@@ -139,16 +122,15 @@ def about_draft(facts: DraftFacts, question: str) -> Script:
     text.say("decider", "The moves were decided by [DECIDERS].", deciders=deciders)
     if ranked := Counter(facts.obstacles).most_common():
         obstacles = "; ".join(f"{rule.text} ({counted(count, 'move')})" for rule, count in ranked)
-        pattern = "Why not earlier, by each move's nearest miss: [OBSTACLES]."
+        pattern = "What chiefly kept the dates from being earlier: [OBSTACLES]."
         text.say("earlier", pattern, obstacles=obstacles)
         remedies = coordinator.remedies_text([rule for rule, _ in ranked])
-        pattern = "For earlier dates, the first thing to change would be: [REMEDIES]."
+        pattern = "Earlier dates would take [REMEDIES]."
         text.say("remedy", pattern, remedies=remedies)
     if facts.in_groups:
-        pattern = "The moves of [GROUPED] commit only together with others."
+        pattern = "The moves of [GROUPED] go ahead only if other patients accept theirs."
         text.say("next", pattern, grouped=_cases(facts.in_groups))
-    text.say("next", "These moves are not offered until they are approved.")
-    _narrow(text, question, _subjects(question))
+    text.say("next", "Nothing is offered until you approve it.")
     return text
 
 
@@ -159,75 +141,11 @@ def case_named(question: str, case_ids: Collection[str]) -> str | None:
         word
         for before, word in zip(["", *words], words, strict=False)
         if word in case_ids
-        and word.lower() not in KNOWN_WORDS
+        and word.lower() not in _COMMON_WORDS
         and (before.lower() in ("case", "patient") or not word.isdecimal())
     }
     return named.pop() if len(named) == 1 else None
 
 
-def _words(question: str) -> list[str]:
-    text = (
-        question.lower().replace("\u2019", "'").replace("can't", "can not").replace("n't", " not")
-    )
-    return re.findall(r"\w+", text)
-
-
-def _subjects(question: str) -> set[Subject]:
-    words = set(_words(question))
-    subjects = {subject for subject, cues in _SUBJECTS.items() if cues & words}
-    return subjects | _WHY if "why" in words and subjects <= {"state"} else subjects
-
-
-def _narrow(text: Script, question: str, subjects: set[Subject]) -> None:
-    """Require the statements that the question asks for. A model may add the others."""
-    text.question = " ".join(word for word in _words(question) if word in KNOWN_WORDS)
-    on_record = {statement.subject for statement in text.statements}
-    if subjects & on_record:
-        text.statements = [
-            each.model_copy(update={"required": each.subject in {"state", *subjects}})
-            for each in text.statements
-        ]
-    else:
-        text.say("next", "That is all that is on record; it may not answer the question.")
-
-
 def _cases(case_ids: Sequence[str]) -> str:
-    named = list(case_ids[:_CASES_NAMED])
-    if more := len(case_ids) - len(named):
-        named.append(f"{more:,} more")
-    return f"{counted(len(case_ids), 'case')} ({series(named)})"
-
-
-def _dates_in(question: str, today: dt.date) -> Iterator[dt.date]:
-    for found in _DATE.finditer(question):
-        # A date that does not exist, such as 31 February, is passed over.
-        with suppress(ValueError):
-            if found["iso"]:
-                yield dt.date.fromisoformat(found["iso"])
-            elif found["tomorrow"]:
-                yield today + dt.timedelta(days=1)
-            else:
-                month = _MONTHS[(found["month"] or found["month_first"])[:3].lower()]
-                day = int(found["day"] or found["day_last"])
-                # With no year, a month long past is next year's.
-                year = today.year + (month < today.month - 2)
-                yield dt.date(int(found["year"] or year), month, day)
-
-
-def _say_of_date(text: Script, facts: Facts, date: dt.date, name: str) -> None:
-    on, obstacles = facts.today, facts.obstacles_today or ()
-    if not obstacles and facts.latest:
-        on, obstacles = facts.latest.on, facts.latest.why_not_earlier
-    rule = next((each.rule for each in obstacles if each.first <= date <= each.last), None)
-    if date == facts.date:
-        text.say("earlier", f"[{name}] is the date that it has.", **{name: date})
-    elif facts.drafted and date == facts.drafted.date:
-        text.say("earlier", f"[{name}] is the drafted date.", **{name: date})
-    elif rule:
-        pattern = f"On [{name}], as things stood on [ASKED_AS_OF], {rule.text}."
-        text.say("earlier", pattern, asked_as_of=on, **{name: date})
-    else:
-        pattern = (
-            f"Nothing is on record about [{name}]: only earlier dates in the horizon are tried."
-        )
-        text.say("earlier", pattern, **{name: date})
+    return f"{counted(len(case_ids), 'case')} ({some_of(case_ids)})"

@@ -39,7 +39,7 @@ def test_a_kept_booking_a_new_date_and_the_lack_of_one_are_each_explained(planne
     assert "planned for 2027-01-05 in block b5 (the booking in b4 is not" in plan.explain("clash")
     assert "Why not earlier" in plan.explain("clash")
     assert "has no date" in plan.explain("left")
-    assert "could not be placed because" in plan.explain("left")
+    assert "still waiting because" in plan.explain("left")
     assert [note.split(":")[0] for note in plan.notes] == ["case clash"]
     with pytest.raises(api.InputError, match="no case other"):
         plan.explain("other")

@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from slotwise.explaining import questions
 from slotwise.explaining.briefs import prose, wordings
 from slotwise.explaining.check import check
 from slotwise.explaining.levels import LEVELS
@@ -231,7 +230,6 @@ def test_a_rejection_says_what_kind_of_fault_it_was(postponed, text, fault):
 def briefs():
     facts = sample_facts()
     scripts = [level.script(each) for each in facts for level in LEVELS.values()]
-    scripts += [questions.about_case(each, "who decided, and why?") for each in facts]
     return list(dict.fromkeys(script.brief() for script in scripts))
 
 

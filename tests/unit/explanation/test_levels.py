@@ -59,9 +59,9 @@ def test_a_swap_is_told_in_the_right_direction_and_without_the_other_patient(war
     text = ward.explain("worse-2").text
     assert "17 days earlier than 2027-01-24" in text
     assert "urgency rose from 1 to 3" in text
-    assert "decided by the optimiser" in text
-    assert "27 for waiting" in text
-    assert "together with the moves of routine-1" in text
+    assert "by weighing everyone's urgency and wait" in text
+    assert "27 for waiting" in ward.explain("worse-2", "engineer").text
+    assert "only if the offers to routine-1 are accepted too" in text
 
 
 def test_a_move_that_waits_for_approval_is_hidden_from_the_patient(ward):
@@ -74,9 +74,9 @@ def test_an_edited_draft_is_credited_to_the_person(ward):
     ward.open(block(3), block(4), case("a"), case("b"), block(5), approval="manual")
     draft_id = ward.facts("a").draft_reasoning.draft_id
     ward.given(hospital.DraftApproved(draft_id=draft_id, edits={"a": "b5"}))
-    assert "decided by a person" in ward.explain("a").text
+    assert "A coordinator chose the date" in ward.explain("a").text
     assert "The booking team chose the date on offer" in ward.explain("a", "patient").text
-    assert "decided by the fifo planner" in ward.explain("b").text
+    assert "The fifo planner gave it" in ward.explain("b").text
     assert "approved by desk-1" in ward.explain("b").text
 
 
@@ -86,7 +86,7 @@ def test_an_override_does_not_inherit_the_planners_reasons(ward):
     ward.given(hospital.BookingOverridden(case_id="a", block_id="b4", reason="clinical_need"))
     text = ward.explain("a").text
     assert "1 day later than 2027-01-07" in text
-    assert '"clinical need". It was recorded by desk-1' in text
+    assert "because of clinical need. That was entered by desk-1" in text
     assert "fifo" not in text
 
 
@@ -198,7 +198,7 @@ def test_what_is_kept_of_closed_cases_levels_off(ward, monkeypatch):
         ward.given(hospital.CaseWithdrawn(case_id=f"c{number}"))
         sizes.append(sum(not key.startswith("shelved/") for key in ward.records()))
     assert len(set(sizes[2:])) == 1
-    assert ward.explain("c0").text == "Case c0 has left the list as withdrawn."
+    assert ward.explain("c0").text == "Case c0 was withdrawn, and is no longer on the list."
 
 
 def test_a_cases_decisions_level_off_and_its_history_is_whole(ward):

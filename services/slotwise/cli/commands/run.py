@@ -128,6 +128,7 @@ class _Api:
     def __init__(
         self, backend: Distributed, address: str, port: int | None, clock: dt.datetime | None
     ) -> None:
+        from slotwise.explanation.assistant import configured_assistant
         from slotwise.gateway.config import GatewayConfig
         from slotwise.gateway.core import Gateway
         from slotwise.gateway.server import create_server
@@ -152,6 +153,7 @@ class _Api:
             manual_clock=clock,
             exports_list_gauges=False,
             gather_seconds=_BRISK_SECONDS,
+            assistant=configured_assistant(),
         )
         self._listener = listen(address, DEFAULT_PORTS["gateway"] if port is None else port)
         self._server = create_server(gateway)

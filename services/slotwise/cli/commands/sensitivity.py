@@ -11,7 +11,7 @@ from rich.progress import track
 
 from slotwise.cli import arguments, faults
 from slotwise.domain.errors import InputError
-from slotwise.explaining import engineer
+from slotwise.explaining import engineer, narratives
 from slotwise.explanation import prompts
 from slotwise.explanation.models import ModelFailed
 from slotwise.explanation.sensitivity import report
@@ -36,14 +36,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="of each unmasked prompt, for the noise floor (default: 3)",
     )
+    parser.add_argument(
+        "--narrative", action="store_true", help="mask the prompts of a trace's free narrative"
+    )
     arguments.add_trials_folder(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     model = configured_model()
     faults.make_directory(args.out)
-    briefs = (engineer.script(facts).brief() for facts in sample_facts())
-    links = prompts.chain(next(brief for brief in briefs if brief.log))
+    if args.narrative:
+        links = prompts.narration(next(filter(None, map(narratives.of_trace, sample_facts()))))
+    else:
+        briefs = (engineer.script(facts).brief() for facts in sample_facts())
+        links = prompts.chain(next(brief for brief in briefs if brief.log))
     analysis = analyse(model, links, args.concepts, args.repeats)
     try:
         results = list(track(analysis, "Masking prompts", len(links), console=Console(stderr=True)))

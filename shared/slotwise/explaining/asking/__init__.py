@@ -1,0 +1,1 @@
+"""Questions about a case: what was asked, and its answer from the schedule."""
