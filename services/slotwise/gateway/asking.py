@@ -78,6 +78,10 @@ async def ask_about_draft(gateway: Gateway, list_id: str, text: str) -> Answer:
     return Answer(**dict(said), kind="draft")
 
 
+def narrates(gateway: Gateway) -> bool:
+    return bool(gateway.assistant and gateway.assistant.narrates)
+
+
 async def narrate_trace(gateway: Gateway, list_id: str, case_id: str) -> Narrative:
     facts = (await dossier_of(gateway, list_id, case_id)).facts
     if (story := narratives.of_trace(facts)) is None:

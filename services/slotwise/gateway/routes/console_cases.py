@@ -9,8 +9,9 @@ from urllib.parse import quote, urlencode
 from fastapi import Query, Response
 from fastapi.responses import RedirectResponse
 
+from slotwise.explaining.likely import likely_date
 from slotwise.formats.exports.listing import LEFT_OUT
-from slotwise.gateway import explaining
+from slotwise.gateway import asking, explaining
 from slotwise.gateway.advice import best_dates
 from slotwise.gateway.auth import Reader
 from slotwise.gateway.console import board, cases, queue
@@ -56,7 +57,13 @@ def show_queue(page: ListPage, tab: queue.Tab, number: PageNumber = 1) -> Respon
         ways = ways_for(schedule, [row.entry for row in shown.rows] if tab == "urgent" else [])
         draft_id, minutes = horizon.pending_draft_id, queue.expiring_minutes(schedule)
     return page.render(
-        "queue.html", tab=tab, shown=shown, draft_id=draft_id, expiring_minutes=minutes, ways=ways
+        "queue.html",
+        tab=tab,
+        shown=shown,
+        draft_id=draft_id,
+        expiring_minutes=minutes,
+        ways=ways,
+        narrates=asking.narrates(page.gateway),
     )
 
 
@@ -90,6 +97,7 @@ def _standing(page: ListPage, case_id: str) -> dict[str, Any]:
             "draft_id": horizon.pending_draft_id,
             "names": cases.names(horizon),
             "options": entry and best_dates(page.gateway, page.list_id, case_id),
+            "likely": entry and not entry.place and likely_date(schedule, case_id),
             "blocks": entry and board.blocks_with_room(schedule, entry),
         }
 
@@ -124,7 +132,11 @@ async def show_game(page: ListPage, case_id: str, draft_id: str | None = None) -
         _if_known(explaining.explain(page.gateway, page.list_id, case_id, "engineer")),
         _if_known(explaining.trace(page.gateway, page.list_id, case_id, draft_id)),
     )
-    return page.render("game.html", row=standing["row"], engineer=engineer, trace=trace)
+    # A narrative is of the present decision.
+    narrates = asking.narrates(page.gateway) and not draft_id
+    return page.render(
+        "game.html", row=standing["row"], engineer=engineer, trace=trace, narrates=narrates
+    )
 
 
 @router.get("/files")

@@ -6,7 +6,7 @@
 //   data-only-new             has a PUT refused if the thing exists
 //   data-done="TEXT"          is announced on success; {name} takes that member of the answer
 //   data-next="URL"           is opened on success, in place of refreshing this page
-//   data-shows="ID"           has its [data-member] parts filled from the answer
+//   data-shows="ID"           has its [data-member] parts filled from the answer; [data-dates] spells dates
 //   data-about="CASE"         the event's own case, if it has no `case_id`
 //   data-shown="[CASE]"       cases whose loss of a place the page has shown already
 //   data-offers="N"           how many offers an approval should make
@@ -122,9 +122,19 @@ async function refreshFrom(form) {
   (next ?? document.querySelector("h1")).focus({ preventScroll: !next });
 }
 
+// An ISO date that is not part of an id.
+const LONE_DATE = /(?<![\w/-])\d{4}-\d\d-\d\d(?![\w/-])/g;
+
+function spelt(iso) {
+  const style = { weekday: "short", day: "numeric", month: "short", year: "numeric", timeZone: "UTC" };
+  return isNaN(new Date(iso)) ? iso : new Date(iso).toLocaleDateString("en-GB", style).replace(",", "");
+}
+
 function display(box, answer) {
   for (const part of box.querySelectorAll("[data-member]")) {
-    part[part.matches("input") ? "value" : "textContent"] = answer[part.dataset.member] ?? "";
+    const text = answer[part.dataset.member] ?? "";
+    part[part.matches("input") ? "value" : "textContent"] =
+      "dates" in part.dataset ? text.replace(LONE_DATE, spelt) : text;
   }
   if (box instanceof HTMLDialogElement) box.showModal();
   else box.hidden = false;
