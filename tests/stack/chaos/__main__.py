@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.records import column, figure, record
 from deploy.local.servers import Kafka
+from slotwise.runtime.interpreter import tune
 from tests.stack.chaos import checker, failover
 from tests.stack.chaos.scenario import FULL, PLANTED, Chaos
 from tests.stack.replicated import KafkaCluster, redis_pair
@@ -113,6 +114,7 @@ def main():
     name, figures = "failover" if options.pop("failover") else "chaos", {}
     run = on_three_brokers if name == "failover" else on_one_broker
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    tune()
     shutil.rmtree(FOLDER, ignore_errors=True)
     has_passed = run(options, figures)
     given = " ".join(word for word in sys.argv[1:] if word != "--failover")
