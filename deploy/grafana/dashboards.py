@@ -4,7 +4,9 @@ from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from deploy.grafana.panels import Panel, Rows, board, choice, graph, note, number
+from slotwise.domain.reporting.measures import MEASURES as REPORTED
 from slotwise.domain.shadow import LIMITS, MEASURES
+from slotwise.runtime.telemetry.reports import HEADLINES
 
 _JOB = 'job="$job"'
 _LIST = f'{_JOB}, list="$list"'
@@ -36,6 +38,22 @@ def _quantiles(histogram: str, only: str = "") -> dict[str, str]:
     series = _series(f"{histogram}_bucket", _JOB, only)
     buckets = f"sum by (le) (rate({series}[$__rate_interval]))"
     return {f"p{q}": f"histogram_quantile(0.{q}, {buckets})" for q in (50, 95, 99)}
+
+
+def _reports() -> list[Panel]:
+    def lines(title: str, unit: str, *names: str) -> Panel:
+        measures = [REPORTED[name] for name in names]
+        about = " ".join(f"{each.label}: {each.definition}" for each in measures)
+        queries = {each.label: _level(HEADLINES[each.name]) for each in measures}
+        return graph(title, about, queries, unit)
+
+    return [
+        lines("Theatre time", "percentunit", "time_used", "places_used", "late_finishes"),
+        lines("Cancellations", "short", "hospital_cancellations", "on_the_day", "no_shows"),
+        lines("Promises to patients", "percentunit", "guarantee_kept", "in_turn"),
+        lines("Notice and waits, days", "short", "median_notice", "median_wait"),
+        lines("What was recorded", "short", "operations", "assumed", "untimed", "awaiting"),
+    ]
 
 
 def _shadow() -> list[Panel]:
@@ -168,6 +186,7 @@ def waiting_list() -> Dashboard:
         "The schedule's quality": paper,
         "Waits": waits,
         "Patients and theatres": patients,
+        "Results of the last 28 days": _reports(),
         "Planning": planning,
         "Shadow planner: proposals for the same patients, not results": _shadow(),
     }

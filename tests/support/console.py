@@ -97,6 +97,8 @@ PAGES = {
     "/closures": "Public holidays",
     "/timetables": "Cancelled blocks",
     f"/days/{day(0)}": f"t/{MARKUP}",
+    "/reports": "No outcome yet",
+    "/reports/awaiting": "awaits",
     "/files": "Calendar file",
     "/planners": "No shadow planner",
     "/settings": "Waiting targets",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from slotwise.booking import replanning, shadowing, upgrades
 from slotwise.booking.desk import Desk
+from slotwise.booking.tallying import Tallier
 from slotwise.messages import hospital, inputs
 from slotwise.messages.access import ActionNoted
 from slotwise.messages.envelope import Message, Payload, Topic
@@ -20,6 +21,7 @@ class ConsentState(Horizon, ListState):
     def __init__(self) -> None:
         super().__init__()
         self._receipts = self.recent("receipt", Receipt, RECEIPTS_KEPT)
+        self._tallier = Tallier(self)
 
     def handle(self, message: Message) -> Sequence[Emit]:
         desk, data = Desk(self, message), message.data
@@ -29,7 +31,8 @@ class ConsentState(Horizon, ListState):
         if isinstance(data, inputs.EventDropped):
             status, reason = data.status, data.reason
         else:
-            remark, refusal = desk.apply()
+            with self._tallier.watching(desk):
+                remark, refusal = desk.apply()
             status, reason = ("rejected", str(refusal)) if refusal else ("applied", remark)
         if isinstance(data, inputs.CaseAmended):
             return desk.emitted

@@ -68,6 +68,7 @@ class Desk:
         self.before: dict[str, Before] = {}
         self.old_settings = self.schedule.settings
         self.old_blocks: dict[str, Block] = {}
+        self.new_blocks: set[str] = set()
         self.old_closures: dict[str, Closure | None] = {}
         self.old_day: DayHistory | None = None
         self.edits: list[str] = []
@@ -172,6 +173,8 @@ class Desk:
     def put_block(self, block: Block) -> None:
         if old := self.schedule.blocks.get(block.block_id):
             self.old_blocks.setdefault(block.block_id, old)
+        else:
+            self.new_blocks.add(block.block_id)
         self.horizon.blocks[block.block_id] = block
         self.horizon.cancelled.pop(block.block_id, None)
         self.horizon.retired.pop(block.block_id, None)

@@ -98,6 +98,8 @@ def accept(desk: Desk, answer: OfferAccepted) -> str | None:
 def book(desk: Desk, case_id: str, booking: Booking, **fields: Any) -> None:
     entry = desk.schedule.entries[case_id]
     previous = entry.booked
+    if desk.schedule.edition >= 2:
+        booking = booking.model_copy(update={"told_on": _told_on(desk, entry, booking)})
     if previous:
         desk.needs_replan = True
         fields["postponements"] = entry.postponements + (booking.place.date > previous.date)
@@ -106,6 +108,14 @@ def book(desk: Desk, case_id: str, booking: Booking, **fields: Any) -> None:
     )
     block = desk.schedule.blocks[booking.place.block_id]
     desk.announce(events.BookingMade, entry, booking=booking, block=block, previous=previous)
+
+
+def _told_on(desk: Desk, entry: Entry, booking: Booking) -> dt.date | None:
+    if entry.booking and entry.booked_on == booking.place.date:
+        return entry.booking.told_on
+    if entry.offer and entry.offer.place.date == booking.place.date:
+        return desk.schedule.settings.date_of(entry.offer.made_at)
+    return None if booking.override in ("imported", "correction") else desk.schedule.today
 
 
 @handles(OfferDeclined)

@@ -44,6 +44,8 @@ class Booking(Record):
     revision: int
     offer_id: str | None = None
     override: OverrideReason | None = None
+    # When the patient was first given this date, unless that happened elsewhere.
+    told_on: dt.date | None = None
 
 
 class Offer(Record):

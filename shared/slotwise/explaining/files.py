@@ -2,9 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
-
-from pydantic import field_serializer
+from typing import Literal, NamedTuple
 
 from slotwise.domain.decision import Decision
 from slotwise.domain.entry import Entry, Placement
@@ -95,10 +93,6 @@ class Shelved(Record):
     format: Literal[1] = 1
     moments: tuple[Moment, ...]
     moments_omitted: int
-
-    @field_serializer("moments")
-    def _briefly(self, moments: tuple[Moment, ...]) -> list[dict[str, Any]]:
-        return [moment.model_dump(mode="json", exclude_defaults=True) for moment in moments]
 
 
 class History(NamedTuple):

@@ -64,6 +64,18 @@ def test_a_new_list_has_every_counter_at_zero_and_no_made_up_wait(http):
     assert math.isnan(values["max_days_since_listing other"])
 
 
+def test_the_reports_headlines_cover_four_weeks_and_follow_a_correction(http):
+    ward = new_list(http)
+    assert math.isnan(scrape(ward)["report_time_used_ratio"])
+    ward.given(block(2, minutes=240), case("a", minutes=60, booked_block="b2"))
+    ward.tick(3)
+    comes_to(ward, {"report_time_used_ratio": 0.25, "report_assumed": 1, "report_no_shows": 0})
+    ward.given(event("case.missed", case_id="a", reason="did_not_attend"))
+    comes_to(ward, {"report_time_used_ratio": 0, "report_assumed": 0, "report_no_shows": 1})
+    ward.tick(30)
+    comes_to(ward, {"report_no_shows": 0})
+
+
 def test_waits_count_from_listing_and_lateness_from_the_due_date(http):
     ward = new_list(http)
     ward.given(

@@ -24,7 +24,8 @@ from slotwise.runtime.distributed.probes import serve_probes
 from slotwise.runtime.horizon import HORIZON_FOLD, horizons
 from slotwise.runtime.interpreter import tune
 from slotwise.runtime.logs import configure_logs
-from slotwise.runtime.telemetry import ListGauges, watch
+from slotwise.runtime.tally import tallies
+from slotwise.runtime.telemetry import ListGauges, ReportGauges, watch
 
 logger = logging.getLogger(__name__)
 
@@ -90,6 +91,7 @@ def run(args: argparse.Namespace) -> int:
     watch(backend.problems)
     if service == "consent":
         REGISTRY.register(ListGauges(horizons(backend), lambda: host.owned_lists(HORIZON_FOLD)))
+        REGISTRY.register(ReportGauges(tallies(backend), lambda: host.owned_lists(HORIZON_FOLD)))
 
     tune()
     host.start(on_failure=stopping.set)

@@ -1,7 +1,7 @@
 """The audit trail: who did what, numbered in the order of the log."""
 
 import datetime as dt
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal
 
@@ -43,7 +43,7 @@ class Trail:
         self._span = tables.cell("span", _Span())
         # Erasure rewrites entries, so the oldest written is not always the one to drop.
         self._entries = tables.recent("entry", AuditEntry, kept + 1)
-        self._by_case: defaultdict[str, deque[int]] = defaultdict(deque)
+        self._by_case: defaultdict[str, list[int]] = defaultdict(list)
 
     @property
     def next_number(self) -> int:
@@ -62,7 +62,7 @@ class Trail:
         first = self._span.value.first
         if entry.number - first >= self._kept:
             if case_id := self._entries.pop(str(first)).case_id:
-                self._by_case[case_id].popleft()
+                self._by_case[case_id].pop(0)
                 if not self._by_case[case_id]:
                     del self._by_case[case_id]
             first += 1

@@ -11,6 +11,7 @@ from prometheus_client import (
 from slotwise.gateway.core import Gateway, GatewayDep
 from slotwise.gateway.metrics import CountRequests, NoticeGauges
 from slotwise.gateway.problems import Problem
+from slotwise.gateway.reporting import tallies_of
 from slotwise.runtime import telemetry
 from slotwise.runtime.config import Config
 from slotwise.runtime.ports import Unavailable
@@ -55,4 +56,7 @@ def install(app: FastAPI, gateway: Gateway) -> None:
     if gateway.exports_list_gauges:
         app.state.metrics.register(
             telemetry.ListGauges(gateway.horizons, gateway.horizons.list_ids)
+        )
+        app.state.metrics.register(
+            telemetry.ReportGauges(tallies_of(gateway), gateway.horizons.list_ids)
         )

@@ -2,5 +2,6 @@
 
 from slotwise.runtime.telemetry.activity import SECONDS_BUCKETS, watch
 from slotwise.runtime.telemetry.gauges import ListGauges
+from slotwise.runtime.telemetry.reports import ReportGauges
 
-__all__ = ["SECONDS_BUCKETS", "ListGauges", "watch"]
+__all__ = ["SECONDS_BUCKETS", "ListGauges", "ReportGauges", "watch"]

@@ -1,0 +1,1 @@
+"""What became of theatre time and bookings, and the measures that a manager reads from it."""
