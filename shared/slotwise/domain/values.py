@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from enum import Enum
 from itertools import starmap
-from operator import le
+from operator import itemgetter, le
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import orjson
@@ -130,11 +130,11 @@ def format_span(span: tuple[dt.date, dt.date]) -> str:
 def merge_spans(spans: _Spans) -> _Spans:
     """The same days as sorted ranges that neither overlap nor touch."""
     merged: list[tuple[dt.date, dt.date]] = []
-    for first, last in sorted(spans):
-        if merged and (first - merged[-1][1]).days <= 1:
-            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
+    for span in sorted(spans, key=itemgetter(0)):
+        if merged and span[0] - merged[-1][1] <= DAY:
+            merged[-1] = (merged[-1][0], max(span[1], merged[-1][1]))
         else:
-            merged.append((first, last))
+            merged.append(span)
     return tuple(merged)
 
 
@@ -144,7 +144,12 @@ def _read_spans(value: Any, one_by_one: ValidatorFunctionWrapHandler) -> _Spans:
         with suppress(TypeError, ValueError):
             text, date = " ".join(value) + " ", dt.date.fromisoformat
             if _ISO_SPANS.fullmatch(text) and text.count(" ") == len(value):
-                spans = tuple([(date(each[:10]), date(each[-10:])) for each in sorted(value)])
+                spans = tuple(
+                    [
+                        (date(each[:10]), date(each[11:])) if "/" in each else (date(each),) * 2
+                        for each in sorted(value)
+                    ]
+                )
                 merged = merge_spans(spans)
                 _check_year(merged[0][0])
                 _check_year(merged[-1][1])
