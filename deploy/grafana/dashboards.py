@@ -51,7 +51,9 @@ def _reports() -> list[Panel]:
         lines("Theatre time", "percentunit", "time_used", "places_used", "late_finishes"),
         lines("Cancellations", "short", "hospital_cancellations", "on_the_day", "no_shows"),
         lines("Promises to patients", "percentunit", "guarantee_kept", "in_turn"),
-        lines("Notice and waits, days", "short", "median_notice", "median_wait"),
+        lines(
+            "Notice and waits, days", "short", "median_notice", "median_wait", "median_wait_urgent"
+        ),
         lines("What was recorded", "short", "operations", "assumed", "untimed", "awaiting"),
     ]
 

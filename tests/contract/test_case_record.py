@@ -69,6 +69,17 @@ def test_a_change_to_the_whole_list_is_in_the_trail_of_each_case_that_it_touched
     assert latest[0]["changes"] == [{"field": "due", "old": day(365), "new": day(100)}]
 
 
+def test_a_change_to_the_settings_or_a_block_has_its_old_and_new_values(server, ward):
+    ward.given(block(2, room="T1"), block(2, room="T2"))
+    assert server.http.patch(ward.path, json={"max_declines": 2}).is_success
+    assert [entry["detail"] for entry in ward.get("/audit")["entries"]] == [
+        "max_declines: none → 2",
+        "block b2; room: T1 → T2",
+        "block b2",
+        None,
+    ]
+
+
 def test_a_record_is_whole_survives_a_restore_and_is_erased_with_its_case(server, ward):
     ward.given(block(2, room="T1"), block(3), case("gone-7", minutes=1, patient="MRN-1"))
     link_to(ward, "gone-7")

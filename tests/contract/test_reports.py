@@ -70,6 +70,7 @@ def test_each_week_has_its_figures(fortnight):
     assert values(first, "hospital_cancellations", "on_the_day", "no_shows") == (1, 1, 1)
     assert values(first, "guarantee_kept", "in_turn", "after_due") == (1, 2 / 3, 1 / 3)
     assert values(first, "median_notice", "median_wait", "longest_wait") == (2, 32, 52)
+    assert values(first, "median_wait_routine", "median_wait_urgent") == (32, None)
     assert first["reasons"] == {"did_not_attend": 1, "no_bed": 1}
     assert values(second, "operations", "assumed", "time_used") == (2, 2, 160 / 480)
     assert values(second, "late_finishes", "on_the_day", "guarantee_kept") == (None, 0, 0)

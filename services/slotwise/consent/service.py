@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from slotwise.booking import replanning, shadowing, upgrades
 from slotwise.booking.desk import Desk
 from slotwise.booking.tallying import Tallier
+from slotwise.domain.values import Record
 from slotwise.messages import hospital, inputs
 from slotwise.messages.access import ActionNoted
 from slotwise.messages.envelope import Message, Payload, Topic
@@ -66,7 +67,7 @@ class ConsentState(Horizon, ListState):
             status=status,
             reason=reason,
             case_id=desk.subject or _case_id(message.data),
-            detail=desk.detail,
+            detail="; ".join(filter(None, (desk.detail, *_other_changes(desk)))) or None,
         )
         if self.edition >= 2:
             _note_on_case(desk, settled)
@@ -85,6 +86,24 @@ class ConsentState(Horizon, ListState):
                 first_refusal=first.reason if first else None,
                 offers=_offers_made(desk) if status == "applied" else None,
             )
+
+
+def _other_changes(desk: Desk) -> list[str]:
+    """The settings or the one block that the input changed. A case's are in its own record."""
+    schedule, data = desk.schedule, desk.message.data
+    pair: tuple[Record, Record]
+    if type(data) is inputs.ListRecorded and desk.needs_replan:
+        pair = desk.old_settings, schedule.settings
+    elif type(data) is hospital.BlockSet and data.block_id in desk.old_blocks:
+        pair = desk.old_blocks[data.block_id], schedule.blocks[data.block_id]
+    else:
+        return []
+    old, new = (
+        {name: "none" if value is None else str(value) for name, value in fields.items()}
+        for fields in (each.model_dump(mode="json") for each in pair)
+    )
+    changed = [name for name in new if old[name] != new[name] and schedule.edition >= 2]
+    return [f"{name}: {old[name]:.80} → {new[name]:.80}" for name in changed]
 
 
 def _note_on_case(desk: Desk, settled: EventSettled) -> None:

@@ -70,8 +70,9 @@ def _note_blocks(tally: Tally, desk: Desk, yesterday: dt.date, closures: Closure
         """With no `closures`, the block is gone from its date."""
         is_off = closures is None or closures.shut(block, schedule.settings.timezone)
         if block.date <= today and not (is_off and _was_used(desk, block)):
-            session = None if is_off else _session(desk, block)
-            _keep(tally.sessions, f"{block.date}/{block.block_id}", session)
+            key = f"{block.date}/{block.block_id}"
+            session = None if is_off else _session(desk, block, tally.sessions.get(key))
+            _keep(tally.sessions, key, session)
 
     if today > yesterday:
         # A long leap in time has dropped blocks and closures that it also passed.
@@ -93,7 +94,8 @@ def _was_used(desk: Desk, block: Block) -> bool:
     return any(v.outcome != "missed" and v.place.block_id == block.block_id for v in day)
 
 
-def _session(desk: Desk, block: Block) -> Session:
+def _session(desk: Desk, block: Block, old: Session | None) -> Session:
+    """It keeps the turnover of its own day."""
     settings = desk.schedule.settings
     return Session(
         date=block.date,
@@ -103,7 +105,7 @@ def _session(desk: Desk, block: Block) -> Session:
         minutes=block.minutes,
         cases=block.cases,
         opens_minute=None if block.start is None else settings.minute(block.date, block.start),
-        turnover_minutes=settings.turnover_minutes,
+        turnover_minutes=(old or settings).turnover_minutes,
     )
 
 
@@ -186,6 +188,7 @@ class _Cases:
             **result,
             start_minute=booking.place.start_minute if booking else None,
             planned_minutes=case.minutes,
+            urgency=case.urgency,
             waited_days=max(0, (date - case.listed).days),
             is_after_due=date > case.due,
             notice_days=(date - booking.told_on).days if booking and booking.told_on else None,

@@ -34,24 +34,24 @@ class Change(Record):
 
 def of_record(old: Entry | None, new: Entry) -> list[Change]:
     """With no `old`, all that the case was listed with."""
-    if old is None:
+    # A learnt length comes by nobody's action, and must not be put down to the next who acts.
+    was, now = old.case.as_given() if old else None, new.case.as_given()
+    if was is None:
         fields = Case.model_fields.items()
-        names = [name for name, field in fields if getattr(new.case, name) != field.default]
+        names = [name for name, field in fields if getattr(now, name) != field.default]
         names.remove("case_id")
-    elif old.case == new.case:
-        names = []
     else:
-        names = [n for n in Case.model_fields if getattr(old.case, n) != getattr(new.case, n)]
-    before, after = _values(old, names), _values(new, names)
+        names = [name for name in Case.model_fields if getattr(was, name) != getattr(now, name)]
+    before, after = _values(was, names), _values(now, names)
     changes = [Change(field=name, old=before.get(name), new=after[name]) for name in names]
     if old and old.guaranteed_by != new.guaranteed_by:
-        was, now = (str(e.guaranteed_by) if e.guaranteed_by else None for e in (old, new))
-        changes.append(Change(field="guaranteed_by", old=was, new=now))
+        first, last = (str(e.guaranteed_by) if e.guaranteed_by else None for e in (old, new))
+        changes.append(Change(field="guaranteed_by", old=first, new=last))
     return changes
 
 
-def _values(entry: Entry | None, names: list[str]) -> dict[str, Value]:
-    values = entry.case.model_dump(mode="json", include=set(names)) if entry and names else {}
+def _values(case: Case | None, names: list[str]) -> dict[str, Value]:
+    values = case.model_dump(mode="json", include=set(names)) if case and names else {}
     for name, value in values.items():
         if name in _WITHHELD:
             values[name] = value and "(not kept here)"

@@ -189,12 +189,17 @@ class Tables:
     def __init__(self) -> None:
         self._tables: dict[str, Table[Any] | Recent[Any]] = {}
 
+    def _unused(self, name: str) -> str:
+        if name in self._tables:
+            raise TypeError(f"two tables are called {name}")
+        return name
+
     def table(self, name: str, model: type[T]) -> Table[T]:
-        self._tables[name] = table = Table(model)
+        self._tables[self._unused(name)] = table = Table(model)
         return table
 
     def recent(self, name: str, model: type[T], limit: int) -> Recent[T]:
-        self._tables[name] = table = Recent(model, limit)
+        self._tables[self._unused(name)] = table = Recent(model, limit)
         return table
 
     def cell(self, name: str, default: T) -> Cell[T]:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from slotwise.explaining import files
+from slotwise.domain.estimates import Estimate
+from slotwise.explaining import changes, files
 from slotwise.explanation import archive
 from slotwise.messages import hospital
 from tests.support.ward import LIST, Ward, case, send
@@ -51,3 +52,12 @@ def test_an_event_from_a_sender_who_gave_no_name_is_still_traced(ward):
     send(ward.runtime, hospital.CaseReinstated(case_id="first-1"), id="from-kafka")
     ward.runtime.drain()
     assert [m.kind for m in history(ward) if m.event_id == "from-kafka"] == ["reopened"]
+
+
+def test_a_learnt_length_is_not_put_down_to_whoever_acts_next(ward):
+    ward.given(case("a", minutes=60))
+    old = ward.entries()["a"]
+    estimate = Estimate.model_construct(minutes=75, given=60)
+    learnt = old.case.model_copy(update={"minutes": 75, "estimate": estimate, "urgency": 2})
+    (change,) = changes.of_record(old, old.model_copy(update={"case": learnt}))
+    assert str(change) == "Urgency: Routine → Soon"

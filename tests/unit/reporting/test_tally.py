@@ -172,7 +172,8 @@ def test_a_block_finishes_late_by_its_actual_lengths_turnover_and_gaps(cases, ov
     session = Session(
         **where, room=None, minutes=240, cases=None, opens_minute=0, turnover_minutes=10
     )
-    alike = {"case_id": None, "outcome": "completed", "waited_days": 0, "is_after_due": False}
+    alike = {"case_id": None, "outcome": "completed", "urgency": 1}
+    alike |= {"waited_days": 0, "is_after_due": False}
     operations = [
         Operation(**where, **alike, start_minute=at, planned_minutes=plan, actual_minutes=took)
         for at, plan, took in cases

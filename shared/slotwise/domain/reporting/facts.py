@@ -57,6 +57,7 @@ class Operation(CaseFact):
     start_minute: int | None = None
     planned_minutes: int | None = None
     actual_minutes: int | None = None
+    urgency: int
     waited_days: int
     is_after_due: bool
     notice_days: int | None = Field(None, description="Null if it was booked elsewhere.")

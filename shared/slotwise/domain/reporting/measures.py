@@ -61,6 +61,19 @@ def _lost(name: str, label: str, definition: str, kind: str) -> Measure:
     return Measure(name, label, definition, "losses", "count", lambda loss: loss.kind == kind)
 
 
+def _wait(name: str, urgency: int) -> Measure:
+    return Measure(
+        f"median_wait_{name}",
+        f"Median wait, {name}",
+        f"The median wait of patients whose urgency was “{name}” when they were treated.",
+        "operations",
+        "days",
+        lambda done: done.waited_days if done.urgency == urgency else None,
+        summary=median,
+        is_optional=True,
+    )
+
+
 # fmt: off
 SECTIONS: dict[str, tuple[Measure, ...]] = {
     "Theatre time": (
@@ -85,8 +98,8 @@ SECTIONS: dict[str, tuple[Measure, ...]] = {
             lambda block: block.cases, is_best_high=True, is_optional=True),
         Measure(
             "late_finishes", "Late finishes",
-            "Of the blocks with every operation timed, those that these lengths and turnover take "
-            "past their end.",
+            "Of the blocks with every operation timed, those that ran past their end, going by "
+            "booked starts, actual minutes and turnover.",
             "sittings", "share",
             lambda block: None if block.overrun_minutes is None else block.overrun_minutes > 0),
         Measure(
@@ -150,6 +163,7 @@ SECTIONS: dict[str, tuple[Measure, ...]] = {
             "median_wait", "Median wait",
             "Days from listing to the operation, with unavailable days included.",
             "operations", "days", lambda done: done.waited_days, summary=median),
+        _wait("urgent", 3), _wait("soon", 2), _wait("routine", 1),
         Measure(
             "longest_wait", "Longest wait",
             "The longest wait of a patient who was treated. Those still waiting are not in it.",

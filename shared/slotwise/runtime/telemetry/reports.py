@@ -19,7 +19,7 @@ HEADLINES = {
         *("operations", "assumed", "untimed", "awaiting"),
         *("time_used", "places_used", "late_finishes"),
         *("hospital_cancellations", "on_the_day", "no_shows", "guarantee_kept"),
-        *("median_notice", "median_wait", "in_turn"),
+        *("median_notice", "median_wait", "median_wait_urgent", "in_turn"),
     )
 }
 
