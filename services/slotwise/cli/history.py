@@ -19,7 +19,9 @@ def say(notes: Iterable[object]) -> None:
 
 
 def read_history(path: Path, mapping: Mapping, *, with_booking: bool = False) -> Log:
-    """Says what was left out."""
+    """Says what was left out. A folder stands for the one table in it."""
+    tables = [each for each in path.glob("*") if each.suffix.lower() in (".csv", ".xlsx")]
+    path = tables[0] if len(tables) == 1 else path
     log = read_log(source_of(path), mapping, with_booking=with_booking)
     say([*log.table.notes, *log.table.doubts])
     say(f"{fault}; left out" for fault in log.left_out[:MAX_FAULTS])

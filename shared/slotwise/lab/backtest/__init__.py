@@ -1,0 +1,1 @@
+"""A hospital's past, beside what Slotwise would have done with it."""
