@@ -156,7 +156,7 @@ def review(desk: Desk, reviewed: hospital.CaseReviewed) -> None:
         raise Rejected("this case is not waiting for review")
     fields: dict[str, Any] = {"merged": False, "vetoed": ()}
     if entry.review:
-        fields.update(review=None, declines=0, silences=0, cause=Cause.REVIEWED)
+        fields.update(review=None, declines=0, silences=0, given_up=0, cause=Cause.REVIEWED)
     desk.announce(events.CaseUpdated, desk.update(entry.case_id, **fields))
     desk.needs_replan = True
 
@@ -258,6 +258,8 @@ def cancel_booking(desk: Desk, event: hospital.BookingCancelled) -> None:
         raise Rejected("this case has no booking")
     # Whoever cancelled, the same date is not what they want next.
     date = entry.booking.place.date
+    if event.date not in (None, date):
+        raise Rejected(f"the booking is for {date}, and not for that date")
     if event.by == "patient":
         cause, fields = Cause.PATIENT_CANCELLED, {"declined": (*entry.declined, date)}
         desk.asked.add(entry.case_id)

@@ -6,7 +6,7 @@ from slotwise.booking import amending, offers, resources, visits
 from slotwise.booking.desk import Before, Desk
 from slotwise.domain import health
 from slotwise.domain.catalogue import Catalogue
-from slotwise.domain.entry import ClosedCase, Entry, Outcome
+from slotwise.domain.entry import ClosedCase, Entry, Loss, Outcome
 from slotwise.domain.records import ListedCase
 from slotwise.domain.vocabulary import Cause
 from slotwise.messages import events, hospital
@@ -83,7 +83,9 @@ def reopen(desk: Desk, case_id: str, *, with_booking: bool) -> Entry:
         case, after = case.model_copy(update={"after": None}), None
     fields: dict[str, Any] = {"leader": after if after in desk.schedule.entries else None}
     if not with_booking:
-        fields.update(booking=None, cause=Cause.REINSTATED)
+        fields.update(booking=None, cause=Cause.REINSTATED, links=entry.lasting_links)
+        if entry.booked_on and entry.booked_on > desk.schedule.today:
+            fields["lost_booking"] = Loss(date=entry.booked_on, cause=Cause.REINSTATED)
         case = case.model_copy(update={"pinned": case.pinned and not entry.booking})
     desk.put(entry.model_copy(update=fields))
     entry = desk.update(

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
 from slotwise.domain.closures import Closure, Closures
-from slotwise.domain.entry import ClosedCase, Entry, Placement
+from slotwise.domain.entry import ClosedCase, Entry, Loss, Placement
 from slotwise.domain.errors import Rejected
 from slotwise.domain.history import DayHistory, Edit
 from slotwise.domain.outcomes import Spot, Task
@@ -24,7 +24,6 @@ Handler = Callable[["Desk", Any], str | None]
 H = TypeVar("H", bound=Handler)
 _handlers: dict[type[Payload], Handler] = {}
 _afterwards: list[Callable[["Desk", bool], None]] = []
-_LINKS_KEPT = 4
 
 
 def handles(*events: type[Payload]) -> Callable[[H], H]:
@@ -55,6 +54,22 @@ class Before(NamedTuple):
     entry: Entry | None
     closed: ClosedCase | None
     task: Task | None
+
+
+def _losses(entry: Entry, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """What the patient's link is to remember, once the entry has these fields."""
+    booking, offer = fields.get("booking", entry.booking), fields.get("offer", entry.offer)
+    cause = fields.get("cause", entry.cause)
+    kept: dict[str, Any] = {"links": entry.lasting_links}
+    if entry.booking and not booking:
+        kept.update(lost_booking=Loss(date=entry.booking.place.date, cause=cause), lost_offer=None)
+    elif booking and "booking" in fields and "offer" in fields:
+        kept.update(lost_booking=None, lost_offer=None)
+    elif (old := entry.offer) and not (offer and offer.offer_id == old.offer_id):
+        kept["lost_offer"] = Loss(
+            date=old.place.date, cause=cause, offer_id=old.offer_id, accepted=old.accepted
+        )
+    return kept
 
 
 class Desk:
@@ -136,13 +151,8 @@ class Desk:
 
     def _what_ends(self, entry: Entry, fields: Mapping[str, Any]) -> dict[str, Any]:
         """What goes with a booking or an offer, whatever ends it."""
-        booking, offer = fields.get("booking", entry.booking), fields.get("offer", entry.offer)
-        ends: dict[str, Any] = {}
-        staying = [held.offer_id for held in (booking, offer) if held]
-        ids = (held.offer_id for held in (entry.booking, entry.offer) if held)
-        ended = [offer_id for offer_id in ids if offer_id and offer_id not in staying]
-        if ended and self.schedule.edition >= 2:
-            ends["links"] = tuple(dict.fromkeys((*entry.links, *ended)))[-_LINKS_KEPT:]
+        booking = fields.get("booking", entry.booking)
+        ends = _losses(entry, fields) if self.schedule.edition >= 2 else {}
         if booking is not entry.booking:
             ends["awaiting"] = False
         if entry.booking and not booking and entry.case.pinned and self.schedule.edition >= 2:

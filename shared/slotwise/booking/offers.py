@@ -1,7 +1,7 @@
 """An offer's life: made, then accepted, declined, expired or taken back."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -11,6 +11,7 @@ from slotwise.domain import rules
 from slotwise.domain.decision import Move
 from slotwise.domain.entry import Booking, Entry, Offer, Placement
 from slotwise.domain.errors import Rejected
+from slotwise.domain.schedule import Schedule
 from slotwise.domain.vocabulary import Cause
 from slotwise.messages import events
 from slotwise.messages.hospital import OfferAccepted, OfferDeclined
@@ -30,13 +31,15 @@ def make_offers(desk: Desk, moves: Sequence[Move], draft_id: str) -> bool:
         close_offer(desk, move.case_id, Cause.HEALTH_CHANGED)
         entry = schedule.entries[move.case_id]
         seed = f"{desk.message.list_id} {desk.message.id} {desk.now} {move.case_id}"
+        partners = tuple(case_id for case_id in places if case_id != move.case_id)
         offer = Offer(
             place=move.to,
             revision=move.revision,
             offer_id=f"o-{blake2b(seed.encode(), digest_size=8).hexdigest()}",
             made_at=desk.now,
             expires_at=deadline(desk, entry, move.to),
-            partners=tuple(case_id for case_id in places if case_id != move.case_id),
+            partners=partners,
+            for_urgent=schedule.edition >= 2 and is_for_urgent(schedule, entry, move.to, partners),
         )
         fields: dict[str, Any] = {}
         if entry.booking and not entry.wants_earlier:
@@ -53,6 +56,15 @@ def make_offers(desk: Desk, moves: Sequence[Move], draft_id: str) -> bool:
             triggers=desk.horizon.replanning.value.requested_for,
         )
     return True
+
+
+def is_for_urgent(schedule: Schedule, entry: Entry, to: Placement, partners: Iterable[str]) -> bool:
+    """Whether this move would put a booking off for a patient who is more urgent."""
+    if entry.booked_on is None or to.date < entry.booked_on:
+        return False
+    own, weight = schedule.chain(entry.case_id), schedule.settings.weight
+    others = (schedule.entries[case_id] for case_id in partners)
+    return any(weight(other.case) > weight(entry.case) for other in others if other not in own)
 
 
 def deadline(desk: Desk, entry: Entry, offered: Placement) -> dt.datetime:
@@ -102,7 +114,8 @@ def book(desk: Desk, case_id: str, booking: Booking, **fields: Any) -> None:
         booking = booking.model_copy(update={"told_on": _told_on(desk, entry, booking)})
     if previous:
         desk.needs_replan = True
-        fields["postponements"] = entry.postponements + (booking.place.date > previous.date)
+        is_later = booking.place.date > previous.date
+        fields.setdefault("postponements", entry.postponements + is_later)
     entry = desk.update(
         case_id, booking=booking, offer=None, unplaced=None, follows=None, **_REACHED, **fields
     )
@@ -122,9 +135,7 @@ def _told_on(desk: Desk, entry: Entry, booking: Booking) -> dt.date | None:
 def decline(desk: Desk, answer: OfferDeclined) -> None:
     entry, offer = _open_offer(desk, answer)
     settings = desk.schedule.settings
-    notice_days = (offer.place.date - settings.date_of(offer.made_at)).days
-    # Keeping the date that one has is no refusal of treatment.
-    counts = not entry.booking and notice_days >= settings.reasonable_notice_days
+    counts = decline_counts(desk.schedule, entry, offer)
     declines = entry.declines + counts
     declined = (*entry.declined, offer.place.date)
     _refuse(desk, entry, offer, Cause.DECLINED, declined=declined, declines=declines, **_REACHED)
@@ -133,6 +144,12 @@ def decline(desk: Desk, answer: OfferDeclined) -> None:
     _close_partners(desk, offer)
     if counts and settings.max_declines is not None and declines >= settings.max_declines:
         desk.announce(events.CaseReferred, desk.update(entry.case_id, review="declines"))
+
+
+def decline_counts(schedule: Schedule, entry: Entry, offer: Offer) -> bool:
+    """Keeping the date that one has is no refusal of treatment, and nor is one at short notice."""
+    notice_days = (offer.place.date - schedule.settings.date_of(offer.made_at)).days
+    return not entry.booking and notice_days >= schedule.settings.reasonable_notice_days
 
 
 def expire(desk: Desk) -> None:

@@ -10,13 +10,13 @@ from slotwise.booking.repair import repair
 from slotwise.domain import rules
 from slotwise.domain.decision import Decision
 from slotwise.domain.deeds import Snapshot
-from slotwise.domain.entry import Entry, Offer, Placement
+from slotwise.domain.entry import Entry, Loss, Offer, Placement
 from slotwise.domain.outcomes import is_same
 from slotwise.domain.vocabulary import Cause, Rule
 from slotwise.messages import events
 
 # These tell of what has been said since, to the patient or by a file, which no undo takes back.
-_STAYING = ("unanswered_calls", "last_called_at", "links", "queried")
+_STAYING = ("unanswered_calls", "last_called_at", "link_renewals", "queried")
 
 
 class Restoration:
@@ -72,6 +72,7 @@ class Restoration:
         elif case.after in self._schedule.entries or case.after in self.snapshots:
             fields["leader"] = case.after
         fields.update(case=desk.correct(case, found.case), undos=found.undos + 1)
+        fields["links"] = found.lasting_links
         fields.update(booking=None, offer=None, awaiting=False, last_input=desk.message.id)
         desk.put(was.model_copy(update=fields))
 
@@ -88,7 +89,8 @@ class Restoration:
             self.gone[case_id] = booking.place.date
             case = entry.case.model_copy(update={"pinned": False})
             case = self._desk.correct(case, entry.case)
-            self._set(case_id, case=case, cause=Cause.UNDONE, unplaced=None)
+            lost = Loss(date=booking.place.date, cause=Cause.UNDONE)
+            self._set(case_id, case=case, cause=Cause.UNDONE, unplaced=None, lost_booking=lost)
             return
         if place != booking.place:
             self.retimed.add(case_id)

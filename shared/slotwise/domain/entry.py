@@ -27,6 +27,7 @@ WithdrawalReason = Literal[
 ]
 # These are the hospital's own cancellations.
 HOSPITAL_MISSES = frozenset({"no_time", "no_bed", "no_staff", "no_equipment"})
+_LINKS_KEPT = 4
 
 
 class Placement(Record):
@@ -58,6 +59,18 @@ class Offer(Record):
     partners: tuple[str, ...] = ()
     # Set while the patient has agreed and a partner has yet to.
     accepted: bool = False
+    # It puts a booking off, and a more urgent case is among the partners.
+    for_urgent: bool = False
+
+
+class Loss(Record):
+    """A booking or an offer that has ended."""
+
+    date: dt.date
+    cause: Cause
+    offer_id: str | None = None
+    # Of an offer: the patient had said yes.
+    accepted: bool = False
 
 
 class Past(Record):
@@ -77,8 +90,15 @@ class Past(Record):
     # Why its operation last did not happen on the day.
     missed: MissReason | None = None
     undos: int = 0
-    # The last offers to have ended, whose links the patient may still open.
+    # Its first offers. The first release sent a link for each offer, and those still work.
     links: tuple[str, ...] = ()
+    # How often the patient's link has been replaced.
+    link_renewals: int = 0
+    # The places let go through that link, since any review.
+    given_up: int = 0
+    # What the patient's page must still say, until the next booking.
+    lost_booking: Loss | None = None
+    lost_offer: Loss | None = None
 
 
 class Entry(Past):
@@ -123,6 +143,16 @@ class Entry(Past):
     @property
     def booked_on(self) -> dt.date | None:
         return self.booking.place.date if self.booking else None
+
+    @property
+    def offer_ids(self) -> tuple[str, ...]:
+        """`links`, then those of its booking and its offer."""
+        held = (each.offer_id for each in (self.booking, self.offer) if each and each.offer_id)
+        return tuple(dict.fromkeys((*self.links, *held)))
+
+    @property
+    def lasting_links(self) -> tuple[str, ...]:
+        return self.offer_ids[:_LINKS_KEPT]
 
     @property
     def follows_to(self) -> dt.date | None:

@@ -11,10 +11,11 @@ from slotwise.domain.errors import Rejected
 from slotwise.domain.estimates import Source
 from slotwise.domain.fields import about
 from slotwise.domain.records import Case
-from slotwise.domain.values import EPOCH, Count, Holds, Record
+from slotwise.domain.values import EPOCH, ClockTime, Count, Holds, Name, Record
 
 PlannerName = Literal["fifo", "mappo", "lookahead"]
 Priority = Literal["urgency", "paper"]
+LanguageCode = Literal["en", "es"]
 DEFAULT_PLANNER: PlannerName = "lookahead"
 MAX_HORIZON_DAYS = 730
 
@@ -117,6 +118,21 @@ class ListSettings(Record):
     overrun_risk: Annotated[float, Field(strict=True, gt=0, le=1)] | None = about(
         None, "Greatest chance of overrunning", "Above 0.5 it counts as 0.5.", row=8,
         hint="To which planners fill a block: 0.2 is one in five. Empty for no limit.")
+    place: Name | None = about(
+        None, "Where to go", hint="As in Day Surgery Unit, Level 2.", form="patients", row=1)
+    arrival_minutes: Annotated[Count, Field(le=2880)] | None = about(
+        None, "Minutes to arrive before the start", "Where a case has no start, its block's "
+        "counts.", hint="Empty to give everyone the same time.", form="patients", row=2)
+    arrival_time: ClockTime | None = about(
+        None, "Time to arrive", "It is not given to a patient whose operation starts sooner.",
+        hint="Used where the minutes give none.", form="patients", row=2)
+    choices: Annotated[Count, Field(le=5)] | None = about(
+        None, "Other dates to choose from", "How many a patient's link shows, up to 5.",
+        hint="Empty for 3, or for none if a coordinator approves dates.", form="patients", row=2)
+    language: LanguageCode = about(
+        "en", "Language", "Of letters and notices, and of the link unless the browser asks for "
+        "another.", form="patients", row=3,
+        choices={"en": "English", "es": "Spanish, translated by a language model"})
     # fmt: on
 
     def books_like(self, other: "ListSettings") -> bool:

@@ -127,6 +127,8 @@ class AccessNoted(Payload):
         "sign_in.refused",
         "request.refused",
         "link.issued",
+        "letter.issued",
+        "templates.saved",
         "audit.exported",
         "record.exported",
         "order.dismissed",

@@ -338,6 +338,7 @@ class BookingCancelled(AboutCase):
     DETAIL = "by the {by}"
 
     by: Literal["patient", "hospital"]
+    date: Date | None = Field(None, description="It is rejected unless the booking is on this.")
 
 
 class DraftApproved(HospitalEvent):
