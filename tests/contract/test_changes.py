@@ -125,7 +125,7 @@ def test_a_yes_to_a_move_that_falls_through_has_a_notice_and_shows_on_the_link(s
     with client(server) as patient:
         page = patient.get(link).text
     assert "Your operation is booked" in page
-    assert "that you accepted cannot go ahead" in page
+    assert "which you accepted, cannot go ahead" in page
     assert to_tell(ward) == {}
 
 

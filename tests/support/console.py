@@ -103,4 +103,9 @@ PAGES = {
     "/planners": "No shadow planner",
     "/settings": "Waiting targets",
 }
-COORDINATORS_PAGES = {f"/blocks/b{_ID}/cancel": "7 days later", "/audit": "Who did what"}
+COORDINATORS_PAGES = {
+    f"/blocks/b{_ID}/cancel": "7 days later",
+    "/audit": "Who did what",
+    "/letters": f"c/{MARKUP}",
+    "/letters/templates": "Request to postpone",
+}

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from slotwise.booking.deeds import why_not
+from slotwise.domain.settings import LanguageCode
 from slotwise.explaining import coordinator, engineer, files, patient
 from slotwise.explaining.briefs import Script, key_of
 from slotwise.explaining.check import check
@@ -18,6 +19,7 @@ from slotwise.explaining.dossiers import Dossier, NotFound, read_dossier
 from slotwise.explaining.facts import Facts
 from slotwise.explaining.files import Moment, Wording
 from slotwise.explaining.history import describe
+from slotwise.explaining.languages import ENGLISH, Language, language_of
 from slotwise.explaining.levels import LEVELS
 from slotwise.gateway.core import Gateway, StillPending, poll
 from slotwise.gateway.problems import Problem
@@ -58,18 +60,25 @@ class TraceView(BaseModel):
     steps: list[engineer.BdiStep]
 
 
-async def explain(gateway: Gateway, list_id: str, case_id: str, audience: Audience) -> Explanation:
+async def explain(
+    gateway: Gateway, list_id: str, case_id: str, audience: Audience, language: LanguageCode = "en"
+) -> Explanation:
     """Of the case's present state. It waits for the case's file, but never for a model."""
     facts = (await dossier_of(gateway, list_id, case_id)).facts
 
     def make() -> Explanation:
+        # A model's wording can be checked only in English.
+        if audience == "patient" and language != "en":
+            return _worded(patient.script(facts, language_of(language)), None, patient.shown(facts))
         known = _with_todays_obstacles(gateway, list_id, facts) if audience == "operator" else facts
         return _explanation(gateway, list_id, known, audience)
 
     return await asyncio.to_thread(make)
 
 
-def patient_reason(gateway: Gateway, list_id: str, case_id: str, offer_id: str) -> str | None:
+def patient_reason(
+    gateway: Gateway, list_id: str, case_id: str, offer_id: str, language: Language = ENGLISH
+) -> str | None:
     """Why this offer has its date, while it is open or is the booking. It blocks."""
     with suppress(Problem):
         dossier = wait_for(lambda: _read(gateway, list_id, case_id), _PATIENT_CATCH_UP_SECONDS)
@@ -77,7 +86,7 @@ def patient_reason(gateway: Gateway, list_id: str, case_id: str, offer_id: str) 
             return None
         held = dossier.file.entry.offer or dossier.file.entry.booking
         if held and held.offer_id == offer_id:
-            return patient.script(dossier.facts).excerpt("cause", "earlier") or None
+            return patient.why_this_date(dossier.facts, language) or None
     return None
 
 

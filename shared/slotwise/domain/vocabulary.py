@@ -34,7 +34,7 @@ class Wording(NamedTuple):
     # What would have to change, to follow "the first thing to change would be".
     remedy: str
     # In the past tense, with nothing of other patients. `{a|b}` offers a model both forms.
-    patient: str = "our booking rules did not allow it"
+    patient: str = "we were not able to offer you a place"
 
 
 _defined: dict[str, "Rule"] = {}

@@ -81,6 +81,8 @@ class Facts(Record):
     obstacles_today: tuple[Obstacle, ...] | None = None
     # It counts as completed only because its date has passed.
     assumed: bool = False
+    # The offer would put the booking off for a more urgent case.
+    for_urgent: bool = False
 
     @property
     def is_open(self) -> bool:
@@ -137,6 +139,7 @@ def gather(
         answer_by=offer.expires_at.astimezone(zone) if offer else None,
         accepted=bool(offer and offer.accepted),
         partners=offer.partners if offer else (),
+        for_urgent=bool(offer and offer.for_urgent),
         override=booking.override if booking else None,
         booked_by=_booked_by(entry, file.last_booked),
         retimed=file.retimed.cause if file.retimed else None,

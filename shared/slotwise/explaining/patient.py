@@ -1,6 +1,6 @@
 """The patient's level: the date, the reason in plain words and what to do next.
 
-It says nothing of other patients, of blocks or staff, or of a move that is not yet approved.
+It names no other patient, block or member of staff, nor a move that is not yet approved.
 """
 
 import datetime as dt
@@ -9,59 +9,57 @@ from typing import Any
 from slotwise.domain.vocabulary import Cause
 from slotwise.explaining.briefs import Script
 from slotwise.explaining.facts import Facts, Slot
-from slotwise.explaining.words import end_of_day_before, long_day
+from slotwise.explaining.languages import ENGLISH, N_, Language
 
+# Each follows "because".
 _WHY_ENDED = {
-    Cause.BLOCK_CANCELLED: "the theatre session was cancelled",
-    Cause.BLOCK_CHANGED: "the theatre session was changed",
-    Cause.SURGEON_CHANGED: "the surgeon's hours changed",
-    Cause.CLOSED: "the theatre or the surgeon was no longer available that day",
-    Cause.RESOURCE_CHANGED: "a bed, equipment or staff that you need were no longer available",
-    Cause.SETTINGS_CHANGED: "our booking rules changed",
-    Cause.CASE_CHANGED: "the details of your operation changed",
-    Cause.HEALTH_CHANGED: "your medical details changed",
-    Cause.PATIENT_CANCELLED: "you asked us to cancel it",
-    Cause.HOSPITAL_CANCELLED: "the hospital had to cancel it",
-    Cause.OVERRIDDEN: "the booking team booked your date directly",
-    Cause.MISSED: "your operation did not go ahead on the day",
-    Cause.CANCELLED_ON_THE_DAY: "the hospital could not go ahead on the day",
-    Cause.UNDONE: "the booking team corrected an entry",
+    Cause.BLOCK_CANCELLED: N_("the theatre session was cancelled"),
+    Cause.BLOCK_CHANGED: N_("we had to change the theatre session"),
+    Cause.SURGEON_CHANGED: N_("your surgeon's hours changed"),
+    Cause.CLOSED: N_("the theatre or your surgeon is no longer available that day"),
+    Cause.RESOURCE_CHANGED: N_("we would not have had the bed, equipment or staff that you need"),
+    Cause.CASE_CHANGED: N_("your details changed"),
+    Cause.HEALTH_CHANGED: N_("your medical details changed"),
+    Cause.PATIENT_CANCELLED: N_("you told us that you could not come"),
+    Cause.HOSPITAL_CANCELLED: N_("we could not go ahead that day"),
+    Cause.OVERRIDDEN: N_("we booked your date another way"),
+    Cause.MISSED: N_("your operation did not go ahead on the day"),
+    Cause.CANCELLED_ON_THE_DAY: N_("we could not go ahead that day"),
+    Cause.UNDONE: N_("we had to correct a mistake"),
 }
-_OTHER_CAUSE = "the theatre schedule changed"
+_OTHER_CAUSE = N_("we had to change our plans")
 _WHY_NEW_DATE = {
-    Cause.HEALTH_CHANGED: "your medical details changed",
-    Cause.CASE_CHANGED: "the details of your operation changed",
-    Cause.REPLANNED: "the theatre schedule was planned again",
-    Cause.REVIEWED: "the booking team reviewed your case",
+    Cause.HEALTH_CHANGED: N_("We looked for this date because your medical details changed."),
+    Cause.CASE_CHANGED: N_("We looked for this date because your details changed."),
+    Cause.REVIEWED: N_("We found this date after the booking team had looked at your case."),
 }
 _WHY_REVIEW = {
-    "declines": "the dates that we offered did not suit you",
-    "silence": "we had no answer to our offers",
+    "declines": N_("The dates that we offered did not suit you, so we will look at your case."),
+    "silence": N_("We did not hear back about the dates, so we will look at your case."),
 }
-_COMPARED = {"earlier": "earlier than", "later": "later than", "same_day": "on the same day as"}
-_OFFERING = "{We can offer you|We are offering you|We offer you|You have been offered}"
-_BOOKED = "{Your operation is booked|Your operation has been booked|We have booked your operation}"
-_CONTACT = "please {contact|call|tell|get in touch with} the booking team."
+_AGAINST_PRESENT = {
+    "earlier": N_("{This|The new date} is earlier than your present date{,| of} [OLD_DATE]."),
+    "later": N_("{This|The new date} is [DAYS] later than your present date{,| of} [OLD_DATE]."),
+    "same_day": N_("{This|The new date} is on the same day as your present date."),
+}
+_AGAINST_PREVIOUS = {
+    "earlier": N_("{This|The new date} is earlier than your previous date{,| of} [OLD_DATE]."),
+    "later": N_("{This|The new date} is later than your previous date{,| of} [OLD_DATE]."),
+    "same_day": N_("{This|The new date} is on the same day as your previous date."),
+}
+_OFFER = N_(
+    "{We can offer you|We are offering you|We offer you|You have been offered}"
+    " {[DATE] for your operation|your operation on [DATE]}."
+)
+_BOOKED = N_(
+    "{Your operation is booked|Your operation has been booked|We have booked your operation}"
+    " {for|on} [DATE]."
+)
+_CONTACT = N_("please {contact|call|tell|get in touch with} the booking team")
 
 
-def script(facts: Facts) -> Script:
-    text = Script("patient")
-    if facts.booking and (facts.assumed or facts.status == "awaiting_outcome"):
-        _unconfirmed(text, facts.booking)
-        return text
-    if not facts.is_open:
-        _closed(text, facts)
-        return text
-    _state(text, facts)
-    _cause(text, facts)
-    if facts.date:
-        _why_not_earlier(text, facts, facts.date)
-    else:
-        _why_no_date(text, facts)
-    if facts.is_settled:
-        _closed_offer(text, facts)
-    _next(text, facts)
-    return text
+def script(facts: Facts, language: Language = ENGLISH) -> Script:
+    return _Writer(facts, language).write()
 
 
 def shown(facts: Facts) -> dict[str, Any]:
@@ -73,127 +71,170 @@ def shown(facts: Facts) -> dict[str, Any]:
     )
 
 
-def _moment(instant: dt.datetime) -> str:
-    return f"{long_day(instant.date())} at {instant:%H:%M}"
+def why_this_date(facts: Facts, language: Language) -> str:
+    """For the patient's page, which tells of lost dates by itself."""
+    bare = facts.model_copy(update={"lost_booking": None, "closed_offer": None})
+    return script(bare, language).excerpt("cause", "earlier")
 
 
-def _when(slot: Slot) -> str:
-    return _moment(slot.starts_at) if slot.starts_at else long_day(slot.date)
+def why_ended(cause: Cause, language: Language) -> str:
+    return language.gettext(_WHY_ENDED.get(cause, _OTHER_CAUSE))
 
 
-def _deadline(instant: dt.datetime) -> str:
-    return end_of_day_before(instant) or _moment(instant)
+class _Writer:
+    def __init__(self, facts: Facts, language: Language) -> None:
+        self.facts, self.language, self.text = facts, language, Script("patient")
+        self.say = self.text.say
+        self.is_request = bool(facts.offer and facts.booking and facts.direction != "earlier")
 
+    def _(self, message: str, **parts: str) -> str:
+        return self.language.gettext(message) % {
+            "contact": self.language.gettext(_CONTACT),
+            **parts,
+        }
 
-def _unconfirmed(text: Script, booking: Slot) -> None:
-    text.say("state", "Your operation was booked for [DATE].", date=_when(booking))
-    text.say("state", "We have no record yet of whether it went ahead.")
-    text.say("next", f"If it did not, {_CONTACT}")
-
-
-def _closed(text: Script, facts: Facts) -> None:
-    if facts.status == "completed":
-        text.say("state", "Your operation is recorded as {done|completed}.")
-    text.say("state", "You are no longer on {the|our} waiting list.")
-    text.say("next", f"If this is not right, {_CONTACT}")
-
-
-def _state(text: Script, facts: Facts) -> None:
-    if facts.offer:
-        pattern = f"{_OFFERING} {{[DATE] for your operation|your operation on [DATE]}}."
-        text.say("state", pattern, date=_when(facts.offer))
-    elif facts.booking:
-        text.say("state", f"{_BOOKED} {{for|on}} [DATE].", date=_when(facts.booking))
-    else:
-        text.say("state", "{We do not have a|We have no|There is no} date for your operation yet.")
-        text.say("state", "You {are still|remain|stay} on {the|our} waiting list.")
-
-    if facts.direction and facts.previous_date:
-        which = "present" if facts.offer and facts.booking else "previous"
-        compared = f"{_COMPARED[facts.direction]} your {which} date"
-        pattern = f"{{This|This date|The new date}} is {compared}{{,| of}} [OLD_DATE]."
-        text.say("state", pattern, old_date=long_day(facts.previous_date))
-    if facts.retimed and not facts.offer:
-        text.say("state", f"The time, room or length was updated because {_ended(facts.retimed)}.")
-
-
-def _ended(cause: Cause) -> str:
-    return _WHY_ENDED.get(cause, _OTHER_CAUSE)
-
-
-def _cause(text: Script, facts: Facts) -> None:
-    if lost := facts.lost_booking:
-        pattern = f"Your booking for [LOST_DATE] was cancelled because {_ended(lost.cause)}."
-        text.say("cause", pattern, lost_date=long_day(lost.date))
-    if not facts.is_settled:
-        _closed_offer(text, facts)
-    reasoning = facts.reasoning
-    told = {ended.cause for ended in (lost, facts.closed_offer) if ended}
-    if facts.date and reasoning and reasoning.cause in _WHY_NEW_DATE.keys() - told:
-        text.say("cause", f"We chose {_the_date(facts)} after {_WHY_NEW_DATE[reasoning.cause]}.")
-
-
-def _the_date(facts: Facts) -> str:
-    return "the date on offer" if facts.offer else "your date"
-
-
-def _closed_offer(text: Script, facts: Facts) -> None:
-    if closed := facts.closed_offer:
-        if closed.cause is Cause.DECLINED:
-            pattern = "You {turned down|declined} our offer of [CLOSED_DATE]."
-        elif closed.cause is Cause.EXPIRED:
-            pattern = "Our offer of [CLOSED_DATE] {ran out|expired} without an answer."
+    def write(self) -> Script:
+        facts = self.facts
+        if facts.booking and (facts.assumed or facts.status == "awaiting_outcome"):
+            self._unconfirmed(facts.booking)
+        elif not facts.is_open:
+            self._closed()
         else:
-            pattern = f"Our offer of [CLOSED_DATE] was withdrawn because {_ended(closed.cause)}."
-        text.say("cause", pattern, closed_date=long_day(closed.date))
+            self._state()
+            self._cause()
+            if not facts.date:
+                self._why_no_date()
+            elif not self.is_request:
+                self._why_not_earlier(facts.date)
+            if facts.is_settled:
+                self._closed_offer()
+            self._next()
+        return self.text
 
+    def _when(self, slot: Slot) -> str:
+        start = slot.starts_at
+        return self.language.when(start.date() if start else slot.date, start)
 
-def _why_no_date(text: Script, facts: Facts) -> None:
-    if facts.review:
-        why = _WHY_REVIEW[facts.review]
-        text.say("earlier", f"The booking team will review your case because {why}.")
-    elif facts.unplaced:
-        why = facts.unplaced.wording.patient
-        text.say("earlier", f"When we last looked for a date, {why}.")
-    else:
-        text.say("earlier", "We are looking for a date.")
+    def _ended(self, cause: Cause) -> str:
+        return why_ended(cause, self.language)
 
+    def _unconfirmed(self, booking: Slot) -> None:
+        _, say = self._, self.say
+        say("state", _("Your operation was booked for [DATE]."), date=self._when(booking))
+        say("state", _("We have no record yet of whether it went ahead."))
+        say("next", _("If it did not, %(contact)s."))
 
-def _why_not_earlier(text: Script, facts: Facts, date: dt.date) -> None:
-    reasoning, override = facts.reasoning, None if facts.offer else facts.override
-    if override == "imported":
-        text.say("earlier", "Your date comes from the hospital's own records.")
-    elif override or (reasoning and reasoning.decided_by == "person"):
-        text.say("earlier", f"The booking team chose {_the_date(facts)}.")
-    elif reasoning and (obstacles := reasoning.why_not_earlier):
-        nearest = sorted({each.rule for each in obstacles}, key=lambda rule: -rule.nearness)
-        first, *others = dict.fromkeys(rule.wording.patient for rule in nearest)
-        # A booking may be months old, and earlier dates may have come free since.
-        opening = "On" if facts.offer else "When we chose your date, on"
-        text.say("earlier", f"{opening} {'some' if others else 'all'} earlier dates, {first}.")
-        for why in others:
-            text.say("earlier", f"On other earlier dates, {why}.")
-    elif reasoning and (date - reasoning.on).days == 1:
-        text.say("earlier", f"When we chose {_the_date(facts)}, no earlier date was possible.")
+    def _closed(self) -> None:
+        _, say = self._, self.say
+        if self.facts.status == "completed":
+            say("state", _("Our records show that you have had your operation."))
+        say("state", _("You are no longer on {the|our} waiting list."))
+        say("next", _("If this is not right, %(contact)s."))
 
-
-def _next(text: Script, facts: Facts) -> None:
-    if facts.offer and facts.answer_by:
-        if facts.accepted:
-            text.say("next", "You have accepted the offer.")
+    def _state(self) -> None:
+        _, say, facts = self._, self.say, self.facts
+        if facts.offer:
+            asking = _("We are asking whether we may move your operation to [DATE].")
+            say("state", asking if self.is_request else _(_OFFER), date=self._when(facts.offer))
+        elif facts.booking:
+            say("state", _(_BOOKED), date=self._when(facts.booking))
         else:
-            pattern = "Please accept or decline {the offer|this offer|it} by [DEADLINE]."
-            text.say("next", pattern, deadline=_deadline(facts.answer_by))
-        if facts.partners:
-            text.say("next", "We can confirm it only when the rest of the schedule is settled.")
-        if facts.booking:
-            text.say("next", "You keep your present date until the new one is confirmed.")
+            say(
+                "state", _("{We do not have a|We have no|There is no} date for your operation yet.")
+            )
+            say("state", _("You {are still|remain|stay} on {the|our} waiting list."))
+
+        if facts.direction and facts.date and facts.previous_date:
+            against = _AGAINST_PRESENT if facts.offer and facts.booking else _AGAINST_PREVIOUS
+            values = {"old_date": self.language.day(facts.previous_date)}
+            if self.is_request:
+                values["days"] = self.language.days((facts.date - facts.previous_date).days)
+            say("state", _(against[facts.direction]), **values)
+        if facts.retimed and not facts.offer:
+            why = self._ended(facts.retimed)
+            say("state", _("The time or the theatre may be different because %(why)s.", why=why))
+
+    def _cause(self) -> None:
+        _, say, facts = self._, self.say, self.facts
+        if lost := facts.lost_booking:
+            why = self._ended(lost.cause)
+            pattern = _("Your booking for [LOST_DATE] was cancelled because %(why)s.", why=why)
+            say("cause", pattern, lost_date=self.language.day(lost.date))
+        if not facts.is_settled:
+            self._closed_offer()
+        reasoning = facts.reasoning
+        told = {ended.cause for ended in (lost, facts.closed_offer) if ended}
+        if self.is_request and facts.for_urgent:
+            say("cause", _("It would make room for a more urgent patient."))
+        elif self.is_request:
+            say("cause", _("It would help us to fit other operations in."))
+        elif facts.date and reasoning and reasoning.cause in _WHY_NEW_DATE.keys() - told:
+            say("cause", _(_WHY_NEW_DATE[reasoning.cause]))
+
+    def _closed_offer(self) -> None:
+        _ = self._
+        if closed := self.facts.closed_offer:
+            if closed.cause is Cause.DECLINED:
+                pattern = _("You {turned down|declined} our offer of [CLOSED_DATE].")
+            elif closed.cause is Cause.EXPIRED:
+                pattern = _("We did not hear from you in time about [CLOSED_DATE].")
+            elif closed.cause is Cause.OVERRIDDEN:
+                return
+            else:
+                why = self._ended(closed.cause)
+                pattern = _("We can no longer offer [CLOSED_DATE] because %(why)s.", why=why)
+            self.say("cause", pattern, closed_date=self.language.day(closed.date))
+
+    def _why_no_date(self) -> None:
+        _, say, facts = self._, self.say, self.facts
+        if facts.review:
+            say("earlier", _(_WHY_REVIEW[facts.review]))
+        elif facts.unplaced:
+            why = _(facts.unplaced.wording.patient)
+            say("earlier", _("When we last looked for a date, %(why)s.", why=why))
         else:
-            text.say("next", "{It|This date|Your operation} is not booked yet.")
-    elif facts.booking:
-        text.say("next", f"If you cannot {{come|attend}}, {_CONTACT}")
-    elif facts.review:
-        text.say("next", f"To arrange a date, {_CONTACT}")
-    else:
-        text.say("next", "We will {contact you|let you know|be in touch} when we have a date.")
-        text.say("next", f"If your condition {{gets worse|worsens}}, {_CONTACT}")
+            say("earlier", _("We are looking for a date."))
+
+    def _why_not_earlier(self, date: dt.date) -> None:
+        _, say, facts = self._, self.say, self.facts
+        reasoning, override = facts.reasoning, None if facts.offer else facts.override
+        if override == "patient_request":
+            say("earlier", _("You asked for this date."))
+        elif override or (reasoning and reasoning.decided_by == "person"):
+            say("earlier", _("The booking team chose this date."))
+        elif reasoning and (obstacles := reasoning.why_not_earlier):
+            nearest = sorted({each.rule for each in obstacles}, key=lambda rule: -rule.nearness)
+            first, *others = dict.fromkeys(_(rule.wording.patient) for rule in nearest)
+            # A booking may be months old, and earlier dates may have come free since.
+            if not facts.offer:
+                say("earlier", _("This is how things stood when we chose your date."))
+            some, every = N_("On some earlier dates, %(why)s."), N_("On earlier dates, %(why)s.")
+            say("earlier", _(some if others else every, why=first))
+            for why in others:
+                say("earlier", _("On other earlier dates, %(why)s.", why=why))
+        elif reasoning and (date - reasoning.on).days == 1:
+            say("earlier", _("This was the soonest date that we could give you at the time."))
+
+    def _next(self) -> None:
+        _, say, facts = self._, self.say, self.facts
+        if facts.offer and facts.answer_by:
+            if facts.accepted:
+                say("next", _("You have accepted the offer."))
+            else:
+                if self.is_request:
+                    say("next", _("You can say no."))
+                pattern = _("Please accept or decline {the offer|this offer|it} by [DEADLINE].")
+                say("next", pattern, deadline=self.language.deadline(facts.answer_by))
+            if facts.partners:
+                say("next", _("We can confirm it only when another booking is agreed too."))
+            if facts.booking:
+                say("next", _("You keep your present date until the new one is confirmed."))
+            else:
+                say("next", _("{It|This date|Your operation} is not booked yet."))
+        elif facts.booking:
+            say("next", _("If you cannot {come|attend}, %(contact)s."))
+        elif facts.review:
+            say("next", _("To arrange a date, %(contact)s."))
+        else:
+            say("next", _("We will {contact you|let you know|be in touch} when we have a date."))
+            say("next", _("If your condition {gets worse|worsens}, %(contact)s."))

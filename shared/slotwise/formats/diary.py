@@ -119,6 +119,14 @@ class Diary:
         """Of a live booking. It is right even while the diary is one change behind the list."""
         return _turned(self.pages.get(appointment.case_id), appointment, "booked", 0)[0]
 
+    def shown(self, case_id: str, live: Appointment | None) -> Shown | None:
+        """For the patient's own calendar: the live booking, or else the last as cancelled."""
+        if live:
+            return Shown(live, self.sequence(live))
+        if (page := self.pages.get(case_id)) is None or page.standing in ("done", "passed"):
+            return None
+        return Shown(page.appointment, _turned(page, page.appointment, "cancelled", 0)[0], True)
+
     def calendar(
         self, schedule: Schedule, live: list[Appointment], surgeon: str | None, room: str | None
     ) -> Iterator[Shown]:

@@ -17,8 +17,8 @@ from tests.support.ward import Ward, block, case
 PATIENT = (
     "We can offer you [DATE] for your operation. This is later than your previous date, [OLD_DATE]."
     " Your booking for [LOST_DATE] was cancelled because the theatre session was cancelled."
-    " On some earlier dates, the theatre time was fully booked."
-    " On other earlier dates, there was no suitable theatre time."
+    " On some earlier dates, we were fully booked."
+    " On other earlier dates, we had no suitable theatre session."
     " Please accept or decline the offer by [DEADLINE]. It is not booked yet."
 )
 
@@ -92,7 +92,7 @@ WRONG = {
     "a fact slipped into a cause": changed("cancelled. On some", "cancelled and on some"),
     "some dates made all": changed("On some", "On all"),
     "the obstacle put on later dates": changed("some earlier", "some later"),
-    "the obstacle denied": changed("was fully booked", "was not fully booked"),
+    "the obstacle denied": changed("were fully booked", "were not fully booked"),
     "a sentence cut in two": changed("is not booked", "is not. Booked"),
     "a fact asked, not stated": changed("booked yet.", "booked yet?"),
     "cut off in a sentence": PATIENT.removesuffix(" booked yet."),
@@ -145,8 +145,8 @@ RIGHT = {
         "Because the theatre session was called off, your booking for [LOST_DATE] was cancelled",
     ),
     "with the dates last": changed(
-        "On some earlier dates, the theatre time was fully booked",
-        "The theatre time was fully booked on some earlier dates",
+        "On some earlier dates, we were fully booked",
+        "We were fully booked on some earlier dates",
     ),
     "with the deadline first": changed(
         "Please accept or decline the offer by [DEADLINE]",

@@ -24,10 +24,10 @@ def tick(days):
 def test_a_patient_is_told_the_date_the_reason_and_what_to_do(ward):
     ward.open(block(1), block(5, minutes=240, start="08:30"), case("first"), case("a", minutes=60))
     assert ward.explain("a", "patient").text == (
-        "We can offer you Saturday 9 January 2027 at 08:30 for your operation.\n"
-        "On some earlier dates, the theatre time was fully booked."
-        " On other earlier dates, there was no suitable theatre time.\n"
-        "Please accept or decline the offer by Wednesday 6 January 2027 at 08:00."
+        "We can offer you Saturday 9 January 2027 at 8:30am for your operation.\n"
+        "On some earlier dates, we were fully booked."
+        " On other earlier dates, we had no suitable theatre session.\n"
+        "Please accept or decline the offer by 8am on Wednesday 6 January 2027."
         " It is not booked yet."
     )
 
@@ -40,7 +40,7 @@ def test_a_deadline_at_midnight_is_given_as_the_end_of_the_day_before(ward):
 def test_an_operation_after_midnight_is_given_under_its_own_date(ward):
     night = block(2, minutes=300, start="23:00")
     ward.open(night, case("first", minutes=90), case("a", minutes=60))
-    assert "Thursday 7 January 2027 at 00:30" in ward.explain("a", "patient").text
+    assert "Thursday 7 January 2027 at 12:30am" in ward.explain("a", "patient").text
     assert "2027-01-07 at 00:30" in ward.explain("a").text
 
 
@@ -50,10 +50,11 @@ def test_a_swap_is_told_in_the_right_direction_and_without_the_other_patient(war
     ward.given(hospital.CaseChanged(case_id="worse-2", urgency=3))
 
     postponed, advanced = ward.explain("routine-1", "patient"), ward.explain("worse-2", "patient")
-    assert "later than your present date, Thursday 7 January 2027" in postponed.text
+    assert "room for a more urgent patient.\nYou can say no." in postponed.text
+    assert "17 days later than your present date, Thursday 7 January 2027" in postponed.text
     assert "earlier than your present date, Sunday 24 January 2027" in advanced.text
     assert "You keep your present date" in postponed.text
-    for secret in ("worse-2", "urgen", "patient", "b20"):
+    for secret in ("worse-2", "b20"):
         assert secret not in postponed.model_dump_json()
 
     text = ward.explain("worse-2").text
@@ -75,7 +76,7 @@ def test_an_edited_draft_is_credited_to_the_person(ward):
     draft_id = ward.facts("a").draft_reasoning.draft_id
     ward.given(hospital.DraftApproved(draft_id=draft_id, edits={"a": "b5"}))
     assert "A coordinator chose the date" in ward.explain("a").text
-    assert "The booking team chose the date on offer" in ward.explain("a", "patient").text
+    assert "The booking team chose this date" in ward.explain("a", "patient").text
     assert "The fifo planner gave it" in ward.explain("b").text
     assert "approved by desk-1" in ward.explain("b").text
 
@@ -171,7 +172,7 @@ def test_the_patients_page_gets_the_text_of_its_own_offer_only(ward):
     ward.open(block(2), block(3), case("a"))
     first = ward.entries()["a"].offer.offer_id
     reason = explaining.patient_reason(ward.gateway, LIST, "a", first)
-    assert reason == "On all earlier dates, there was no suitable theatre time."
+    assert reason == "On earlier dates, we had no suitable theatre session."
     ward.answer(hospital.OfferDeclined, "a")
     assert explaining.patient_reason(ward.gateway, LIST, "a", first) is None
     assert explaining.patient_reason(ward.gateway, LIST, "nobody", first) is None

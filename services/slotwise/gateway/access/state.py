@@ -22,7 +22,7 @@ ENDED_OFFERS_KEPT = 20_000
 
 
 class Ending(Record):
-    """Why an offer ended without a booking. It names no case, so erasure need not find it."""
+    """Why an offer of the first release ended. It names no case, so erasure need not find it."""
 
     cause: Cause
 
@@ -67,7 +67,7 @@ class AccessState(Tokens, ListState):
             # Anyone who can write to Kafka can have an event refused under a reserved name.
             case events.EventSettled() if message.list_id not in access.RESERVED_LISTS:
                 self._settled(message, data)
-            case events.OfferClosed():
+            case events.OfferClosed() if message.edition < 2:
                 self._endings[data.offer.offer_id] = Ending(cause=data.cause)
             case events.CaseForgotten():
                 self._trail.erase(data.case_id)

@@ -16,11 +16,11 @@ from standardwebhooks import Webhook
 from slotwise.formats.hl7v2.message import read_message
 from slotwise.formats.hl7v2.outbound import Trigger, siu
 from slotwise.formats.translation import Refusal
-from slotwise.gateway.access.links import patient_link
 from slotwise.gateway.core import Gateway
 from slotwise.gateway.integrations import mllp
 from slotwise.gateway.integrations.outbox import Notice, NoticeType, takes_offers
 from slotwise.gateway.integrations.states import states_of
+from slotwise.gateway.letters.notice_texts import for_the_patient
 from slotwise.messages.integrations import Destination
 
 TIMEOUT_SECONDS = 10
@@ -63,8 +63,8 @@ def _payload(gateway: Gateway, list_id: str, destination: Destination, notice: N
         "cause": notice.cause,
     }
     if offer := notice.offer:
-        link = patient_link(gateway.secret_key, list_id, offer, destination.link_base)
-        data |= {"expires_at": offer.expires_at, "link": link}
+        data["expires_at"] = offer.expires_at
+    data |= for_the_patient(gateway, list_id, notice, destination.link_base)
     return orjson.dumps({"type": notice.type, "timestamp": notice.at, "data": data})
 
 
@@ -98,7 +98,7 @@ class Courier:
             return Result("unsure", "the connection broke, or the answer could not be read")
 
     async def _post(self, list_id: str, destination: Destination, notice: Notice) -> Result:
-        body = _payload(self._gateway, list_id, destination, notice)
+        body = await asyncio.to_thread(_payload, self._gateway, list_id, destination, notice)
         wire_id, now = f"msg_{_wire_id(list_id, notice)}", dt.datetime.now(dt.UTC)
         signer = Webhook(signing_secret(self._gateway, list_id, destination))
         headers = {

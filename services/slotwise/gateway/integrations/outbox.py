@@ -10,6 +10,7 @@ from slotwise.domain.vocabulary import Cause
 from slotwise.formats.appointments import Appointment, appointment_of
 from slotwise.formats.diary import Diary
 from slotwise.gateway.integrations.confirming import ConfirmingState
+from slotwise.gateway.integrations.stationery import Stationery
 from slotwise.messages import events
 from slotwise.messages.envelope import Message, Topic
 from slotwise.messages.integrations import (
@@ -19,6 +20,7 @@ from slotwise.messages.integrations import (
     NoticesClaimed,
     NoticesTried,
 )
+from slotwise.messages.patients import LettersSent, TemplatesSaved
 from slotwise.runtime.handlers import Fold
 
 MAX_DESTINATIONS = 5
@@ -36,7 +38,9 @@ class Notice(Record):
     at: dt.datetime | None
     appointment: Appointment
     offer_id: str | None
-    # The open offer, from which its link is made when the notice is sent.
+    # With the case's id, these make its link. The first release's notices have no serial.
+    serial: int | None = None
+    link_renewals: int = 0
     offer: Offer | None = None
     previous: Placement | None = None
     cause: str | None = None
@@ -91,9 +95,16 @@ class Outbox(ConfirmingState):
         # By `destination/case id`.
         self.threads = self.table("thread", Thread)
         self.diary = Diary(self)
+        self.stationery = Stationery(self)
+
+    @property
+    def sends_links(self) -> bool:
+        """Whether patients' links go out by machine, where other machines will fetch them."""
+        return self.stationery.has_letters or any(map(takes_offers, self.destinations.values()))
 
     def apply(self, message: Message) -> None:
         self.diary.follow(message.data)
+        self.stationery.follow(message.data)
         match data := message.data:
             case DestinationSet():
                 self._set_destination(data)
@@ -191,6 +202,8 @@ def _after(thread: Thread, message: Message, event: events.CaseEvent, offers: bo
                 settings, case, held.place, block, booked=kind.startswith("booking.")
             ),
             offer_id=held.offer_id,
+            serial=case.serial if message.edition >= 2 else None,
+            link_renewals=event.entry.link_renewals,
             **fields,
         )
 
@@ -201,7 +214,8 @@ def _after(thread: Thread, message: Message, event: events.CaseEvent, offers: bo
             details = {"offer": offer, "previous": booked and booked.place}
             return thread.changed(offer=notice("offer.made", event.offer, **details))
         case events.OfferClosed() if offers and _fell_through(event) and message.edition >= 2:
-            return thread.changed(offer=notice("offer.withdrawn", event.offer, cause=event.cause))
+            details = {"cause": event.cause, "previous": event.entry.booked}
+            return thread.changed(offer=notice("offer.withdrawn", event.offer, **details))
         case events.OfferClosed() | events.OfferAgreed():
             return thread.changed(offer=None)
         case events.BookingMade():
@@ -237,6 +251,8 @@ OUTBOX = Fold(
         payload.TYPE
         for payload in (
             DestinationSet,
+            LettersSent,
+            TemplatesSaved,
             NoticesClaimed,
             NoticesTried,
             events.OfferMade,

@@ -1,1 +1,1 @@
-"""The page on which a patient answers one offer."""
+"""The page that shows a patient where they stand, and the words that letters share with it."""

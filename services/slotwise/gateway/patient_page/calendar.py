@@ -2,31 +2,49 @@
 
 import datetime as dt
 
-from slotwise.formats.appointments import Appointment
+from slotwise.domain.values import DAY
+from slotwise.explaining.languages import Language
+from slotwise.formats.diary import Shown
+from slotwise.gateway.patient_page.standing import Standing
+
+# The first release's files counted a case's offers, and a new file must rank above them.
+_FIRST_SEQUENCE = 1000
 
 
 def calendar_file(
-    appointment: Appointment, *, uid: str, sequence: int, hospital: str, stamp: dt.datetime
+    shown: Shown,
+    standing: Standing,
+    language: Language,
+    *,
+    uid: str,
+    hospital: str,
+    stamp: dt.datetime,
 ) -> bytes:
-    """With the same `uid` and a higher `sequence`, a new date replaces the old one."""
+    """It replaces the case's earlier files."""
     from icalendar import Calendar, Event
 
+    _, at = language.gettext, shown.appointment
+    arrive_at = standing.booked.arrive_at if standing.booked else None
     event = Event()
     event.add("uid", uid)
-    event.add("sequence", sequence)
+    event.add("sequence", _FIRST_SEQUENCE + shown.sequence)
     event.add("dtstamp", stamp)
-    event.add("summary", "Hospital appointment")
-    event.add("description", "The hospital will tell you when to arrive and how to prepare.")
     event.add("class", "PRIVATE")
-    event.add("status", "CONFIRMED")
-    if appointment.start and appointment.end:
-        event.add("dtstart", appointment.start.astimezone(dt.UTC))
-        event.add("dtend", appointment.end.astimezone(dt.UTC))
+    event.add("status", "CANCELLED" if shown.is_cancelled else "CONFIRMED")
+    if shown.is_cancelled:
+        event.add("summary", _("Cancelled: hospital appointment"))
     else:
-        event.add("dtstart", appointment.date)
-        event.add("dtend", appointment.date + dt.timedelta(days=1))
-    if hospital:
-        event.add("location", hospital)
+        event.add("summary", _("Hospital appointment"))
+        arriving = _("This is the time to arrive.")
+        event.add("description", arriving if arrive_at else _("We will tell you when to arrive."))
+    if start := arrive_at or at.start:
+        event.add("dtstart", start.astimezone(dt.UTC))
+        event.add("dtend", (at.end or start + dt.timedelta(hours=1)).astimezone(dt.UTC))
+    else:
+        event.add("dtstart", at.date)
+        event.add("dtend", at.date + DAY)
+    if location := ", ".join(filter(None, (standing.place, hospital))):
+        event.add("location", location)
     calendar = Calendar()
     calendar.add("prodid", "-//Slotwise//Patient//EN")
     calendar.add("version", "2.0")

@@ -1,110 +1,128 @@
-"""Where the offer behind a link stands now."""
+"""Where a patient stands. It holds only what is theirs to know."""
 
 import datetime as dt
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
-from slotwise.domain.entry import Entry, Placement
+from slotwise.booking.offers import is_for_urgent
+from slotwise.domain.entry import ClosedCase, Entry, Loss, Placement
 from slotwise.domain.outcomes import Task
-from slotwise.domain.schedule import Schedule
-from slotwise.domain.values import DAY
+from slotwise.domain.records import Block
+from slotwise.domain.settings import ListSettings
 from slotwise.domain.vocabulary import Cause
-from slotwise.formats.appointments import Appointment, appointment_of
-from slotwise.gateway.access.links import OfferLink
-from slotwise.gateway.access.state import Ending
-from slotwise.gateway.access.trail import ACCESS_FOLD
-from slotwise.gateway.core import Gateway
-from slotwise.runtime.tables import parse_row
+from slotwise.runtime.horizon import Horizon
 
-# `too_old` is the link's own end; `expired` is the offer's.
-Ended = Literal["declined", "expired", "withdrawn", "cancelled", "fell_through", "too_old"]
-_ENDINGS: dict[Cause, Ended] = {Cause.DECLINED: "declined", Cause.EXPIRED: "expired"}
-
-
-@dataclass(frozen=True)
-class Live:
-    """The offer still holds its place, or has become the case's booking."""
-
-    state: Literal["open", "waiting", "booked"]
-    entry: Entry
-    appointment: Appointment
-    # The booking that accepting would replace.
-    current: Appointment | None
-    # In the list's time zone.
-    answer_by: dt.datetime | None
-    today: dt.date
+State = Literal[
+    "waiting",
+    "not_ready",
+    "review",
+    "cancelled",
+    "offered",
+    # To move a booking, with nothing for the patient to gain by it.
+    "asked",
+    # They have said yes, and a partner has yet to.
+    "agreed",
+    "booked",
+    # The date has passed, and nobody has said what happened.
+    "unconfirmed",
+    "done",
+    "withdrawn",
+    "died",
+]
 
 
-class Sight(NamedTuple):
-    standing: Live | Ended
-    # The case, and the change that the page shows and that the patient had yet to hear of.
-    case_id: str | None = None
+class Day(NamedTuple):
+    """The operation's own date, and its times in the list's zone."""
+
+    date: dt.date
+    starts_at: dt.datetime | None
+    arrive_at: dt.datetime | None
+
+    @classmethod
+    def of(cls, settings: ListSettings, block: Block | None, place: Placement) -> Self:
+        own = first = place.start_minute
+        if own is None and block and block.start:
+            first = settings.minute(block.date, block.start)
+        starts_at = None if own is None else settings.local(own)
+        date, arrival = starts_at.date() if starts_at else place.date, None
+        if settings.arrival_minutes is not None and first is not None:
+            arrival = first - settings.arrival_minutes
+        elif settings.arrival_time:
+            usual = settings.minute(date, settings.arrival_time)
+            arrival = usual if first is None or usual <= first else None
+        return cls(date, starts_at, None if arrival is None else settings.local(arrival))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    state: State
+    place: str | None = None
+    booked: Day | None = None
+    offered: Day | None = None
+    answer_by: dt.datetime | None = None
+    has_partners: bool = False
+    for_urgent: bool = False
+    lost_booking: Loss | None = None
+    lost_offer: Loss | None = None
+    # What the patient has yet to hear of.
     change: Task | None = None
 
-
-def standing_of(gateway: Gateway, link: OfferLink) -> Live | Ended:
-    return look_up(gateway, link).standing
-
-
-def look_up(gateway: Gateway, link: OfferLink) -> Sight:
-    """It blocks. A link whose offer has ended shows the present booking, and nothing more."""
-    with gateway.horizon(link.list_id) as horizon:
-        schedule = horizon.schedule
-        if (today := schedule.today) > link.last_day:
-            return Sight("too_old")
-        if live := _find(schedule, link.offer_id):
-            return Sight(live, live.entry.case_id, horizon.tasks.get(live.entry.case_id))
-        entry = next((e for e in schedule.entries.values() if link.offer_id in e.links), None)
-        task = horizon.tasks.get(entry.case_id) if entry else None
-        live = _booked(schedule, entry) if entry and not entry.awaiting else None
-    ending = ending_of(gateway, link)
-    # An undo may have opened the offer again since it was declined.
-    if ending and entry and entry.undos and link.last_day - DAY not in entry.declined:
-        ending = None if ending.cause is Cause.DECLINED else ending
-    if ending and ending.cause in _ENDINGS:
-        return Sight(_ENDINGS[ending.cause])
-    if entry and live:
-        return Sight(live, entry.case_id, task)
-    if entry and task and not entry.booking:
-        return Sight("fell_through" if task.held == "offer" else "cancelled", entry.case_id, task)
-    if entry and not (ending or entry.booking):
-        return Sight("cancelled")
-    # By now the patient may have had this very operation, and should not hear that it fell through.
-    return Sight("too_old" if today == link.last_day else "withdrawn")
+    @property
+    def day(self) -> Day | None:
+        """The one that the patient's attention is on."""
+        return self.offered or self.booked
 
 
-def ending_of(gateway: Gateway, link: OfferLink) -> Ending | None:
-    (row,) = gateway.backend.get(ACCESS_FOLD, link.list_id, [f"ending/{link.offer_id}"])
-    return parse_row(Ending, row)
+def offer_state(booked: Day | None, offered: Day) -> State:
+    return "asked" if booked and offered.date >= booked.date else "offered"
 
 
-def _find(schedule: Schedule, offer_id: str) -> Live | None:
-    for entry in schedule.entries.values():
-        offer, booking = entry.offer, entry.booking
-        if booking and booking.offer_id == offer_id:
-            return _booked(schedule, entry)
-        if offer and offer.offer_id == offer_id:
-            return Live(
-                "waiting" if offer.accepted else "open",
-                entry,
-                _appointment(schedule, entry, offer.place, booked=False),
-                _appointment(schedule, entry, booking.place, booked=True) if booking else None,
-                offer.expires_at.astimezone(ZoneInfo(schedule.settings.timezone)),
-                schedule.today,
-            )
-    return None
+def standing_of(horizon: Horizon, record: Entry | ClosedCase) -> Standing:
+    schedule, settings = horizon.schedule, horizon.schedule.settings
+    change = horizon.tasks.get(record.case.case_id)
+
+    def day(place: Placement) -> Day:
+        return Day.of(settings, schedule.blocks.get(place.block_id), place)
+
+    booked = day(record.booking.place) if record.booking else None
+    if isinstance(record, ClosedCase):
+        return _closed(record, booked, change)
+    entry, offer = record, record.offer
+    offered = day(offer.place) if offer else None
+    state: State
+    if offer and offered:
+        state = "agreed" if offer.accepted else offer_state(booked, offered)
+    elif entry.booking:
+        state = "unconfirmed" if entry.awaiting else "booked"
+    elif entry.review:
+        state = "review"
+    elif entry.lost_booking and not entry.lost_offer:
+        state = "cancelled"
+    else:
+        state = "waiting" if entry.case.ready else "not_ready"
+    return Standing(
+        state=state,
+        place=settings.place,
+        booked=booked,
+        offered=offered,
+        answer_by=offer.expires_at.astimezone(ZoneInfo(settings.timezone)) if offer else None,
+        has_partners=bool(offer and offer.partners),
+        for_urgent=bool(offer and is_for_urgent(schedule, entry, offer.place, offer.partners)),
+        lost_booking=entry.lost_booking,
+        lost_offer=entry.lost_offer,
+        change=change,
+    )
 
 
-def _booked(schedule: Schedule, entry: Entry) -> Live | None:
-    if entry.booked is None:
-        return None
-    booked = _appointment(schedule, entry, entry.booked, booked=True)
-    return Live("booked", entry, booked, None, None, schedule.today)
-
-
-def _appointment(
-    schedule: Schedule, entry: Entry, place: Placement, *, booked: bool
-) -> Appointment:
-    block = schedule.blocks.get(place.block_id)
-    return appointment_of(schedule.settings, entry.case, place, block, booked=booked)
+def _closed(closed: ClosedCase, booked: Day | None, change: Task | None) -> Standing:
+    if closed.outcome == "completed":
+        if closed.is_assumed:
+            return Standing(state="unconfirmed", booked=booked)
+        return Standing(state="done")
+    if closed.reason == "died":
+        return Standing(state="died")
+    lost = closed.past.lost_booking if closed.past else None
+    if booked:
+        lost = Loss(date=booked.date, cause=Cause.CASE_CLOSED)
+    return Standing(state="withdrawn", lost_booking=lost, change=change)

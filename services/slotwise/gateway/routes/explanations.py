@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
+from slotwise.domain.settings import LanguageCode
 from slotwise.domain.values import Record
 from slotwise.gateway import asking, explaining
 from slotwise.gateway.asking import Answer, Narrative
@@ -26,10 +27,15 @@ _QUESTION_BODY = documented(Question.model_json_schema())
 
 @router.get("/cases/{case_id:id}/explanation")
 async def read_explanation(
-    list_id: ListPath, case_id: str, gateway: GatewayDep, _: Reader, audience: Audience = "operator"
+    list_id: ListPath,
+    case_id: str,
+    gateway: GatewayDep,
+    _: Reader,
+    audience: Audience = "operator",
+    language: Annotated[LanguageCode, Query(description="Of the patient's text.")] = "en",
 ) -> Explanation:
     """The case's present state and its reasons. `source` says who worded the text."""
-    return await explaining.explain(gateway, list_id, case_id, audience)
+    return await explaining.explain(gateway, list_id, case_id, audience, language)
 
 
 @router.get("/cases/{case_id:id}/history")

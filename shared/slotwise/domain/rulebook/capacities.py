@@ -16,7 +16,7 @@ PlaceGate(
     Wording(
         "the theatre is closed or the surgeon is on leave",
         "removing the leave or the closure",
-        "the theatre or the surgeon was not available",
+        "the theatre was closed or your surgeon was away",
     ),
     reads=("surgeon",),
     pools=lambda block, date, surgeon: [
@@ -30,7 +30,7 @@ PlaceGate(
     Wording(
         "the theatre list is locked",
         "unlocking the theatre list",
-        "the theatre list had already been settled",
+        "the plan for the day was already final",
     ),
     pools=lambda block, _: ((block.block_id, None),),
     limit=lambda schedule, pool: PlaceGate.SHUT if pool[0] in schedule.locked else None,
@@ -43,7 +43,7 @@ BLOCK_CASES = Quota(
     Wording(
         "the theatre time is full",
         "more room in a full block",
-        "{the theatre time was fully booked|there was no room in the theatre}",
+        "{we were fully booked|there was no room in the theatre}",
     ),
     pools=lambda block, _: () if block.cases is None else ((block.block_id, None),),
     limit=lambda schedule, pool: schedule.blocks[pool[0]].cases,
@@ -76,7 +76,7 @@ Quota(
     Wording(
         "the theatre time would be too likely to overrun",
         "a longer block, or an override, which may take more risk",
-        "the theatre would have been too likely to run out of time",
+        "the theatre might have run out of time before your operation",
     ),
     pools=BLOCK_MINUTES.pools,
     limit=lambda schedule, pool: (
@@ -102,7 +102,7 @@ SURGEON_DAY = Quota(
     Wording(
         "the surgeon has too few minutes left",
         "more minutes for the surgeon",
-        "the surgeon did not have enough time",
+        "your surgeon was fully booked",
     ),
     reads=("surgeon",),
     pools=lambda block, date, surgeon: (
@@ -121,7 +121,7 @@ def _resource_limit(schedule: Limits, pool: tuple[str, dt.date]) -> int:
 BEDS = Quota(
     "no_bed",
     Wording(
-        "there is no {bed} on {date}", "another {bed} on {date}", "no bed was free for your stay"
+        "there is no {bed} on {date}", "another {bed} on {date}", "we had no bed free for your stay"
     ),
     reads=("needs",),
     pools=lambda _, date, needs: [
@@ -138,7 +138,7 @@ Timeline(
     Wording(
         "the room and the surgeon are not both free for long enough",
         "a long enough gap for both room and surgeon",
-        "the surgeon and the theatre were not both free for long enough",
+        "your surgeon and a theatre were not free at the same time",
     ),
     lines=lambda block: (f"room {block.room}" if block.room else f"block {block.block_id}",),
     with_turnover=True,
@@ -153,7 +153,7 @@ Timeline(
     Wording(
         "there is no {resource} free on {date}",
         "one more {resource} on {date}",
-        "the equipment or staff that your operation needs were not free",
+        "we did not have the equipment or staff that you need",
     ),
     reads=("needs",),
     lines=lambda _, needs: [need.resource for need in needs if not (need.days or need.is_none)],

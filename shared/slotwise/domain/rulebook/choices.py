@@ -13,7 +13,7 @@ Rule.define(
     Wording(
         "it cannot be placed together with its linked case",
         "a place that suits its linked case too",
-        "your operation had to be planned together with a linked operation",
+        "we had to plan your operation together with another one",
     ),
 )
 Rule.define(
@@ -22,7 +22,7 @@ Rule.define(
     Wording(
         "the free room is held back until nearer its date, and will then be offered in turn",
         "an override into a block that is not being offered yet",
-        "we were not yet offering dates so far ahead",
+        "we had not yet started booking that far ahead",
     ),
 )
 Rule.define(
@@ -31,7 +31,7 @@ Rule.define(
     Wording(
         "the free room is held for more urgent patients",
         "an override into the held room",
-        "the free time was kept for urgent care",
+        "we had to keep some time free for urgent operations",
     ),
 )
 Rule.define(
@@ -40,7 +40,7 @@ Rule.define(
     Wording(
         "there is room, but only above the theatre time's target",
         "a higher target for the block",
-        "the theatre had reached its planned workload",
+        "the theatre was already as busy as we plan for",
     ),
 )
 Rule.define(
@@ -49,7 +49,7 @@ Rule.define(
     Wording(
         "there is room, but the patient prefers other weekdays",
         "dropping the patient's preferred weekdays",
-        "the weekday was not one that you prefer",
+        "the day of the week was not one that you had asked for",
     ),
 )
 Rule.define(
@@ -58,6 +58,6 @@ Rule.define(
     Wording(
         "there is room, but the planner did not choose it",
         "an override into the free room",
-        "there was room, but our planning did not choose it",
+        "we had to balance our theatre time across the whole waiting list",
     ),
 )

@@ -6,7 +6,7 @@ from typing import Any
 from slotwise.domain.rulebook.shapes import BlockGate, CaseGate, DateGate
 from slotwise.domain.vocabulary import Rule, Stage, Wording
 
-_NO_THEATRE = "{there was no suitable theatre time|no suitable theatre time was available}"
+_NO_THEATRE = "{we had no suitable theatre session|no suitable theatre session was available}"
 _MORE_TIME = "a new block that suits the case"
 
 
@@ -68,7 +68,7 @@ CaseGate(
     Wording(
         "the case that it must follow is not on the list",
         "listing the case that it follows",
-        "your operation had to be planned together with a linked operation",
+        "we had to plan your operation together with another one",
     ),
     reads=("leader",),
     bars=lambda schedule, leader: leader and leader not in schedule.entries,
@@ -79,7 +79,7 @@ CaseGate(
     Wording(
         "the patient is not yet ready for surgery",
         "marking the patient as ready for surgery",
-        "you had not yet been passed as ready for your operation",
+        "we were still waiting to hear that you are ready for your operation",
     ),
     reads=("ready",),
     bars=lambda _, ready: not ready,
@@ -105,7 +105,7 @@ BlockGate(
     Wording(
         "the case has no minutes, and the theatre time is counted in minutes",
         "giving the case its minutes",
-        "we did not know how long your operation takes",
+        "we still needed some details of your operation",
     ),
     reads_block=("cases",),
     reads=("minutes",),
@@ -178,7 +178,7 @@ DateGate(
     Wording(
         "the patient has declined the date",
         "an override onto a date that the patient declined",
-        "you had {turned the date down|declined the date}",
+        "you had told us that the day did not suit you",
     ),
     reads=("declined",),
     bars=lambda _, date, declined: date in declined,
@@ -189,7 +189,7 @@ DateGate(
     Wording(
         "the hospital has ruled the date out",
         "releasing the date, or a review",
-        "the booking team had ruled the date out",
+        "we were not able to go ahead",
     ),
     reads=("vetoed",),
     bars=lambda _, date, vetoed: date in vetoed,
