@@ -1,4 +1,4 @@
-"""What an agent sees: the paper's observation, and ours, which is free of scale."""
+"""What an agent sees: the paper's observation, and ours, which are free of scale."""
 
 import numpy as np
 
@@ -30,6 +30,16 @@ _OWN = (
     "gain_back",
     "gain_forward",
 )
+_TURN = (
+    "turn_is_forward",
+    "turn_is_back",
+    "steps_to_turn",
+    "share_on_their_way",
+    "share_far_off",
+    "most_steps_to_turn",
+    "overbooked",
+    "would_end_early",
+)
 
 
 def feature_names(rules: Rules, days: int) -> tuple[str, ...]:
@@ -38,7 +48,39 @@ def feature_names(rules: Rules, days: int) -> tuple[str, ...]:
         return ("urgency", "completeness", "complexity", "day", *loads)
     reach = rules.window // 2
     slots = (f"{name}{slot:+d}" for name in _PER_SLOT for slot in range(-reach, reach + 1))
-    return (*slots, *_OWN, *FULL_WEEKDAYS)
+    return (*slots, *_OWN, *FULL_WEEKDAYS, *(_TURN if rules.observation == "turn" else ()))
+
+
+def observation(position: Position, rules: Rules) -> Floats:
+    if rules.observation == "paper":
+        return paper_observation(position)
+    seen = scale_free_observation(position)
+    if rules.observation == "turn":
+        return np.concatenate([seen, _turn_features(position, rules)], axis=-1)
+    return seen
+
+
+def _turn_features(position: Position, rules: Rules) -> Floats:
+    """The way to the agent's own turn, and how far the whole game is from settling."""
+    way = position.steps(position.day, position.turn())
+    steps, players = np.abs(way), np.maximum((~position.board.frozen).sum(axis=1), 1)
+    moving, far_off = (steps > 0).sum(axis=1), (steps > 1).sum(axis=1)
+    # Only small amounts matter, so each is scaled to reach 1 soon.
+    of_game = (
+        3 * moving / players,
+        3 * far_off / players,
+        steps.max(axis=1) / 3,
+        6 * position.overbooked / players,
+        rules.ends_game(players - moving, players) & (far_off > 0),
+    )
+    columns = (
+        way > 0,
+        way < 0,
+        steps / 3,
+        *(np.broadcast_to(f[:, None], way.shape) for f in of_game),
+    )
+    seen: Floats = np.minimum(np.stack(columns, axis=-1, dtype=np.float32), 1)
+    return seen
 
 
 def paper_observation(position: Position) -> Floats:

@@ -56,11 +56,9 @@ class Position:
         self.loads = self.board.loads(self.day)
         self._room = self._delay = None
 
-    def change_health(self, category: Ints, requeue: bool = True) -> None:
+    def change_health(self, category: Ints) -> None:
         if (category != self.category).any():
-            queues = [] if requeue else self.queues
             self._set_health(category)
-            self._queues = queues
 
     @property
     def queues(self) -> list[Queue]:
@@ -117,6 +115,25 @@ class Position:
 
     def room_in_turn(self) -> Floats:
         return reduce(np.minimum, (queue.room_in_turn(self.day.ravel()) for queue in self.queues))
+
+    def turn(self) -> Ints:
+        """[game, agent]: the first day with room for the agent, if all who outrank came first."""
+        needed = self.queues[0].demand_ahead.reshape(self.day.shape) + self.board.size
+        room_so_far = np.cumsum(self.room_left, axis=1)[:, None, :-1]
+        days_too_full: Ints = (room_so_far < needed[..., None]).sum(axis=-1)
+        return days_too_full
+
+    def steps(self, start: Ints, end: Ints) -> Ints:
+        """The shorter way round the horizon, forward if above 0. A frozen agent has none to go."""
+        half = self.board.days // 2
+        way: Ints = ((end - start + half) % self.board.days - half) * ~self.board.frozen
+        return way
+
+    @property
+    def overbooked(self) -> Ints:
+        """[game]: the load beyond the days' targets."""
+        excess: Ints = np.maximum(self.loads - self.board.target, 0).sum(axis=1)
+        return excess
 
     def claim(self) -> Ints:
         """[game, agent]: what one more day's wait would cost. The higher claim goes first."""

@@ -82,6 +82,23 @@ def place_cost(position: Position) -> Floats:
     return cost
 
 
+_PER_STEP_NEARER = 0.05
+_PER_MOVE = 0.01
+# Beyond this the game is far from settled, and more blame would only drown the other terms.
+_MOST_OVERBOOKED = 6
+
+
+def turn_reward(position: Position, was: Ints, turn: Ints, last_step: Bools) -> Floats:
+    """A little for each step from `was` towards the `turn` that the agent saw.
+
+    When the game ends, every agent loses 1 for each patient who is overbooked.
+    """
+    nearer = np.abs(position.steps(was, turn)) - np.abs(position.steps(position.day, turn))
+    blame = np.minimum(position.overbooked, _MOST_OVERBOOKED) * last_step
+    reward: Floats = _PER_STEP_NEARER * nearer - _PER_MOVE * (position.day != was) - blame[:, None]
+    return reward
+
+
 class Step(NamedTuple):
     """Where a step has left the agents. Each array has one value for each of them."""
 

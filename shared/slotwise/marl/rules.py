@@ -1,14 +1,16 @@
 """The settings of the game that do not depend on who plays it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from slotwise.domain.errors import InputError
+from slotwise.marl.protocol import Bools, Ints
 
 FORWARD, BACK, STAY = 0, 1, 2
 ACTIONS = ("forward", "back", "stay")
 
-Style = Literal["paper", "scale-free"]
+Style = Literal["paper", "scale-free", "turn"]
+STYLES: tuple[Style, ...] = get_args(Style)
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,11 @@ class Rules:
     stay_share: float = 0.8
     # A game is truncated after this many steps; by default, one for each day.
     max_steps: int | None = None
-    # Whether a patient who worsens moves up the queue at once, or only in the next game. The
-    # queue is part of the scale-free observation and reward, and of nothing else.
-    requeue: bool = True
 
     def __post_init__(self) -> None:
         for name in ("observation", "reward"):
-            if getattr(self, name) not in ("paper", "scale-free"):
-                raise InputError(f"{name} must be 'paper' or 'scale-free'")
+            if getattr(self, name) not in STYLES:
+                raise InputError(f"{name} must be 'paper', 'scale-free' or 'turn'")
         if self.window not in (3, 5, 7):
             raise InputError("window must be 3, 5 or 7")
         if not 0 < self.alpha <= 2:
@@ -44,9 +43,14 @@ class Rules:
         if self.max_steps is not None and self.max_steps < 1:
             raise InputError("max_steps must be at least 1")
 
+    def ends_game(self, staying: Ints, players: Ints) -> Bools:
+        return (staying > self.stay_share * players) | (staying == players)
+
 
 PAPER_RULES = Rules()
 # The paper's moves, window, mutation and ending, seen and rewarded in our way.
 SCALE_FREE_RULES = Rules(observation="scale-free", reward="scale-free")
+# The same game, in which the agents also see and seek the day on which their turn falls.
+TURN_RULES = Rules(observation="turn", reward="turn")
 # On a real list health changes come as events, and a game goes on until everyone is content.
 LIST_RULES = Rules(observation="scale-free", reward="scale-free", mutation_rate=0, stay_share=1)

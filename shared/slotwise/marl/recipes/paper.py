@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,10 @@ from slotwise.marl.board import PAPER_PATIENTS, PAPER_TARGET, Board, paper_board
 from slotwise.marl.game import Game
 from slotwise.marl.guard import guard
 from slotwise.marl.observations import feature_names
+from slotwise.marl.position import Position
 from slotwise.marl.protocol import play
 from slotwise.marl.recipe import Hyperparameters, Recipe
-from slotwise.marl.rules import ACTIONS, SCALE_FREE_RULES, Rules
+from slotwise.marl.rules import ACTIONS, SCALE_FREE_RULES, TURN_RULES, Rules
 from slotwise.marl.scores import table_scores
 
 HELD_OUT_SEED = 2024
@@ -21,6 +23,17 @@ _MAX_DAYS = 60
 _MAX_PATIENTS = 1000
 _BATCH = 256
 _HELD_OUT_GAMES = 10_000
+# In half of the games, this share of the agents begin on the day of their turn.
+_SETTLED_SHARE = 0.85
+_TRAINING = Hyperparameters(iterations=300)
+# The blame for overbooking comes at the end and is everyone's already.
+_TURN_TRAINING = Hyperparameters(iterations=120, team_share=0.2, entropy_bonus=0.05, discount=0.97)
+
+
+def rules_with(**given: Any) -> Rules:
+    """Those of the shipped agents. With another style, what is not named is scale-free."""
+    is_turn = all(given.get(name, "turn") == "turn" for name in ("observation", "reward"))
+    return replace(TURN_RULES if is_turn else SCALE_FREE_RULES, **given)
 
 
 def deal_paper(rng: np.random.Generator, target: Sequence[int]) -> Board:
@@ -30,13 +43,21 @@ def deal_paper(rng: np.random.Generator, target: Sequence[int]) -> Board:
     return replace(board, weekday=rng.integers(7, size=games))
 
 
+def deal_endings(rng: np.random.Generator, target: Sequence[int]) -> Board:
+    """Half are nearly settled. Only such games can end too early, and by chance they are rare."""
+    board = deal_paper(rng, target)
+    is_late = rng.random((board.games, 1)) < 0.5
+    has_arrived = is_late & (rng.random(board.day.shape) < _SETTLED_SHARE)
+    return replace(board, day=np.where(has_arrived, Position(board, 3).turn(), board.day))
+
+
 def _fewer_if_larger(games: int, target: Sequence[int]) -> int:
     """As many games as take about the time of so many of the paper's."""
     size = sum(target) * len(target) / (PAPER_PATIENTS * len(PAPER_TARGET))
     return max(4, round(games / max(1, size)))
 
 
-def recipe(rules: Rules = SCALE_FREE_RULES, target: Sequence[int] = PAPER_TARGET) -> Recipe:
+def recipe(rules: Rules = TURN_RULES, target: Sequence[int] = PAPER_TARGET) -> Recipe:
     patients = sum(target)
     if not (2 <= len(target) <= _MAX_DAYS and min(target) >= 0 and 1 <= patients <= _MAX_PATIENTS):
         raise InputError(
@@ -52,12 +73,15 @@ def recipe(rules: Rules = SCALE_FREE_RULES, target: Sequence[int] = PAPER_TARGET
         guarded = table_scores(game.board, guard(game.board, game.day))
         return {**table_scores(game.board, game.day), "awt_severe_guarded": guarded["awt_severe"]}
 
+    deal, training = (
+        (deal_endings, _TURN_TRAINING) if rules.reward == "turn" else (deal_paper, _TRAINING)
+    )
     return Recipe(
         "paper",
-        lambda rng, _: Game(deal_paper(rng, target), rules, rng),
+        lambda rng, _: Game(deal(rng, target), rules, rng),
         score,
         features=len(feature_names(rules, len(target))),
         actions=len(ACTIONS),
-        training=Hyperparameters(iterations=300),
+        training=training,
         settings={"rules": asdict(rules), "target": list(target)},
     )
