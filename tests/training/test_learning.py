@@ -32,14 +32,14 @@ def test_a_short_run_learns_to_beat_the_papers_result(tmp_path, capsys):
     untrained = recipe.score(Trainer(recipe, seed=0).agents())
 
     # Processors round differently, which acts like another seed: train until every seed settles.
-    assert main(["train", "--iterations", "180", "--out", str(tmp_path)]) == 0
+    assert main(["train", "--iterations", "60", "--out", str(tmp_path)]) == 0
 
     scores = json.loads(capsys.readouterr().out)["scores"]
     assert untrained["awt_severe"] > 1.5
     assert untrained["overbooked"] > 3
-    assert scores["awt_severe"] < 0.3
-    assert scores["v_p"] < 0.09
-    assert scores["overbooked"] < 1
+    assert scores["awt_severe"] < 0.15
+    assert scores["v_p"] < 0.02
+    assert scores["overbooked"] < 0.1
     assert load(tmp_path / "paper.safetensors").scores == scores
     assert sorted(path.suffix for path in tmp_path.iterdir()) == [".csv", ".png", ".safetensors"]
 
@@ -130,10 +130,18 @@ def tune(capsys, directory, *arguments):
 
 
 def test_tuning_to_new_targets_halves_the_distance_and_is_promoted(tmp_path, capsys):
+    # The shipped agents meet any targets, and would leave nothing to learn.
+    Library(tmp_path).promote(untrained := Trainer(recipe_named("paper"), seed=0).weights())
+
     report = tune(capsys, tmp_path, "--targets", 2, 2, 2, 3, 3, 0, 0, "--iterations", 25)["paper"]
 
     assert report["after"]["distance"] < report["before"]["distance"] / 2
-    assert Library(tmp_path).get("paper").settings["tuned_from"] == shipped("paper").label
+    assert Library(tmp_path).get("paper").settings["tuned_from"] == untrained.label
+
+
+def test_targets_that_are_met_already_are_still_recorded(tmp_path, capsys):
+    tune(capsys, tmp_path, "--targets", 1, 1, 1, 2, 2, 2, 3, "--iterations", 3)
+    assert Library(tmp_path).get("paper").settings["target"] == [1, 1, 1, 2, 2, 2, 3]
 
 
 def test_tuning_that_does_no_better_is_not_promoted(tmp_path, capsys, monkeypatch):

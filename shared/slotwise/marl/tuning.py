@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -25,12 +26,16 @@ LIST_SETS = {"general": general.deal_list, "rolling": rolling.deal_rolling}
 _FINAL_SHARE = 0.5
 _SMOOTHING = 0.8
 _HELD_OUT_BATCHES = 12
+# Of the distance from targets, and as a share of the cost: differences within this are chance.
+_NEGLIGIBLE = 0.005
 
 
 def for_targets(start: WeightSet, target: Sequence[int]) -> Recipe:
     base = paper.recipe(start.rules, target)
     base = replace(base, training=replace(base.training, iterations=100, learning_rate=2e-3))
-    recipe = _towards(TargetPreference(), start, base, lambda rng: paper.deal_paper(rng, target))
+    recipe = _towards(
+        TargetPreference(), start, base, partial(paper.deal_for, start.rules, target=target)
+    )
     return replace(recipe, score=lambda agents: recipe.score(agents) | base.score(agents))
 
 
@@ -46,7 +51,12 @@ def for_edits(start: WeightSet, edits: Sequence[Edit]) -> Recipe:
 
 
 def is_better(tuned: Mapping[str, float], present: Mapping[str, float]) -> bool:
-    """Nearer to the preference, and not at a price in waiting that outweighs that."""
+    """Nearer to the preference, and not at a price in waiting that outweighs that.
+
+    Targets may be met already. The tuned set then need only be as good, as it records them.
+    """
+    if "overbooked" in tuned and tuned["distance"] <= _NEGLIGIBLE:
+        return tuned["cost"] < present["cost"] * (1 + _NEGLIGIBLE)
     return tuned["distance"] < present["distance"] and tuned["cost"] < present["cost"]
 
 

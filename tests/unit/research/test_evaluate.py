@@ -109,7 +109,7 @@ def test_a_sweep_has_a_row_for_every_file_even_with_the_same_settings(evaluate):
 
     results = evaluate("sweep", "--json", "--episodes", 20, "--weights", path, path)
 
-    assert list(results) == ["scale-free w=5", "scale-free w=5 #2"]
+    assert list(results) == ["turn w=5", "turn w=5 #2"]
 
 
 @pytest.mark.parametrize(

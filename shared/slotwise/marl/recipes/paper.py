@@ -43,9 +43,11 @@ def deal_paper(rng: np.random.Generator, target: Sequence[int]) -> Board:
     return replace(board, weekday=rng.integers(7, size=games))
 
 
-def deal_endings(rng: np.random.Generator, target: Sequence[int]) -> Board:
-    """Half are nearly settled. Only such games can end too early, and by chance they are rare."""
+def deal_for(rules: Rules, rng: np.random.Generator, target: Sequence[int]) -> Board:
     board = deal_paper(rng, target)
+    if rules.reward != "turn":
+        return board
+    # Only a game that is nearly settled can end too early, and by chance such games are rare.
     is_late = rng.random((board.games, 1)) < 0.5
     has_arrived = is_late & (rng.random(board.day.shape) < _SETTLED_SHARE)
     return replace(board, day=np.where(has_arrived, Position(board, 3).turn(), board.day))
@@ -73,15 +75,12 @@ def recipe(rules: Rules = TURN_RULES, target: Sequence[int] = PAPER_TARGET) -> R
         guarded = table_scores(game.board, guard(game.board, game.day))
         return {**table_scores(game.board, game.day), "awt_severe_guarded": guarded["awt_severe"]}
 
-    deal, training = (
-        (deal_endings, _TURN_TRAINING) if rules.reward == "turn" else (deal_paper, _TRAINING)
-    )
     return Recipe(
         "paper",
-        lambda rng, _: Game(deal(rng, target), rules, rng),
+        lambda rng, _: Game(deal_for(rules, rng, target), rules, rng),
         score,
         features=len(feature_names(rules, len(target))),
         actions=len(ACTIONS),
-        training=training,
+        training=_TURN_TRAINING if rules.reward == "turn" else _TRAINING,
         settings={"rules": asdict(rules), "target": list(target)},
     )
