@@ -17,7 +17,7 @@ from slotwise.messages.events import CaseForgotten
 from slotwise.messages.shadow import ComparisonDue, ComparisonMade
 from slotwise.runtime import packing
 from slotwise.runtime.handlers import Worker
-from slotwise.runtime.horizon import HORIZON_FOLD
+from slotwise.runtime.horizon import HORIZON_FOLD, Horizon
 from slotwise.runtime.ports import Changes, Checkpoint, Outgoing, StateReader
 from slotwise.runtime.replicas import Replicas
 from slotwise.runtime.tables import Tables, parse_row
@@ -29,8 +29,8 @@ CPU_SECONDS = 120
 _WAIT_SECONDS = 600
 _IDLE_SECONDS = 6 * 3600
 _COMMAND = (sys.executable, "-P", "-m", "slotwise.policy.shadow_run")
-# Large, and of no use to a planner.
-_UNREAD = ("closed/", "comparison/", "deed/", "filed/", "receipt/", "rejection/")
+# Consent's other tables are large, and of no use to a planner.
+_TABLES = Horizon().parsed_tables()
 
 
 class _Unparsed(Tables):
@@ -44,7 +44,7 @@ class _Unparsed(Tables):
         for key, raw in records.items():
             if raw is None:
                 self.records.pop(key, None)
-            elif not key.startswith(_UNREAD):
+            elif key.partition("/")[0] in _TABLES:
                 self.records[key] = raw
 
 

@@ -23,7 +23,7 @@ class Measure(NamedTuple):
     better: Literal["lower", "higher"] | None = None
 
 
-_WAIT = "Days from listing to the date, of those to whom both give one."
+_WAIT = "From listing to the date, of all on the list who have one under both."
 MEASURES = {
     "urgent_wait_days": Measure("Urgent patients’ wait", _WAIT, "lower"),
     "soon_wait_days": Measure("Soon patients’ wait", _WAIT, "lower"),
@@ -36,7 +36,11 @@ MEASURES = {
         "Dated after they are due, or due by the last day planned and with no date.",
         "lower",
     ),
-    "week_filled_ratio": Measure(f"Theatre time filled, next {SOON_DAYS} days", better="higher"),
+    "week_filled_ratio": Measure(
+        f"Theatre time filled, next {SOON_DAYS} days",
+        "A place that a moved patient leaves is filled only by a later plan.",
+        "higher",
+    ),
     "filled_ratio": Measure("Theatre time filled, all days planned"),
     "held_ratio": Measure(
         "Theatre time kept back", "Held for urgent patients yet to come, or not offered yet."

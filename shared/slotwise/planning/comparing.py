@@ -104,11 +104,11 @@ def compare(
     start: Schedule, live: Proposal, shadow: Proposal, now: dt.datetime
 ) -> tuple[Comparison, list[Difference]]:
     """The differences begin with the most urgent, and among those the farthest apart."""
-    decided = [start.entries[c] for c in sorted(start.waiting | live.moved | shadow.moved)]
-    # A mean over each planner's own patients would flatter the one that leaves the hard ones out.
+    # A mean over each planner's own patients would flatter the one that leaves the hard ones out,
+    # and a mean over only those who move would let either choose whom it is judged on.
     both_dated: dict[int, list[Entry]] = {urgency: [] for urgency in URGENCY_NAMES}
     differences = []
-    for entry in decided:
+    for _, entry in sorted(start.entries.items()):
         ours, theirs = live.date(entry.case_id), shadow.date(entry.case_id)
         if ours and theirs:
             both_dated[entry.case.urgency].append(entry)
@@ -130,7 +130,7 @@ def compare(
         date=start.today,
         live=live.side(both_dated),
         shadow=shadow.side(both_dated),
-        cases=len(decided),
+        cases=len(start.waiting | live.moved | shadow.moved),
         differing=len(differences),
         both_dated={f"{URGENCY_NAMES[u]}_wait_days": len(each) for u, each in both_dated.items()},
     )

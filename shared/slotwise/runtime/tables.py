@@ -212,6 +212,10 @@ class Tables:
             if (table := self._tables.get(name)) is not None:
                 table.load(row, raw)
 
+    def parsed_tables(self) -> frozenset[str]:
+        """The names of all but those that stay serialised."""
+        return frozenset(name for name, table in self._tables.items() if isinstance(table, Table))
+
     def record_keys(self) -> list[str]:
         return [f"{name}/{row}" for name, table in self._tables.items() for row in table]
 

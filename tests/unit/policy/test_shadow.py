@@ -140,6 +140,13 @@ def test_a_date_is_decided_afresh_for_a_day_and_after_that_a_change_counts_as_a_
     assert not site.horizon.acceptances
 
 
+def test_waits_are_of_the_whole_list_and_not_just_of_those_whom_one_planner_moves(site):
+    booked = case("moved", booked_block="b3"), case("stays", booked_block="b20")
+    site.open(block(3), block(20), block(27), *booked, case("urgent", 3, due=day(4)))
+    assert site.view.days[0].both_dated["routine_wait_days"] == 2
+    assert both(site.view.days[0], "routine_wait_days") == (11.5, 23.5)
+
+
 def test_an_offer_that_is_now_too_near_to_make_again_stays(site):
     site.open(block(3), case("a"), min_notice_days=3)
     site.given(after(hours=20))

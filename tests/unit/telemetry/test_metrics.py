@@ -162,6 +162,18 @@ def test_the_guards_changes_are_those_of_the_decision_records(http):
     comes_to(ward, expected)
 
 
+def test_a_shadow_planner_is_reported_beside_the_live_one_and_no_label_names_a_case(http):
+    ward = new_list(http)
+    ward.given(block(2), block(9), case("first-case"), case("urgent-case", 3))
+    assert not [name for name in scrape(ward) if name.startswith("shadow")]
+    http.patch(ward.path, json={"shadow_planner": "mappo"})
+    until(lambda: "shadow_cases" in scrape(ward), 300)
+    values = scrape(ward)
+    waits = [values[f"shadow_urgent_wait_days {who}"] for who in ("fifo live", "mappo shadow")]
+    assert (waits, values["shadow_failing"]) == ([9, 2], 0)
+    assert not [name for name in values if "-case" in name]
+
+
 def test_a_list_that_is_no_longer_owned_leaves_no_series(gateway, http):
     kept, lost = new_list(http), new_list(http)
     owned = [kept.id, lost.id]
