@@ -86,7 +86,7 @@ class Library:
             rules = weights.rules
         except (KeyError, TypeError) as error:
             raise InputError(f"{path} does not record rules that this release knows") from error
-        playable = rules.observation == "scale-free" and rules.reward == "scale-free"
+        playable = rules.observation == rules.reward != "paper"
         if (
             not playable
             or weights.name != name

@@ -13,7 +13,7 @@ from slotwise.marl.board import PAPER_TARGET
 from slotwise.marl.extra import require_torch
 from slotwise.marl.recipe import MODULES, Recipe, check_seed, recipe_named
 from slotwise.marl.recipes import paper
-from slotwise.marl.rules import SCALE_FREE_RULES
+from slotwise.marl.rules import STYLES
 from slotwise.marl.weights import SUFFIX
 
 _CHECKPOINT_EVERY = 20
@@ -35,9 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in DIR")
     game = parser.add_argument_group("the paper's game")
-    styles = ("paper", "scale-free")
-    game.add_argument("--observation", choices=styles, help="(default: scale-free)")
-    game.add_argument("--reward", choices=styles, help="(default: scale-free)")
+    usual = "(default: turn, or scale-free if the other is not turn)"
+    game.add_argument("--observation", choices=STYLES, help=usual)
+    game.add_argument("--reward", choices=STYLES, help=usual)
     game.add_argument("--window", type=int, choices=(3, 5, 7), help="days in view (default: 5)")
     game.add_argument("--alpha", type=float, help="of the paper's reward (default: 2)")
     game.add_argument(
@@ -84,7 +84,7 @@ def _recipe(args: argparse.Namespace) -> Recipe:
     rules = {name: value for name in _RULES if (value := getattr(args, name)) is not None}
     if args.name == "paper":
         target = args.targets or PAPER_TARGET
-        recipe = paper.recipe(replace(SCALE_FREE_RULES, **rules), target)
+        recipe = paper.recipe(paper.rules_with(**rules), target)
     elif rules or args.targets:
         raise InputError(f"the options of the paper's game do not apply to {args.name!r}")
     else:
