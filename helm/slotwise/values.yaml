@@ -193,6 +193,9 @@ llm:
   model: ""
   existingSecret: ""
   apiKeyKey: api-key
+  # With either, the gateway calls the model too. `questions` sends it whatever is typed as one.
+  questions: false
+  narratives: false
 
 # Each `…From` and `…To` is a list of NetworkPolicy peers. An empty one means anywhere.
 networkPolicy:

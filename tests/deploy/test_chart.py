@@ -107,6 +107,16 @@ def test_each_service_understands_every_variable_that_it_is_given(
     assert [s for s in SERVICES if read[s][ModelConfig].llm_api_key] == ["explanation"]
 
 
+def test_the_gateway_may_reach_the_model_only_where_questions_or_narratives_are_on():
+    llm = {"provider": "openai", "url": "http://model.example:8123/v1"}
+    for is_on in (False, True):
+        rendered = render(*PRODUCTION, values={"llm": llm | {"narratives": is_on}})
+        gateway = str([rendered.of(kind)["gateway"] for kind in ("Deployment", "NetworkPolicy")])
+        assert gateway.count("8123") == 2 * is_on
+        assert ("SLOTWISE_LLM_NARRATIVES" in gateway) == is_on
+        assert "SLOTWISE_LLM_QUESTIONS" not in gateway
+
+
 def test_keda_is_given_names_that_resolve_from_its_own_namespace():
     rendered = render(*PRODUCTION, values={"kafka": {"bootstrap": "near:9093,far.example:9093"}})
     (trigger,) = rendered.of("ScaledObject")["patient"]["spec"]["triggers"]

@@ -68,6 +68,11 @@
 {{- include "slotwise.var" (list "FORWARDED_ALLOW_IPS" (join "," .Values.trustedProxies)) }}
 {{- /* This also stops it from serving what a model wrote before. */}}
 {{- if eq .Values.llm.provider "none" }}{{ include "slotwise.var" (list "SLOTWISE_LLM_PROVIDER" "none") }}{{ end }}
+{{- if or .Values.llm.questions .Values.llm.narratives }}
+{{- include "slotwise.llmEnv" . }}
+{{- if .Values.llm.questions }}{{ include "slotwise.var" (list "SLOTWISE_LLM_QUESTIONS" "true") }}{{ end }}
+{{- if .Values.llm.narratives }}{{ include "slotwise.var" (list "SLOTWISE_LLM_NARRATIVES" "true") }}{{ end }}
+{{- end }}
 {{- with .Values.oidc }}
 {{- if .issuer }}
 {{- include "slotwise.var" (list "SLOTWISE_OIDC_ISSUER" .issuer) }}

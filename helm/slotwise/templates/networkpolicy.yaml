@@ -81,12 +81,14 @@ spec:
     {{- if $isService }}
     {{- include "slotwise.rule" (list "to" $redisTo (list $redisPort)) | nindent 4 }}
     {{- end }}
-    {{- if eq $name "gateway" }}
-    {{- with $policy.gatewayEgress }}{{ toYaml . | nindent 4 }}{{ end }}
-    {{- else if and (eq $name "explanation") (ne $.Values.llm.provider "none") }}
+    {{- $assists := and (eq $name "gateway") (or $.Values.llm.questions $.Values.llm.narratives) }}
+    {{- if and (or $assists (eq $name "explanation")) (ne $.Values.llm.provider "none") }}
     {{- $url := $.Values.llm.url }}
     {{- $port := include "slotwise.portOf" (list $url (ternary 80 443 (hasPrefix "http://" $url))) }}
     {{- include "slotwise.rule" (list "to" (toYaml $policy.llmTo) (list $port)) | nindent 4 }}
+    {{- end }}
+    {{- if eq $name "gateway" }}
+    {{- with $policy.gatewayEgress }}{{ toYaml . | nindent 4 }}{{ end }}
     {{- else if eq $name "test" }}
     {{- include "slotwise.rule" (list "to" (include "slotwise.peers" (prepend $services $)) (list 8000)) | nindent 4 }}
     {{- else if eq $name "tuning" }}
