@@ -31,7 +31,7 @@ class Wording(NamedTuple):
     """A rule in words. One that names a resource may use `{resource}`, `{bed}` and `{date}`."""
 
     text: str
-    # What would have to change, to follow "the first thing to change would be".
+    # What would have to change, to follow "An earlier date would take".
     remedy: str
     # In the past tense, with nothing of other patients. `{a|b}` offers a model both forms.
     patient: str = "we were not able to offer you a place"

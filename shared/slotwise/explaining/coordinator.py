@@ -12,6 +12,8 @@ from slotwise.explaining.words import counted, series
 from slotwise.messages.envelope import wording_of
 
 _RANGES_SHOWN = 4
+_REMEDIES_SHOWN = 3
+_NOT_ITS_DAYS = (Rule.NO_BLOCK, Rule.SURGEON, Rule.SPECIALTY)
 
 CAUSES = {
     Cause.LISTED: "the case was listed",
@@ -85,8 +87,13 @@ def shown(facts: Facts) -> dict[str, Any]:
 
 def obstacles_text(obstacles: Sequence[Obstacle]) -> str:
     """Each rule with its dates, the nearest miss first."""
-    parts = []
+    parts: list[str] = []
+    # Weekends and other surgeons' days are most of any month, and nobody needs them listed.
+    idle = [each for each in obstacles if each.rule in _NOT_ITS_DAYS]
+    is_brief = _RANGES_SHOWN < len(idle) < len(obstacles)
     for rule in _nearest_first(obstacles):
+        if is_brief and rule in _NOT_ITS_DAYS:
+            continue
         ranges = [each for each in obstacles if _kind(each.rule) == _kind(rule)]
         dates = [
             str(each.first) if each.first == each.last else f"{each.first} to {each.last}"
@@ -95,11 +102,11 @@ def obstacles_text(obstacles: Sequence[Obstacle]) -> str:
         if more := sum((each.last - each.first).days + 1 for each in ranges[_RANGES_SHOWN:]):
             dates.append(counted(more, "more date"))
         parts.append(f"{rule.text} ({series(dates)})")
-    return "; ".join(parts)
+    return "; ".join([*parts, *["on the other days, no block suits it"] * is_brief])
 
 
 def remedies_text(rules: Sequence[Rule]) -> str:
-    return ", or else ".join(dict.fromkeys(rule.remedy for rule in rules))
+    return ", or else ".join([*dict.fromkeys(rule.remedy for rule in rules)][:_REMEDIES_SHOWN])
 
 
 def costs_text(costs: dict[str, float]) -> str:
@@ -200,7 +207,7 @@ def _changes(text: Script, facts: Facts) -> None:
             verb = "{rose|went up|increased}" if after > before else "{fell|went down|decreased}"
             pattern = f"Its urgency {verb} from [OLD_URGENCY] to [URGENCY]."
             text.say("cause", pattern, old_urgency=before, urgency=after)
-    if reasoning and reasoning.triggers:
+    if reasoning and reasoning.triggers and reasoning.cause is not Cause.LISTED:
         triggers = series(dict.fromkeys(map(wording_of, reasoning.triggers)))
         text.say("cause", "The plan was set off by [TRIGGERS].", triggers=triggers)
 

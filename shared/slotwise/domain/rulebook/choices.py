@@ -21,7 +21,7 @@ Rule.define(
     Stage.CHOICE,
     Wording(
         "the free room is held back until nearer its date, and will then be offered in turn",
-        "an override into a block that is not being offered yet",
+        "a booking by hand further ahead",
         "we had not yet started booking that far ahead",
     ),
 )
@@ -30,7 +30,7 @@ Rule.define(
     Stage.CHOICE,
     Wording(
         "the free room is held for more urgent patients",
-        "an override into the held room",
+        "a booking by hand into the held room",
         "we had to keep some time free for urgent operations",
     ),
 )
@@ -56,8 +56,8 @@ Rule.define(
     "planner",
     Stage.CHOICE,
     Wording(
-        "there is room, but the planner did not choose it",
-        "an override into the free room",
+        "there is room, but it has not been offered",
+        "a booking by hand into the free room",
         "we had to balance our theatre time across the whole waiting list",
     ),
 )

@@ -51,7 +51,7 @@ CaseGate(
 )
 CaseGate(
     "frozen",
-    Wording("the booking is too close to be moved", "a lower frozen_days"),
+    Wording("the booking is too close to be moved", "a booking by hand"),
     reads=("booked_on",),
     bars=lambda schedule, on: on and _days_ahead(schedule, on) <= schedule.settings.frozen_days,
     binds_override=False,
@@ -142,7 +142,7 @@ DateGate(
     "notice",
     Wording(
         "the notice would be too short",
-        "the patient's taking short notice, or a lower notice in the settings",
+        "the patient agreeing to short notice",
         "{we could not give you enough notice|the notice was too short}",
     ),
     reads=("urgency", "short_notice", "follows_to"),
@@ -177,7 +177,7 @@ DateGate(
     "declined",
     Wording(
         "the patient has declined the date",
-        "an override onto a date that the patient declined",
+        "releasing a date that the patient declined",
         "you had told us that the day did not suit you",
     ),
     reads=("declined",),
@@ -197,7 +197,7 @@ DateGate(
 )
 DateGate(
     "postponements",
-    Wording("the patient may not be postponed again", "an override of the limit on postponements"),
+    Wording("the patient may not be postponed again", "a postponement by hand"),
     reads=("booked_on", "postponements", "refused_postponement"),
     bars=lambda schedule, date, booked_on, count, refused: (
         booked_on and date > booked_on and (refused or not schedule.settings.may_postpone(count))
