@@ -72,7 +72,7 @@ def test_a_change_that_is_said_to_help_does_help_and_no_other_is(ward, planner):
     tried = {each["change"]: each for each in ward.ask("a", "can we expedite").facts["tried"]}
     assert ward.entries() == before
     assert tried["short_notice"]["offered"] == str(day(3))
-    assert tried["any_surgeon"]["offered"] == str(day(20))
+    assert tried["other_surgeon"]["offered"] == str(day(20))
     other = ward.ask("beyond-help", "can we expedite").facts["tried"]
     assert not next(each for each in other if each["change"] == "short_notice")["helps"]
     ward.given(hospital.CaseChanged(case_id="a", short_notice=True))

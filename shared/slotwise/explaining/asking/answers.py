@@ -14,7 +14,7 @@ from slotwise.runtime.horizon import Horizon
 _ASKED: dict[Kind, tuple[str, str]] = {
     "when": ("when it is likely to be done", "when your operation is likely to be"),
     "position": ("where it stands in the queue", "where you stand in the queue"),
-    "why": ("why it stands as it does", "why your date stands as it does"),
+    "why": ("why it has this date", "why you have this date"),
     "why_not": ("why it has no earlier date", "why you have no earlier date"),
     "sooner": ("what would bring it forward", "what would bring your operation forward"),
     "history": ("what has happened so far", "what has happened so far"),
@@ -68,7 +68,8 @@ def _restate(reply: Reply) -> None:
     spans = named[: 1 if kind == "sooner" else MAX_DATES] if kind in _ASKED_OF_DATES else ()
     reply.question = reply.question._replace(spans=spans)
     staff, patient = (_ASKED_OF_DATES if spans else _ASKED)[kind]
-    if kind == "why_not" and not (spans or reply.facts.date):
+    is_undated = not (reply.facts.date or (reply.facts.drafted and not reply.is_for_patient))
+    if kind in ("why", "why_not") and is_undated and not spans:
         staff, patient = "why it has no date", "why you have no date"
     asked = spans and series(reply.worded(each.last if kind == "when" else each) for each in spans)
     pattern = f"You asked about case <0>: {staff}."

@@ -30,6 +30,11 @@ _DOUBT, _CLINICAL_DOUBT, _STRANGE_DOUBT = 0.05, 0.35, 0.08
 _SHORTEST_MISSPELT = 4
 _GRAMMAR = frozenset(["a", "an", "the", "please", "she", "is", "of", "this", "it", "s", "just"])
 _FRAME = frozenset(["not", "how", "what", "who", "can", "will", "many", "has", "did", dates.MARK])
+# The endings of most names of diseases and drugs.
+_MEDICAL = re.compile(
+    r"\w{3}(itis|a?emia|osis|oma|pathy|algia|plegia|pril|olol|sartan|statin|azole|mycin|cillin"
+    r"|oxacin|parin|xaban|gatran|dipine|azepam|profen|olone|asone|mab|caine|tidine|formin)$"
+)
 _PERSON = re.compile(r"\b(?:mrs?|ms|dr) \w+|\b(?:case )?[a-z]*[-/]?\d{3,}\w*|\b[a-z]+-?\d\d+\b")
 
 
@@ -63,21 +68,24 @@ class Classifier:
 
         self._spellings: dict[str, list[str]] = {}
         self._ideas: dict[str, list[str]] = {}
+        ordinary: list[str] = []
         for line in _lines(_shipped("terms.txt")):
             meaning, sign, words = re.split(r" ?([=:]) ", line)
             for word in words.split():
                 if sign == "=":
                     self._spellings[word] = meaning.split()
+                elif meaning == "ORDINARY":
+                    ordinary.append(word)
                 else:
                     self._ideas.setdefault(word, []).append(meaning)
         texts = [_words(question) for question, _ in questions]
         uses = Counter(word for words in texts for word in words)
-        in_ideas = [word for phrase in self._ideas for word in phrase.split("_")]
+        listed = [word for phrase in (*self._ideas, *ordinary) for word in phrase.split("_")]
         # A word that one example has teaches what a word that none has will mean.
         self._familiar = {word for word, count in uses.items() if count > 1}
-        self._familiar.update(in_ideas, *self._spellings.values())
+        self._familiar.update(listed, *self._spellings.values())
         # The commonest first, so that it wins among corrections that are equally near.
-        self._known = dict.fromkeys([*dict(uses.most_common()), *self._spellings, *in_ideas])
+        self._known = dict.fromkeys([*dict(uses.most_common()), *self._spellings, *listed])
 
         rows = [self._features(self._spelt(words)) for words in texts]
         counts = Counter(feature for row in rows for feature in row)
@@ -125,6 +133,7 @@ class Classifier:
     def _features(self, words: list[str]) -> list[tuple[str, str]]:
         phrases = ("_".join(words[at : at + n]) for n in (1, 2, 3) for at in range(len(words)))
         ideas = [idea for phrase in phrases for idea in self._ideas.get(phrase, ())]
+        ideas += ["CLINICAL" for word in words if _MEDICAL.search(word)]
         ideas += ["STRANGE"] * (not self._familiar.issuperset(words))
         gist = [self._ideas.get(word, [word])[0] for word in words if word not in _GRAMMAR]
         telling = sorted({*ideas, *_FRAME.intersection(words)})

@@ -11,6 +11,7 @@ from slotwise.explaining.asking.dates import Span
 from slotwise.explaining.asking.reply import Reply, some_of
 from slotwise.explaining.asking.trials import PATIENTS_OWN, ByHand, Change, Trials, Tried
 from slotwise.explaining.words import series
+from slotwise.messages.explanations import Subject
 from slotwise.planning.reasons import Reasons
 from slotwise.planning.sketch import Sketch
 from slotwise.runtime.horizon import Horizon
@@ -32,7 +33,7 @@ _CHANGES: dict[Change, tuple[str, ...]] = {
         "If you can come on any day",
         "coming on any day",
     ),
-    "any_surgeon": ("If another surgeon may operate", "another surgeon"),
+    "other_surgeon": ("If it can go to <2>, who has the shortest queue", "another surgeon"),
     "urgent": ("If a clinician finds it urgent", "making it urgent"),
     "extra_block": ("With one more block on <1>", "one more block"),
 }
@@ -64,6 +65,12 @@ def sooner(reply: Reply, horizon: Horizon) -> None:
         reply.say("state", "As things are, it is most likely around <0>.", trials.present)
     if facts.offer and not facts.partners:
         reply.say("state", "What follows supposes that the offer is accepted.")
+    span = None if reply.is_for_patient else next(iter(reply.question.spans), None)
+    on_the_day = trials.by_hand(span) if span else []
+    for way in on_the_day:
+        _say_way(reply, "earlier", way)
+    if span and not on_the_day:
+        _say_of(reply, horizon.schedule, _todays_obstacles(horizon, facts.case_id), span)
     tried = list(trials.changes(PATIENTS_OWN if reply.is_for_patient else None))
     helpful = [each for each in tried if each.helps]
     for each in sorted(helpful, key=lambda each: each.offered or each.likely or dt.date.max):
@@ -72,18 +79,15 @@ def sooner(reply: Reply, horizon: Horizon) -> None:
         pattern = "These were tried too, and did not bring it forward: <0>."
         if not helpful:
             pattern = "These were tried, and did not bring it forward: <0>."
-        patient = "At present, it would not be brought forward by <0>."
+        patient = "At present, we would not expect it to be brought forward by <0>."
         reply.say("remedy", pattern, series(vain), patient=patient)
     if reply.is_for_patient:
         reply.show(helps=[each.change for each in helpful])
         reply.say("next", "If your condition gets worse, please tell the booking team.")
         return
-    span = next(iter(reply.question.spans), None)
-    ways = (span and trials.by_hand(span)) or []
-    if span and not ways:
-        _say_of(reply, horizon.schedule, _todays_obstacles(horizon, facts.case_id), span)
-    for way in (ways := ways or trials.by_hand()):
-        _say_way(reply, way)
+    ways = on_the_day or trials.by_hand()
+    for way in () if on_the_day else ways:
+        _say_way(reply, "next", way)
     if not ways:
         pattern = "No earlier place was found by moving patients who are no more urgent."
         reply.say("next", pattern)
@@ -97,16 +101,17 @@ def _say_gain(reply: Reply, tried: Tried) -> None:
         pattern, patient = f"{condition}, it is offered <0>.", f"{condition}, it could be <0>."
     else:
         pattern = patient = f"{condition}, the likely date becomes <0>."
-    reply.say("remedy", pattern, tried.offered or tried.likely, tried.block_date, patient=patient)
+    date = tried.offered or tried.likely
+    reply.say("remedy", pattern, date, tried.block_date, tried.surgeon, patient=patient)
     if tried.postponed:
         pattern = "For that, <0> would be asked to give way."
         reply.say("remedy", pattern, some_of(tried.postponed), patient=None)
 
 
-def _say_way(reply: Reply, way: ByHand) -> None:
+def _say_way(reply: Reply, subject: Subject, way: ByHand) -> None:
     if not way.givers:
         pattern = "You could book it by hand on <0> in block <1> with nobody moved, though that"
-        reply.say("next", f"{pattern} room may be meant for someone else.", way.date, way.block_id)
+        reply.say(subject, f"{pattern} room may be meant for someone else.", way.date, way.block_id)
         return
     moves = [
         f"{giver.case_id} {f'moved to {giver.to}' if giver.to else 'went back to waiting'}"
@@ -115,7 +120,7 @@ def _say_way(reply: Reply, way: ByHand) -> None:
         for giver in way.givers
     ]
     reply.say(
-        "next", "It could have <0> in block <1> if <2>.", way.date, way.block_id, series(moves)
+        subject, "It could have <0> in block <1> if <2>.", way.date, way.block_id, series(moves)
     )
 
 

@@ -1,6 +1,7 @@
 """What would bring a case forward, found by trying each change on a copy of the list."""
 
 import datetime as dt
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -8,7 +9,8 @@ from pydantic import Field
 
 from slotwise.booking.rehearsal import Rehearsal
 from slotwise.domain.entry import Entry
-from slotwise.domain.schedule import Schedule
+from slotwise.domain.records import NOMINAL_MINUTES
+from slotwise.domain.rules import mismatch
 from slotwise.domain.values import DAY, Record
 from slotwise.explaining.asking.dates import Span
 from slotwise.explaining.likely import likely_date
@@ -17,12 +19,13 @@ from slotwise.messages import hospital
 from slotwise.messages.envelope import Payload
 from slotwise.planning.giving_way import Way, Ways
 from slotwise.planning.grouping import for_now, group_moves
+from slotwise.planning.lookahead import gaps
 from slotwise.planning.planner import Problem, create_planner
 from slotwise.planning.room import Room
 from slotwise.runtime.horizon import Horizon
 
 Change = Literal[
-    "review", "ready", "unpin", "short_notice", "any_day", "any_surgeon", "urgent", "extra_block"
+    "review", "ready", "unpin", "short_notice", "any_day", "other_surgeon", "urgent", "extra_block"
 ]
 # What a patient could do, and so may be told of.
 PATIENTS_OWN: tuple[Change, ...] = ("short_notice", "any_day")
@@ -30,6 +33,8 @@ PATIENTS_OWN: tuple[Change, ...] = ("short_notice", "any_day")
 # A likely date that moves by less is within its own noise.
 _LEAST_GAIN = 3 * DAY
 _WAYS_LOOKED_AT = 50
+# One block makes no odds in a longer queue, and would cost a second plan of it all.
+_MOST_FOR_A_BLOCK = 3000
 
 
 class Tried(Record):
@@ -38,6 +43,7 @@ class Tried(Record):
     offered: dt.date | None = Field(description="The date that the planner then proposed.")
     likely: dt.date | None = Field(description="The likely date then, if it proposed none.")
     block_date: dt.date | None = Field(None, description="Of the extra block.")
+    surgeon: str | None = Field(None, description="The colleague with the shortest queue.")
     postponed: tuple[str, ...] = Field((), description="Who would be asked to give way.")
 
 
@@ -99,6 +105,7 @@ class Trials:
                 offered=offered,
                 likely=likely,
                 block_date=block.date if block else None,
+                surgeon=queue.entry.case.surgeon if change == "other_surgeon" else None,
                 postponed=tuple(
                     case_id
                     for case_id, to in sorted(group.items())
@@ -173,21 +180,32 @@ class Trials:
                 yield "short_notice", changed(short_notice=True)
             if case.preferred or any(last > today for _, last in case.unavailable):
                 yield "any_day", changed(preferred=(), unavailable=())
-            if self._has_colleagues(schedule):
-                yield "any_surgeon", changed(surgeon=None)
+            if colleague := self._colleague():
+                yield "other_surgeon", changed(surgeon=colleague)
             if case.urgency < 3 and settings.planner != "fifo":
                 yield "urgent", changed(urgency=3)
             if block := self._extra_block():
                 yield "extra_block", block
 
-    def _has_colleagues(self, schedule: Schedule) -> bool:
-        own = self._entry.case.surgeon
-        return bool(own) and any(b.surgeon not in (None, own) for b in schedule.blocks.values())
+    def _colleague(self) -> str | None:
+        """Of those whose blocks would suit the case, the one with least work for their time."""
+        schedule, case = self._start.schedule, self._entry.case
+        anyones = case.model_copy(update={"surgeon": None})
+        time, work = Counter[str](), Counter[str | None]()
+        for block in schedule.horizon_blocks() if case.surgeon else ():
+            if block.surgeon and block.surgeon != case.surgeon and not mismatch(anyones, block):
+                time[block.surgeon] += gaps.size(schedule, block)
+        for entry in schedule.entries.values():
+            work[entry.case.surgeon] += entry.case.minutes or NOMINAL_MINUTES
+        return min(sorted(+time), key=lambda name: work[name] / time[name], default=None)
 
     def _extra_block(self) -> hospital.BlockSet | None:
         """Like the longest that suits the case, on the first working day that could be offered."""
         schedule, entry = self._start.schedule, self._entry
-        case, blocks = entry.case, Queue(schedule, entry).blocks
+        queue = Queue(schedule, entry)
+        if len(queue.rivals) > _MOST_FOR_A_BLOCK:
+            return None
+        case, blocks = entry.case, queue.blocks
         if blocks:
             longest = max(blocks, key=lambda block: (block.minutes or 0, block.cases or 0))
             like = dict(longest) | {"room": None}
