@@ -211,22 +211,27 @@ def kafka() -> dict[str, Table]:
     }
 
 
-def llm() -> dict[str, Table]:
-    check, similarities = _written("llm/check.json"), {}
-    for prompt in _written("llm/sensitivity.json")["prompts"]:
+def similarities(analysis: dict[str, Any]) -> Table:
+    table = {}
+    for prompt in analysis["prompts"]:
         rows = [("noise floor", prompt["noise_floor"], prompt["noise_floor"])]
         rows += [
             (each["concept"], each["hard"]["similarity"], each["soft"]["similarity"])
             for each in prompt["concepts"]
         ]
         for concept, hard, soft in rows:
-            similarities[f"{prompt['name']}: {concept}"] = {
+            table[f"{prompt['name']}: {concept}"] = {
                 f"{measure}, {mask}": figure(found[index], 2)
                 for index, measure in enumerate(("Cosine", "Jaccard", "Levenshtein"))
                 for mask, found in (("hard", hard), ("soft", soft))
             }
+    return table
+
+
+def llm() -> dict[str, Table]:
+    check, masked = _written("llm/check.json"), similarities(_written("llm/sensitivity.json"))
     model = {check["model"]: {"Texts": len(check["trials"])}}
-    return {"model": model, "check": tally(check["trials"]), "sensitivity": similarities}
+    return {"model": model, "check": tally(check["trials"]), "sensitivity": masked}
 
 
 # Each record's name, the command that gives it, and its tables.

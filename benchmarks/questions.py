@@ -32,7 +32,7 @@ from slotwise.planning.planner import create_planner
 _COMMAND = "python -m benchmarks.questions"
 _START = dt.datetime(2027, 1, 4, 8, tzinfo=dt.UTC)
 _ASKED_AT_ONCE = 80
-_ASKED_OF_A_MODEL = 4
+_ASKED_OF_A_MODEL = 1
 # The fit saw none of these seeds.
 _HOSPITALS: dict[str, tuple[PlannerName, Shape, Sequence[int]]] = {
     "The usual hospital": ("lookahead", Shape(), (1, 2, 3)),
@@ -62,7 +62,7 @@ def wording() -> None:
 
 
 def model() -> None:
-    """A few of each kind, for `benchmarks.narratives`."""
+    """One of each kind, as a small model is slow, for `benchmarks.narratives`."""
     if (assistant := configured_assistant()) is None:
         raise SystemExit("set SLOTWISE_LLM_PROVIDER and SLOTWISE_LLM_QUESTIONS")
     trials = []
@@ -165,9 +165,10 @@ def _costs(planner: PlannerName, *, in_minutes: bool) -> dict[str, Cell]:
         answers.answer(reply, rehearsal.horizon.copy() if kind == "sooner" else rehearsal.horizon)
 
     cases = [
-        min(c for c in ids if schedule.entries[c].case.urgency == 1)
+        min(ids, key=lambda c: (schedule.entries[c].case.urgency, c))
         for ids in (schedule.waiting, schedule.offered)
     ]
+    # The first loads SciPy.
     ask("when", cases[0])
     replan = median(_seconds(partial(rehearsal.plan, create_planner(planner))) for _ in range(3))
     return {"A replan, CPU s": figure(replan, 2)} | {

@@ -19,6 +19,7 @@ class ModelConfig(Config):
     # For one call with all its retries.
     llm_timeout_seconds: float = Field(20, gt=0, le=600)
     llm_max_tokens: int = Field(1024, ge=16, le=32_000)
+    llm_temperature: float | None = Field(None, ge=0, le=2)
     llm_calls_per_minute: int = Field(120, ge=1)
     # Both are the gateway's. With the first, whatever is typed as a question goes to the model.
     llm_questions: bool = False

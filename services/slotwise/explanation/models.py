@@ -48,6 +48,9 @@ class RemoteModel:
             "timeout": config.llm_timeout_seconds,
             "max_retries": _RETRIES,
         }
+        # Some models refuse any temperature, so none is sent unless it is set.
+        temperature = config.llm_temperature
+        self._sampling: dict[str, Any] = {} if temperature is None else {"temperature": temperature}
         self._served = config.llm_model
         # OpenAI has deprecated the name `max_tokens`, which is the one that most servers know.
         self._limit_name = "max_tokens" if config.llm_url else "max_completion_tokens"
@@ -71,7 +74,7 @@ class RemoteModel:
     async def _anthropic(self, system: str, messages: Any, schema: Schema | None) -> Reply:
         from anthropic import AsyncAnthropic
 
-        form: dict[str, Any] = {}
+        form: dict[str, Any] = {"extra_body": self._sampling}
         if schema:
             form["tools"] = [{"name": "answer", "input_schema": schema}]
             form["tool_choice"] = {"type": "tool", "name": "answer"}
@@ -95,7 +98,7 @@ class RemoteModel:
         from openai import AsyncOpenAI, BadRequestError
 
         async def complete(limit_name: str) -> Any:
-            form: dict[str, Any] = {limit_name: self._config.llm_max_tokens}
+            form = self._sampling | {limit_name: self._config.llm_max_tokens}
             if schema:
                 named = {"name": "answer", "schema": schema, "strict": True}
                 form["response_format"] = {"type": "json_schema", "json_schema": named}

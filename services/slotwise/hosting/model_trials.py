@@ -105,10 +105,10 @@ def sample_briefs(limit: int) -> list[tuple[str, Brief]]:
 
 
 def sample_stories(limit: int) -> list[narratives.Story]:
-    """So many drafts, and at most so many different traces."""
+    """So many drafts, and at most half as many traces, which are longer and more alike."""
     traces = {story.sheet: story for story in map(narratives.of_trace, sample_facts()) if story}
     drafts = (story for story in map(_sample_draft, count()) if story)
-    return [*islice(drafts, limit), *_spread(list(traces.values()), limit)]
+    return [*islice(drafts, limit), *_spread(list(traces.values()), (limit + 1) // 2)]
 
 
 def _sample_draft(seed: int) -> narratives.Story | None:

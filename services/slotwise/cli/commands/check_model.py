@@ -53,14 +53,16 @@ def _narratives(writer: Writer, limit: int) -> Iterator[dict[str, Any]]:
 def run(args: argparse.Namespace) -> int:
     writer = Writer(configured_model(), calls_per_minute=sys.maxsize)
     faults.make_directory(args.out)
+    path = args.out / ("narratives.json" if args.narratives else "check.json")
+    trials: list[dict[str, Any]] = []
     try:
-        trials = list((_narratives if args.narratives else _wordings)(writer, args.texts))
+        for trial in (_narratives if args.narratives else _wordings)(writer, args.texts):
+            trials.append(trial)
+            # After each, as a small model is slow and a run may be stopped.
+            record = {"format": 1, "model": writer.model.name, "trials": trials}
+            path.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
     except ModelFailed as failure:
         raise InputError(f"the model failed: {failure}") from None
-    record = {"format": 1, "model": writer.model.name, "trials": trials}
-    (path := args.out / ("narratives.json" if args.narratives else "check.json")).write_text(
-        json.dumps(record, indent=2) + "\n", encoding="utf-8"
-    )
 
     print("| Job | Texts | Passed | Of those, word for word |\n| --- | ---: | ---: | ---: |")
     for job, counts in tally(trials).items():

@@ -11,12 +11,12 @@ from rich.progress import track
 
 from slotwise.cli import arguments, faults
 from slotwise.domain.errors import InputError
-from slotwise.explaining import engineer, narratives
+from slotwise.explaining import engineer
 from slotwise.explanation import prompts
 from slotwise.explanation.models import ModelFailed
 from slotwise.explanation.sensitivity import report
 from slotwise.explanation.sensitivity.analysis import analyse
-from slotwise.hosting.model_trials import configured_model, sample_facts
+from slotwise.hosting.model_trials import configured_model, sample_facts, sample_stories
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="of each unmasked prompt, for the noise floor (default: 3)",
     )
     parser.add_argument(
-        "--narrative", action="store_true", help="mask the prompts of a trace's free narrative"
+        "--narrative", choices=("draft", "trace"), help="mask the prompts of that free narrative"
     )
     arguments.add_trials_folder(parser)
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     model = configured_model()
     faults.make_directory(args.out)
     if args.narrative:
-        links = prompts.narration(next(filter(None, map(narratives.of_trace, sample_facts()))))
+        links = prompts.narration(next(s for s in sample_stories(1) if s.of == args.narrative))
     else:
         briefs = (engineer.script(facts).brief() for facts in sample_facts())
         links = prompts.chain(next(brief for brief in briefs if brief.log))
