@@ -102,6 +102,9 @@ class Upgraded:
         self.ward.accept("declined")
         for case_id in ("offered", "declined"):
             assert self.ward.dates("booking")[case_id] == offered[case_id]
+        self.ward.given(event("booking.cancelled", case_id="offered", by="hospital"))
+        with client(self.server) as patient:
+            assert "has been cancelled" in patient.get(self.kept["link"]).text
 
     def the_half_agreed_swap_is_finished(self):
         self.list("swap").accept("worse")

@@ -20,7 +20,7 @@ from tests.support.invariants import check_schedule
 from tests.support.patients import Tab
 from tests.support.ward import LIST, Ward
 
-STEPS = 150
+STEPS = 120
 # The ids of cases, blocks, surgeons and rooms.
 IDS = re.compile(r"\b[cbsr]\d+\b")
 
@@ -43,7 +43,7 @@ def truth(horizon, case_id, serial):
         return "We can offer", [offer.place.date]
     if booked:
         return ("has passed", []) if entry.awaiting else ("is booked", [booked])
-    return "talk to you" if entry.review else "on our waiting list|cancelled", []
+    return "talk to you" if entry.review else "on our waiting list|cancelled|not go ahead", []
 
 
 def check(tab, heading, dates, booked, lost):

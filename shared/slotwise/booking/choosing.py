@@ -103,14 +103,13 @@ class _Search:
         return entry.place.date if entry.place else dt.date.max
 
     def _fit(self, chain: Chain, block: Block) -> Placement | None:
-        """Within the block's target, and outside any room that is held for the severe."""
-        schedule, ledger = self._schedule, self._sketch.ledger
+        """Within the block's target, and outside any room that is held for urgent patients."""
+        ledger = self._sketch.ledger
         cases = [entry.case for entry in chain]
         if used(ledger, block) + sum(map(block.size_of, cases)) > block.aim:
             return None
         held = self._held.get(block.block_id)
-        is_severe = any(map(schedule.settings.is_severe, cases))
-        if held and not is_severe and is_held(ledger, block, cases, held):
+        if held and is_held(ledger, block, cases, held):
             return None
         places = self._sketch.fit(chain, block)
         return None if isinstance(places, Rule) else places[0]

@@ -210,7 +210,7 @@ class _Writer:
                 say("earlier", _("This is how things stood when we chose your date."))
             some, every = N_("On some earlier dates, %(why)s."), N_("On earlier dates, %(why)s.")
             say("earlier", _(some if others else every, why=first))
-            for why in others:
+            for why in others[:1]:
                 say("earlier", _("On other earlier dates, %(why)s.", why=why))
         elif reasoning and (date - reasoning.on).days == 1:
             say("earlier", _("This was the soonest date that we could give you at the time."))

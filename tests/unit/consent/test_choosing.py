@@ -66,10 +66,10 @@ def test_room_that_someone_ahead_is_waiting_for_is_not_open():
     assert (choices(ward), choices(ward, "first")) == ([], [])
 
 
-def test_held_room_is_open_only_to_the_urgent():
+def test_held_room_is_open_to_nobody():
     ward = ward_of(block(2, cases=2), block(3), block(4, cases=2), case("a"), case("urgent", 3))
     ward.horizon.held.update(by_block={"b3": 1, "b4": 1})
-    assert (choices(ward), choices(ward, "urgent")) == ([4], [3, 4])
+    assert (choices(ward), choices(ward, "urgent")) == ([4], [4])
     assert choose(ward, 3).refusal
 
 

@@ -18,9 +18,9 @@ from slotwise.formats.hl7v2.outbound import Trigger, siu
 from slotwise.formats.translation import Refusal
 from slotwise.gateway.core import Gateway
 from slotwise.gateway.integrations import mllp
+from slotwise.gateway.integrations.notice_texts import for_the_patient
 from slotwise.gateway.integrations.outbox import Notice, NoticeType, takes_offers
 from slotwise.gateway.integrations.states import states_of
-from slotwise.gateway.letters.notice_texts import for_the_patient
 from slotwise.messages.integrations import Destination
 
 TIMEOUT_SECONDS = 10

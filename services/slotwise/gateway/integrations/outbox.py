@@ -10,7 +10,7 @@ from slotwise.domain.vocabulary import Cause
 from slotwise.formats.appointments import Appointment, appointment_of
 from slotwise.formats.diary import Diary
 from slotwise.gateway.integrations.confirming import ConfirmingState
-from slotwise.gateway.integrations.stationery import Stationery
+from slotwise.gateway.letters.stationery import Stationery
 from slotwise.messages import events
 from slotwise.messages.envelope import Message, Topic
 from slotwise.messages.integrations import (
@@ -214,8 +214,9 @@ def _after(thread: Thread, message: Message, event: events.CaseEvent, offers: bo
             details = {"offer": offer, "previous": booked and booked.place}
             return thread.changed(offer=notice("offer.made", event.offer, **details))
         case events.OfferClosed() if offers and _fell_through(event) and message.edition >= 2:
-            details = {"cause": event.cause, "previous": event.entry.booked}
-            return thread.changed(offer=notice("offer.withdrawn", event.offer, **details))
+            kept = event.entry.booked
+            failed = notice("offer.withdrawn", event.offer, cause=event.cause, previous=kept)
+            return thread.changed(offer=failed)
         case events.OfferClosed() | events.OfferAgreed():
             return thread.changed(offer=None)
         case events.BookingMade():

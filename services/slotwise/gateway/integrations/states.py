@@ -2,17 +2,22 @@
 
 import asyncio
 import hmac
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 
+from slotwise.domain.settings import LanguageCode
+from slotwise.explaining.languages import language_of
 from slotwise.formats.diary import Diary
 from slotwise.formats.translation import Translation
+from slotwise.gateway.access.config import AccessConfig
 from slotwise.gateway.core import Gateway, poll
 from slotwise.gateway.integrations.confirming import CONFIRMATIONS
 from slotwise.gateway.integrations.outbox import OUTBOX, Outbox
 from slotwise.gateway.integrations.site import SITE, Exchange, ReusedControlId, SiteView
+from slotwise.gateway.letters.batches import Batch, Which, choose
+from slotwise.gateway.letters.composing import Composer
 from slotwise.messages.envelope import Payload
 from slotwise.messages.feeds import DoubtfulOrder
 from slotwise.messages.mappings import Mapping
@@ -71,6 +76,17 @@ class States:
         """Open it before the horizon or the site, and never while one of them is open."""
         with self.outboxes.open(list_id) as outbox:
             yield outbox.diary
+
+    def addressees(
+        self, list_id: str, which: Which, case_ids: Sequence[str] = (), offset: int = 0
+    ) -> Batch:
+        with self.outboxes.open(list_id) as outbox, self._gateway.horizon(list_id) as horizon:
+            return choose(horizon, outbox.stationery, which, case_ids, offset)
+
+    def composer(self, list_id: str, code: LanguageCode, config: AccessConfig) -> Composer:
+        with self.outboxes.open(list_id) as outbox:
+            own = outbox.stationery.templates()
+        return Composer(language_of(code), own, config.hospital_name, config.hospital_phone)
 
     def doubtful_count(self, list_id: str) -> int:
         with self.sites.open(list_id) as site:

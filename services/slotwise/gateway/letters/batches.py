@@ -9,16 +9,14 @@ from pydantic import BaseModel, Field
 
 from slotwise.domain.entry import Entry
 from slotwise.domain.settings import LanguageCode
-from slotwise.explaining.languages import language_of
-from slotwise.gateway.access.config import AccessConfig
-from slotwise.gateway.core import Gateway
-from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.letters.composing import Composer, occasion_of
+from slotwise.gateway.letters.stationery import Stationery
 from slotwise.gateway.patient_page import finding
 from slotwise.gateway.patient_page.standing import Standing, standing_of
 from slotwise.gateway.patient_page.wording import Account
 from slotwise.gateway.problems import Problem
 from slotwise.messages.patients import MAX_BATCH_LETTERS, Occasion
+from slotwise.runtime.horizon import Horizon
 
 Which = Literal["unsent", "to_tell", "offers", "bookings", "no_date", "all"]
 _CHOSEN: dict[Which, Callable[[Standing], object]] = {
@@ -68,43 +66,29 @@ def _mark(entry: Entry, standing: Standing) -> str:
 
 
 def choose(
-    gateway: Gateway, list_id: str, which: Which, case_ids: Sequence[str] = (), offset: int = 0
+    horizon: Horizon, stationery: Stationery, which: Which, case_ids: Sequence[str], offset: int
 ) -> Batch:
     """Those who must hear soonest come first. Nobody who has died is ever written to."""
-    outboxes = states_of(gateway).outboxes
-    with outboxes.open(list_id) as outbox, gateway.horizon(list_id) as horizon:
-        found = []
-        for case_id in dict.fromkeys(case_ids or (*horizon.entries, *horizon.tasks)):
-            record = finding.record_of(horizon, case_id)
-            if record is None or (standing := standing_of(horizon, record)).state == "died":
-                if case_ids:
-                    raise Problem(404, f"case_id: there is nobody to write to for {case_id[:128]}")
-            elif case_ids or _CHOSEN[which](standing):
-                entry = finding.entry_of(record)
-                each = Addressee(entry, standing, _mark(entry, standing))
-                if (
-                    case_ids
-                    or which != "unsent"
-                    or not outbox.stationery.is_sent(case_id, each.mark)
-                ):
-                    found.append(each)
-        today, language = horizon.schedule.today, horizon.schedule.settings.language
+    found = []
+    for case_id in dict.fromkeys(case_ids or (*horizon.entries, *horizon.tasks)):
+        record = finding.record_of(horizon, case_id)
+        if record is None or (standing := standing_of(horizon, record)).state == "died":
+            if case_ids:
+                raise Problem(404, f"case_id: there is nobody to write to for {case_id[:128]}")
+        elif case_ids or _CHOSEN[which](standing):
+            entry = finding.entry_of(record)
+            mark = _mark(entry, standing)
+            if case_ids or which != "unsent" or not stationery.is_sent(case_id, mark):
+                found.append(Addressee(entry, standing, mark))
     found.sort(key=lambda each: (_matters_on(each.standing), each.entry.case_id))
-    return Batch(found[offset : offset + MAX_BATCH_LETTERS], len(found), today, language)
+    shown, schedule = found[offset : offset + MAX_BATCH_LETTERS], horizon.schedule
+    return Batch(shown, len(found), schedule.today, schedule.settings.language)
 
 
 def _matters_on(standing: Standing) -> dt.date:
     known = standing.change.before if standing.change else None
     dates = [each.date for each in (known, standing.lost_booking, standing.day) if each]
     return min([*dates, standing.answer_by.date() if standing.answer_by else dt.date.max])
-
-
-def composer_for(
-    gateway: Gateway, config: AccessConfig, list_id: str, code: LanguageCode
-) -> Composer:
-    with states_of(gateway).outboxes.open(list_id) as outbox:
-        own = outbox.stationery.templates()
-    return Composer(language_of(code), own, config.hospital_name, config.hospital_phone)
 
 
 def write(composer: Composer, addressee: Addressee, link: str) -> Letter:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from slotwise.explaining.languages import BY_MODEL, Language
-from slotwise.gateway.integrations.stationery import template_key
 from slotwise.gateway.letters import templates
+from slotwise.gateway.letters.stationery import template_key
 from slotwise.gateway.patient_page.standing import Standing, State
 from slotwise.gateway.patient_page.wording import Account
 from slotwise.messages.patients import Medium, Occasion
@@ -73,9 +73,9 @@ class Composer(NamedTuple):
 
 def _paragraphs(account: Account, is_short: bool) -> list[str]:
     standing = account.standing
-    day = standing.day if standing.state != "unconfirmed" else None
-    if is_short:
-        day = day if standing.state == "booked" else None
+    # Beside a second date, a time to arrive could be taken for the wrong one's.
+    is_only_date = standing.state == "booked" or not (standing.booked or is_short)
+    day = standing.day if is_only_date else None
     particulars = [each.striptags() for each in account.particulars(day)] if day else []
     opening = _plain([*account.request, *account.lead])
     if not (opening or standing.state in ("cancelled", "unconfirmed")) and is_short:

@@ -28,9 +28,15 @@ def printable(
     request: Request, letters: Sequence[Letter], language: Language, today: dt.date
 ) -> Response:
     style = (_HERE / "letters.css").read_text(encoding="utf-8")
-    values = {"letters": letters, "today": today, "style": Markup(style), "qr_code": _qr_code}
     response = render(
-        request, _HERE / "letters.html", language=language, _=language.gettext, **values
+        request,
+        _HERE / "letters.html",
+        _=language.gettext,
+        language=language,
+        letters=letters,
+        today=today,
+        style=Markup(style),
+        qr_code=_qr_code,
     )
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = (

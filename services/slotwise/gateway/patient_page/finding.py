@@ -46,11 +46,10 @@ def find(gateway: Gateway, horizon: Horizon, link: Link) -> Record | None:
             if link.seal == seal_of(gateway.secret_key, link.list_id, case_id, renewals):
                 return record
         return None
-    found = _with_offer(horizon, link.offer_id)
-    if found is None and horizon.schedule.today <= link.last_day:
-        serial = _serial_in_trail(gateway, link)
-        found = None if serial is None else next(iter(_with_serial(horizon, serial)), None)
-    return found if found and not entry_of(found).link_renewals else None
+    if found := _with_offer(horizon, link.offer_id):
+        return None if entry_of(found).link_renewals else found
+    own = _in_the_trail(gateway, link) if horizon.schedule.today <= link.last_day else None
+    return find(gateway, horizon, own) if own else None
 
 
 def ending(gateway: Gateway, link: Link) -> Cause | None:
@@ -78,14 +77,15 @@ def _with_offer(horizon: Horizon, offer_id: str) -> Record | None:
 
 
 @lru_cache(maxsize=4096)
-def _serial_in_trail(gateway: Gateway, link: OfferLink) -> int | None:
+def _in_the_trail(gateway: Gateway, link: OfferLink) -> CaseLink | None:
     """The first release forgot an offer once it had ended, but its audit trail did not."""
     listed_since = set()
     for row in read_trail(gateway.backend, link.list_id):
         if row.case_id and link.offer_id in f"{row.event_id} {row.detail}":
             with gateway.horizon(link.list_id) as horizon:
                 record = None if row.case_id in listed_since else record_of(horizon, row.case_id)
-                return record.case.serial if record else None
+            seal = seal_of(gateway.secret_key, link.list_id, row.case_id, 0)
+            return CaseLink(link.list_id, link.code, record.case.serial, seal) if record else None
         if (row.action, row.status) == (CaseListed.TYPE, "applied"):
             listed_since.add(row.case_id)
     return None

@@ -124,5 +124,6 @@ def _closed(closed: ClosedCase, booked: Day | None, change: Task | None) -> Stan
         return Standing(state="died")
     lost = closed.past.lost_booking if closed.past else None
     if booked:
-        lost = Loss(date=booked.date, cause=Cause.CASE_CLOSED)
+        cause = Cause.PATIENT_CANCELLED if closed.reason == "patient_choice" else Cause.CASE_CLOSED
+        lost = Loss(date=booked.date, cause=cause)
     return Standing(state="withdrawn", lost_booking=lost, change=change)

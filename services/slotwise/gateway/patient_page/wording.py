@@ -79,6 +79,9 @@ class Account:
             return _("We can offer you an earlier date for your operation")
         if standing.state == "asked" and not self._days_later:
             return _("May we move your operation to another session that day?")
+        lost = standing.lost_booking
+        if standing.state == "cancelled" and lost and lost.cause is Cause.MISSED:
+            return _("Your operation did not go ahead")
         return _(_HEADINGS[standing.state])
 
     @property

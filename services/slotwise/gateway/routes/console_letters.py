@@ -13,6 +13,7 @@ from slotwise.domain.vocabulary import Cause
 from slotwise.gateway.access.guard import GuardDep
 from slotwise.gateway.auth import Coordinator
 from slotwise.gateway.console.pages import ListPage, page_router
+from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.letters import batches, templates
 from slotwise.gateway.letters.composing import occasion_of
 from slotwise.gateway.patient_page.standing import Day, Standing
@@ -29,7 +30,7 @@ def show_letters(
     language: LanguageCode | None = None,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
-    batch = batches.choose(page.gateway, page.list_id, which, offset=offset)
+    batch = states_of(page.gateway).addressees(page.list_id, which, offset=offset)
     return page.render(
         "letters.html",
         batch=batch,
@@ -67,7 +68,7 @@ def show_templates(
     code = language or settings.language
     return page.render(
         "letter_templates.html",
-        composer=batches.composer_for(page.gateway, guard.config, page.list_id, code),
+        composer=states_of(page.gateway).composer(page.list_id, code, guard.config),
         examples=_examples(settings, today),
         fields=templates.FIELDS,
     )

@@ -14,6 +14,7 @@ from fastapi.responses import RedirectResponse
 from slotwise.booking.choosing import open_places
 from slotwise.domain.entry import Offer
 from slotwise.domain.errors import Unavailable
+from slotwise.domain.settings import LanguageCode
 from slotwise.domain.values import parse_date
 from slotwise.domain.vocabulary import Cause
 from slotwise.explaining.likely import Likely, likely_date
@@ -55,7 +56,7 @@ def install(app: FastAPI, _: Gateway) -> None:
             and request.scope["path"] != f"/p/{code[0]}"
         ):
             return RedirectResponse(address(request, f"/p/{code[0]}"), 303)
-        language = getattr(request.state, "language", "en")
+        language: LanguageCode = getattr(request.state, "language", "en")
         values: dict[str, Any] = {"code": problem.status, "is_answer": request.method == "POST"}
         values["ending"] = problem.members.get("ending")
         response = page(request, "problem", problem.status, language, **values)

@@ -72,11 +72,9 @@ async def _write(
     """Each holds its patient's link, so each is audited."""
 
     def write() -> _Written:
-        batch, base = (
-            batches.choose(gateway, list_id, which, case_id, offset),
-            str(request.base_url),
-        )
-        composer = batches.composer_for(gateway, guard.config, list_id, language or batch.language)
+        states, base = states_of(gateway), str(request.base_url)
+        batch = states.addressees(list_id, which, case_id, offset)
+        composer = states.composer(list_id, language or batch.language, guard.config)
         letters = [
             batches.write(composer, each, finding.url_of(gateway, list_id, each.entry, base))
             for each in batch.addressees
@@ -145,9 +143,7 @@ async def read_templates(
 ) -> Templates:
     """The hospital's own templates, or else Slotwise's."""
     await gateway.require_list(list_id)
-    composer = await asyncio.to_thread(
-        batches.composer_for, gateway, guard.config, list_id, language
-    )
+    composer = await asyncio.to_thread(states_of(gateway).composer, list_id, language, guard.config)
     return Templates(
         {o: {m: composer.template(o, m) for m in templates.MEDIA} for o in templates.OCCASIONS}
     )

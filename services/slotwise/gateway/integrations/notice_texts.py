@@ -13,7 +13,7 @@ from slotwise.gateway.access.config import AccessConfig
 from slotwise.gateway.access.links import case_link, patient_link
 from slotwise.gateway.core import Gateway
 from slotwise.gateway.integrations.outbox import Notice
-from slotwise.gateway.letters.batches import composer_for
+from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.patient_page.standing import Day, Standing, State, offer_state
 
 _config = cache(AccessConfig.from_environment)
@@ -33,7 +33,7 @@ def for_the_patient(
         link = case_link(key, list_id, case_id, notice.serial, renewals, base)
     else:
         link = patient_link(key, list_id, notice.offer, base) if notice.offer else ""
-    composer = composer_for(gateway, _config(), list_id, code)
+    composer = states_of(gateway).composer(list_id, code, _config())
     text = composer.write("sms", standing, link, case_id) if standing and link else None
     return {"link": link or None, "text": text}
 
@@ -66,6 +66,9 @@ def _standing(schedule: Schedule, notice: Notice) -> Standing | None:
         return Standing(state=state, place=settings.place, booked=booked, lost_offer=lost)
     if notice.type == "booking.cancelled":
         return Standing(state="cancelled", lost_booking=Loss(date=own.date, cause=cause))
+    # A booking that is recorded after its day is nothing to come to.
+    if own.date < schedule.today:
+        return None
     change = None
     if previous and booked != own:
         before = Spot.of(settings, None, previous)
