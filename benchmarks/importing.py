@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.large_list import cpu_once_idle
 from benchmarks.records import Cell, figure, record
 from benchmarks.scale import peak_megabytes
 from tests.support.server import ServeProcess
@@ -16,9 +17,9 @@ def _measure(rows: int) -> dict[str, Cell]:
     cases = "case_id,urgency\n" + "".join(f"c{n},{n % 3 + 1}\n" for n in range(rows))
     with tempfile.TemporaryDirectory() as folder, ServeProcess(Path(folder, "data")) as server:
         path, process = server.new_list().path, psutil.Process(server.process.pid)
-        before = sum(process.cpu_times()[:2])
+        before = cpu_once_idle(process)
         server.http.post(f"{path}/imports", files={"cases": cases}, timeout=900).raise_for_status()
-        seconds = sum(process.cpu_times()[:2]) - before
+        seconds = cpu_once_idle(process) - before
     print(f"{rows:,} rows: {seconds:.0f} CPU seconds, {peak_megabytes():.0f} MB")
     return {"CPU seconds": figure(seconds), "Memory, MB": figure(peak_megabytes())}
 

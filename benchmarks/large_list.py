@@ -106,7 +106,7 @@ def _timed(waiting_list: Any, change: object) -> float:
     return time.perf_counter() - started
 
 
-def _cpu_once_idle(process: psutil.Process) -> float:
+def cpu_once_idle(process: psutil.Process) -> float:
     """Explanations and the audit trail are written after the answer, and count too."""
     before = -1.0
     while (used := sum(process.cpu_times()[:2])) - before > _IDLE_SECONDS / 10:
@@ -152,7 +152,7 @@ def measure(command: list[str] | None, cases: int, changes: int, args: argparse.
         tiny.given(*(block(offset, cases=10) for offset in range(1, 29)), case("first"))
         large = server.new_list(planner=args.planner, horizon_days=_HORIZON_DAYS)
 
-        cpu, started = _cpu_once_idle(process), time.perf_counter()
+        cpu, started = cpu_once_idle(process), time.perf_counter()
         with _beside(tiny, process, run):
             if args.unawaited:
                 for start in range(0, len(opening), BATCH):
@@ -160,7 +160,7 @@ def measure(command: list[str] | None, cases: int, changes: int, args: argparse.
                     server.http.post(f"{large.path}/events", json=batch).raise_for_status()
             send(large, [event("plan.requested")] if args.unawaited else opening)
             run.load_seconds = time.perf_counter() - started
-        run.load_cpu_seconds = _cpu_once_idle(process) - cpu
+        run.load_cpu_seconds = cpu_once_idle(process) - cpu
 
         offers = list(acceptances(large))
         Random(1).shuffle(offers)
@@ -169,14 +169,14 @@ def measure(command: list[str] | None, cases: int, changes: int, args: argparse.
             send(large, [*offers[changes:], event("plan.requested")])
             # The gateway has yet to read all those bookings, which is part of loading the list.
             large.case("c0")
-        cpu = _cpu_once_idle(process)
+        cpu = cpu_once_idle(process)
         for number, answer in enumerate(answers):
             run.arrivals.append(_timed(large, hospital.case(f"u{number}", 3)))
             # The offer may have been replaced since the list was read.
             if large.case(case_id := answer["data"]["case_id"])["offer"]:
                 verb = "declined" if number % 3 == 2 else "accepted"
                 run.answers.append(_timed(large, large.answer(case_id, verb)))
-        run.change_cpu_seconds = (_cpu_once_idle(process) - cpu) / len(run.arrivals + run.answers)
+        run.change_cpu_seconds = (cpu_once_idle(process) - cpu) / len(run.arrivals + run.answers)
         run.megabytes = max(run.megabytes, process.memory_info().rss / 1e6)
     print(f"{'b6e42a5' if command else 'Now'}, {cases:,} cases:", flush=True)
     for name, (value, places) in run.figures().items():

@@ -15,9 +15,9 @@ from slotwise.runtime.ports import Changes
 
 T = TypeVar("T", bound=BaseModel)
 
-# The records that this process has written and still holds, by their model and a digest of their
-# bytes. A replica in the same process shares them, which saves parsing and most of its memory.
-_written: WeakValueDictionary[tuple[type, bytes], Any] = WeakValueDictionary()
+# The records that this process has written and still holds, by a digest of their bytes. A replica
+# in the same process shares them, which saves parsing and most of its memory.
+_written: WeakValueDictionary[bytes, Any] = WeakValueDictionary()
 
 
 def _digest(raw: bytes) -> bytes:
@@ -75,14 +75,15 @@ class Table(MutableMapping[str, T]):
         if raw is None:
             self._rows.pop(key, None)
         else:
-            shared = _written.get((self._model, _digest(raw)))
-            self._rows[key] = _slimmed(load_record(self._model, raw)) if shared is None else shared
+            shared = _written.get(_digest(raw))
+            is_ours = shared is not None and type(shared) is self._model
+            self._rows[key] = shared if is_ours else _slimmed(load_record(self._model, raw))
 
     def dump(self, key: str) -> bytes | None:
         if (record := self._rows.get(key)) is None:
             return None
         raw = dump_record(record)
-        _written[type(record), _digest(raw)] = _slimmed(record)
+        _written[_digest(raw)] = _slimmed(record)
         return raw
 
 

@@ -22,7 +22,7 @@ from slotwise.gateway.integrations.site import MAX_MAPPINGS, SITE
 from slotwise.gateway.integrations.states import states_of
 from slotwise.gateway.previews import AffectedView, affected_views
 from slotwise.gateway.problems import Problem
-from slotwise.messages.hospital import AboutCase, CaseChecked, FileRead
+from slotwise.messages.hospital import AboutCase, CaseChecked, FileRead, HospitalEvent
 from slotwise.messages.integrations import MappingSaved
 from slotwise.messages.mappings import Kind, Mapping
 
@@ -137,12 +137,32 @@ def _read(gateway: Gateway, list_id: str, request: Import) -> tuple[ImportReport
     return report, changes
 
 
+class _Packed(NamedTuple):
+    """A change that waits to be sent, in a tenth of the memory."""
+
+    kind: Kind
+    row: int | None
+    model: type[HospitalEvent]
+    data: bytes
+
+    @classmethod
+    def of(cls, change: Change) -> "_Packed":
+        return cls(change.kind, change.row, type(change.event), change.event.to_json())
+
+    def unpacked(self) -> Change:
+        return Change(self.kind, self.row, self.model.model_validate_json(self.data))
+
+
+def _next_batch(changes: deque[_Packed]) -> list[Change]:
+    return [changes.popleft().unpacked() for _ in range(min(_BATCH_EVENTS, len(changes)))]
+
+
 async def _send(
-    gateway: Gateway, list_id: str, changes: deque[Change], actor: str, *, more: bool = False
+    gateway: Gateway, list_id: str, changes: deque[_Packed], actor: str, *, more: bool = False
 ) -> list[tuple[Change, str]]:
     """Lets go of each as it is sent. Gives those that were rejected, with the reasons."""
     rejected = []
-    while batch := [changes.popleft() for _ in range(min(_BATCH_EVENTS, len(changes)))]:
+    while batch := await asyncio.to_thread(_next_batch, changes):
         events = [Event.new(change.event) for change in batch]
         try:
             receipts = await gateway.apply(
@@ -161,7 +181,7 @@ class _Prepared(NamedTuple):
     """All that sending needs. The files are not held meanwhile, as the list is about to grow."""
 
     report: ImportReport
-    changes: deque[Change]
+    changes: deque[_Packed]
     conflicts: dict[int, str]
     records: list[FileRead | CaseChecked]
 
@@ -176,7 +196,7 @@ def _prepare(
         conflicts, affected = found.trial()
         report.affected = affected_views(affected)
     records = found.reconciler.records() if found.reconciler and not preview else []
-    return _Prepared(report, deque(found.events), conflicts, records)
+    return _Prepared(report, deque(map(_Packed.of, found.events)), conflicts, records)
 
 
 async def import_tables(
@@ -200,7 +220,7 @@ async def import_tables(
             if isinstance(event, AboutCase) and not reason.startswith(_ONLY_THE_BOOKING):
                 unapplied.add(event.case_id)
         # Last, so that nothing is remembered of a change that was cut short or refused.
-        changes.extend(Change("cases", None, _without(unapplied, each)) for each in records)
+        changes.extend(_Packed.of(Change("cases", None, _without(unapplied, r))) for r in records)
         await _send(gateway, list_id, changes, caller.name)
         report.applied = True
         return report
