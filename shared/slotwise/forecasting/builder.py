@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slotwise.booking.visits import PAST_DAYS
 from slotwise.domain.entry import Entry
@@ -36,6 +37,17 @@ class _Numbering(dict[K, int], Generic[K]):
     def __missing__(self, key: K) -> int:
         self[key] = len(self)
         return self[key]
+
+
+def _takes(teams: Sequence[Owner], owners: Sequence[Owner]) -> NDArray[np.bool_]:
+    """By team and owner, whether surgeon and specialty agree wherever both name one."""
+    names = _Numbering[str | None]({None: 0})
+    ours, theirs = (
+        np.array([[names[name] for name in owner] for owner in each], int).reshape(-1, 2)
+        for each in (teams, owners)
+    )
+    ours = ours[:, None]
+    return np.asarray(((ours == theirs) | (ours == 0) | (theirs == 0)).all(axis=2))
 
 
 class Builder:
@@ -111,9 +123,9 @@ class Builder:
         ]
         teams = _Numbering[Owner]()
         sessions = self._make_sessions(teams, owners, pools)
-        for owner in owners:
-            if not any(team.takes(owner) for team in teams):
-                teams[owner] = len(teams)
+        # Cases that no block takes get a team with none, to which a remedy can add some.
+        for number in np.flatnonzero(~_takes(list(teams), owners).any(axis=0)):
+            teams[owners[number]] = len(teams)
 
         def takes(needs: Sequence[Need], minutes: int) -> list[tuple[int, int]]:
             """A need while the operation runs takes its minutes of the day, and a stay all."""
@@ -132,7 +144,7 @@ class Builder:
             habits=usual,
             owners=owners,
             teams=self._make_teams(list(teams), sessions, cases),
-            takes=np.array([[team.takes(owner) for owner in owners] for team in teams]),
+            takes=_takes(list(teams), owners),
             sessions=sessions,
             pools=pools,
             resources=resources,

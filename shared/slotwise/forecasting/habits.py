@@ -1,6 +1,7 @@
 """Learns how a list's patients and theatres behave, starting from what is usual."""
 
 from collections import Counter
+from statistics import NormalDist
 
 from slotwise.domain.entry import Past
 from slotwise.domain.history import notice_band
@@ -16,6 +17,8 @@ _BLOCKS_CANCELLED = Share(1, 50)
 # Theatre time is wasted where an offer fails too late for another: by this share of the offers
 # that fail, and by this for each day that an answer takes. Fitted to simulated hospitals.
 _WASTE_OF_FAILURES, _WASTE_A_DAY, _WASTE_DEVIATION = 0.1, 0.02, 0.03
+# How much a block of four or five cases varies in length, as a share of it.
+_BLOCK_DEVIATION = 0.1
 
 
 def _with(usual: Share, times: float, trials: float) -> Share:
@@ -44,9 +47,10 @@ def learn(records: Records) -> tuple[Habits, list[str]]:
         for day in evidence.past_days(schedule)
         if day.date > loaded and records.day(day.date) >= -records.reach
     ]
+    span = min(records.reach, -records.day(loaded) - 1)
     counts = [day.open_cases for day in days if day.open_cases]
     # The clock may have jumped over some days, which then have no count.
-    case_days = sum(counts) * min(records.reach, -records.day(loaded) - 1) // max(1, len(counts))
+    case_days = sum(counts) * span // max(1, len(counts))
     rises, answers = sum(day.escalations for day in days), evidence.answers(schedule)
     done = [each for each in records.closed if each.outcome == "completed" and each.booking]
     lost = sum(map(_bookings_lost, [*entries, *(each.past for each in done)]))
@@ -56,6 +60,8 @@ def learn(records: Records) -> tuple[Habits, list[str]]:
     held = sum(loaded < block.date <= today for block in schedule.blocks.values())
     late = sum(each.booking is not None and each.on > each.booking.place.date for each in done)
     waste = _WASTE_OF_FAILURES * (1 - answers.taken) + _WASTE_A_DAY * answers.days_open
+    # The simulation fills blocks to their last minute, so the margin for overruns counts as waste.
+    margin = _BLOCK_DEVIATION * NormalDist().inv_cdf(1 - min(settings.overrun_risk or 1, 0.5))
     habits = Habits(
         removed=_removals(records, case_days),
         worsens=Share(rises, max(case_days, 2 * rises)),
@@ -71,14 +77,14 @@ def learn(records: Records) -> tuple[Habits, list[str]]:
         falls_through=_with(_FALLS_THROUGH, lost, len(done) + lost + booked / 2),
         missed=_with(_MISSED, missed, len(records.visits)),
         blocks_cancelled=_with(_BLOCKS_CANCELLED, cancelled, cancelled + held),
-        waste=(min(waste, 0.3), _WASTE_DEVIATION),
+        waste=(min(waste + margin, 0.4), _WASTE_DEVIATION + margin / 4),
         days_to_close=2 * late > len(done) or any(e.booked_on == today for e in entries),
     )
     offers = sum(day.accepts + day.declines for day in evidence.past_days(schedule))
     return habits, [
         f"Each week, {7 * habits.removed.mean:.1%} of cases leave without an operation, and "
         f"{7 * habits.worsens.mean:.1%} become more urgent, as in the last "
-        f"{counted(len(days), 'day')}."
+        f"{counted(span, 'day')}."
         if days
         else "Nobody leaves without an operation or becomes more urgent, as none is recorded yet.",
         f"{1 - answers.taken:.0%} of offers are declined or expire, and an offer stays open for "
@@ -91,5 +97,5 @@ def learn(records: Records) -> tuple[Habits, list[str]]:
 
 def _source(number: int, noun: str) -> str:
     if not number:
-        return f"That is presumed, as the list has a record of no {noun}."
+        return f"That is presumed, as no {noun} is on record yet."
     return f"That is learnt from {counted(number, noun)}."

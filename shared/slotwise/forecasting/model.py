@@ -52,9 +52,6 @@ class Owner(NamedTuple):
     def name(self) -> str:
         return ", ".join(filter(None, self)) or "any surgeon"
 
-    def takes(self, case: "Owner") -> bool:
-        return all(not (own and its) or own == its for own, its in zip(self, case, strict=True))
-
 
 class Session(NamedTuple):
     """A block. Its minutes have one turnover to spare, as each case takes one."""

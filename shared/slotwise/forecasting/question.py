@@ -4,7 +4,7 @@ import datetime as dt
 import re
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from slotwise.domain.errors import InputError
 from slotwise.domain.values import MAX_NAME_LENGTH, Date, Record
@@ -54,6 +54,9 @@ _Text = Annotated[str, Field(max_length=2 * MAX_NAME_LENGTH + 20)]
 
 
 class Question(Record):
+    # Built later, it would warn of the alias that FastAPI gives to a model of a query.
+    model_config = ConfigDict(defer_build=False)
+
     until: Date | None = Field(None, description=f"By default, {DEFAULT_WEEKS} weeks ahead.")
     bands: tuple[Annotated[int, Field(ge=1, le=999)], ...] = Field(
         BANDS, max_length=6, description="Count the cases that have waited more weeks than each."

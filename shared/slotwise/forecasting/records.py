@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import Self
 
 from slotwise.domain.entry import ClosedCase
@@ -17,6 +17,7 @@ from slotwise.runtime.horizon import CLOSED_CASES_KEPT, Horizon
 
 WINDOW_DAYS = 112
 _LEAP_CASES = 30
+_TOO_OLD = 200
 
 
 @dataclass
@@ -32,10 +33,16 @@ class Records:
     @classmethod
     def of(cls, horizon: Horizon) -> Self:
         first = horizon.schedule.today - WINDOW_DAYS * DAY
-        latest = (horizon.closed[case_id] for case_id in reversed(horizon.closed))
+        closed, too_old = [], 0
+        for case_id in reversed(horizon.closed):
+            if (each := horizon.closed[case_id]).on >= first:
+                closed.append(each)
+            # An erasure moves the old records that it changes to the end, so one is no sign.
+            elif (too_old := too_old + 1) == _TOO_OLD:
+                break
         return cls(
             horizon.schedule,
-            list(takewhile(lambda each: each.on >= first, latest)),
+            closed,
             list(horizon.visits.values()),
             list(horizon.cancelled.values()),
             sorted(horizon.timetables.values(), key=lambda each: each.timetable_id),
