@@ -147,6 +147,9 @@ SAMPLE_LISTS = (
             outcomes="recorded",
             lengths="learnt",
             overrun_risk=0.2,
+            place="Day Surgery Unit, Level 2",
+            arrival_minutes=90,
+            choices=3,
         ),
         teams=(
             # More are referred to it than it can treat.

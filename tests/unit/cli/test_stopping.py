@@ -16,6 +16,7 @@ def test_a_stopped_server_leaves_all_its_data_in_the_one_file(tmp_path):
 
 def test_a_stopped_demo_removes_its_folder(tmp_path):
     command = [sys.executable, "-u", "-m", "slotwise.cli.main", "demo", "--port", "0"]
+    command += ["--history-weeks", "0"]
     env = os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as demo:
         try:

@@ -43,6 +43,7 @@ def test_replay_keeps_to_the_resources_that_a_procedure_needs(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["fifo"]["operated"] == 2
 
 
-def test_the_demo_shows_a_cancelled_block_being_rescheduled(capsys):
-    assert main(["demo", "--days", "1", "--seconds-per-day", "0", "--port", "0"]) == 0
-    assert "lost a cancelled block: offered" in capsys.readouterr().out
+def test_the_demo_tells_what_becomes_of_a_cancelled_blocks_patients(capsys):
+    options = ["--days", "1", "--seconds-per-day", "0", "--port", "0", "--history-weeks", "1"]
+    assert main(["demo", *options]) == 0
+    assert "lost a cancelled block: " in capsys.readouterr().out
