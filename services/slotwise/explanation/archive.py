@@ -258,8 +258,8 @@ class Archive(ListState):
         return {"moments": moments, "moments_omitted": omitted}
 
     def _note(self, noted: ActionNoted | AccessNoted, message: Message) -> None:
-        table: Recent[Any]
-        for table in (self._open, self._closed, self._shelved):
+        tables: list[Recent[Any]] = [self._open, self._closed, self._shelved]
+        for table in tables:
             if noted.case_id and (file := table.get(noted.case_id)):
                 moment = Moment(
                     kind="refused" if noted.is_rejected else "noted",

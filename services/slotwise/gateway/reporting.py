@@ -27,6 +27,7 @@ NO_SURGEON = "-"
 MAX_DAYS = 1100
 _USUAL_WEEKS = 12
 _WEEK = 7 * DAY
+_NOT_EXPORTED = ("start_minute", "opens_minute", "deed")
 # A form sends an empty date as empty text.
 _Given = Annotated[Date | None, BeforeValidator(lambda value: value or None)]
 
@@ -121,7 +122,7 @@ def report(gateway: Gateway, list_id: str, wanted: Wanted) -> Report:
             parts = part.split(_surgeon)
             yield from (row(parts[name], first, last, name) for name in surgeons if name in parts)
 
-    rows = []
+    rows: list[Row] = []
     if wanted.by == "surgeon":
         rows += rows_of(period, first, last)
     else:
@@ -184,9 +185,8 @@ def report_grid(made: Report) -> tuple[list[str], list[list[Cell]]]:
 
 def records_grid(found: Records) -> tuple[list[str], list[list[Cell]]]:
     source = MEASURES[found.measure.name].source
-    model = {"losses": JudgedLoss, "sittings": Sitting}.get(source, Operation)
-    names = [name for name in model.model_fields if name not in ("start_minute", "opens_minute")]
-    names = [name for name in names if not model.model_fields[name].exclude]
+    model = JudgedLoss if source == "losses" else Sitting if source == "sittings" else Operation
+    names = [name for name in model.model_fields if name not in _NOT_EXPORTED]
 
     def cell(value: Cell | tuple[Operation, ...]) -> Cell:
         if isinstance(value, tuple):

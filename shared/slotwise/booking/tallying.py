@@ -132,8 +132,8 @@ class _Cases:
                     self._undo_losses(now, _digest(data.event_id))
                 self._note_rebooking(record.case, now)
         if type(data) is hospital.CaseErased:
-            table: Recent[Any]
-            for table in (self._tally.operations, self._tally.losses):
+            tables: list[Recent[Any]] = [self._tally.operations, self._tally.losses]
+            for table in tables:
                 for key in table.holding(data.case_id, whole=True):
                     if table[key].case_id == data.case_id:
                         table[key] = table[key].model_copy(update={"case_id": None})

@@ -79,7 +79,7 @@ class TallyByDate(Tables):
         facts = (parse_row(_MODELS[key.partition("/")[0]], row) for key, row in rows)
         return Period.of(filter(None, facts), self.since, self.today)
 
-    def recent(self) -> dict[str, Figure]:
+    def headlines(self) -> dict[str, Figure]:
         """Of the four weeks that end today."""
         if self._recent is None or self._recent[0] != self.today:
             first = self.today - dt.timedelta(days=RECENT_DAYS - 1)

@@ -1,7 +1,6 @@
 """Reading and exporting the audit trails, of each list and of access, and a case's record."""
 
 import asyncio
-from collections.abc import Iterable
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -102,6 +101,6 @@ async def _export(gateway: Gateway, list_id: str, wanted: Filter, caller: Caller
     return file
 
 
-def _cells(line: AuditLine | RecordLine) -> Iterable[Cell]:
+def _cells(line: AuditLine | RecordLine) -> list[Cell]:
     changes = "; ".join(map(str, line.changes))
-    return (line.model_dump(mode="json", exclude={"changes"}) | {"changes": changes}).values()
+    return [*line.model_dump(mode="json", exclude={"changes"}).values(), changes]

@@ -41,7 +41,7 @@ class ReportGauges(Collector):
             for list_id in owned:
                 with self._tallies.open(list_id) as tally:
                     if tally.exists:
-                        by_list[list_id] = tally.recent()
+                        by_list[list_id] = tally.headlines()
         except Unavailable:
             return
         for name, metric in HEADLINES.items():
