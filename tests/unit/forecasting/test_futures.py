@@ -3,18 +3,12 @@ import pytest
 from slotwise.domain.closures import Closure
 from slotwise.domain.errors import InputError
 from slotwise.domain.records import Block, Resource, SurgeonDay
-from slotwise.forecasting import forecast as forecasting
 from slotwise.forecasting.forecast import work_out
 from slotwise.forecasting.question import Question
 from slotwise.forecasting.study import study
 from tests.support.forecasting import cases, forecast, middles, on, records, weekly
 
 NOBODY = {"referrals": 0}
-
-
-@pytest.fixture(autouse=True)
-def few_futures(monkeypatch):
-    monkeypatch.setattr(forecasting, "_MOST_FUTURES", 15)
 
 
 def by_name(series):

@@ -157,7 +157,7 @@ def test_theatres_that_stood_empty_beside_a_queue_are_not_expected_to_be_full():
 @pytest.mark.parametrize("load", [0.6, 1.3])
 def test_the_simulated_hospital_goes_as_forecast(load):
     """It is told the referrals, as one run's luck in those would hide any other error."""
-    world = Hospital(1, Shape(surgeons=3, days=64, load=load))
+    world = Hospital(1, Shape(surgeons=2, days=64, load=load))
     desk = MemoryDesk(world, create_planner("lookahead"))
     simulation = Simulation(world, desk)
     referred = sum(patient.arrives > on(21) for patient in world.patients)

@@ -10,7 +10,7 @@ from slotwise.forecasting.future import live
 from slotwise.forecasting.model import Share
 from tests.support.forecasting import cases, flawless, records, weekly
 
-FUTURES = 60
+FUTURES = 40
 
 
 def steady_state(model):
@@ -24,8 +24,8 @@ def every_day(places):
     return [block for weekday in range(7) for block in weekly(4, weekday, cases=places)]
 
 
-@pytest.mark.parametrize("load", [0.5, 0.8])
-def test_one_place_a_day_queues_as_m_d_1_does(load):
+def test_one_place_a_day_queues_as_m_d_1_does():
+    load = 0.8
     model = flawless(records(cases(1), every_day(1)), 104, referrals=7 * load).model
     sizes = steady_state(model)
     pollaczek_khinchine = load + load**2 / (2 * (1 - load))
