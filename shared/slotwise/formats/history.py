@@ -68,6 +68,9 @@ def read_log(source: Source, mapping: Mapping, *, with_booking: bool = False) ->
     _choose_lengths(table)
     if fatal := [f for f in table.faults if f.ask or f.row in (None, table.header_row)]:
         raise TableError(fatal)
+    if table.rows and not table.columns.keys() & {"procedure", "code", "name"}:
+        text = "no column is read as the procedure, so the estimates will be poor; name it"
+        table.note(None, None, f"{text} (--column history.procedure=HEADING, or in the mapping)")
     log = Log(table, left_out=table.faults[:])
     table.faults.clear()
     dated = [n for n in table.columns if n in _MOMENTS or n in ("date", "listed", "due")]

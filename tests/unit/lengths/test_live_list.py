@@ -151,3 +151,46 @@ def test_patients_get_dates_even_if_learning_fails(monkeypatch):
     with Ward() as ward:
         ward.open(log(80), theatre(2), hip("a"), lengths="learnt")
         assert ward.entries()["a"].offer
+
+
+def something(rng, desk, number):
+    schedule = desk.schedule
+    key = rng.choice(sorted(schedule.entries) or ["-"])
+    offered = rng.choice(sorted(schedule.offered) or [key])
+    offer = schedule.entries[offered].offer if offered in schedule.entries else None
+    answer = {"case_id": offered, "offer_id": offer.offer_id if offer else "-"}
+    block_id, minutes = f"b{rng.randint(4, 7)}", rng.choice([None, 30, 60, 90])
+    return rng.choice(
+        [
+            *[hip(f"c{number}", urgency=rng.choice([1, 1, 3]), minutes=minutes)] * 4,
+            *[hospital.OfferAccepted(**answer)] * 3,
+            hospital.OfferDeclined(**answer),
+            hospital.CaseChanged(case_id=key, minutes=minutes),
+            hospital.CaseChanged(case_id=key, lengths=rng.choice([None, "given", "learnt"])),
+            hospital.CaseChanged(case_id=key, urgency=3),
+            hospital.BookingCancelled(case_id=key, by="hospital"),
+            hospital.BookingOverridden(case_id=key, block_id=block_id, reason="imported"),
+            hospital.BookingOverridden(case_id=key, block_id=block_id, reason="other"),
+            hospital.EventUndone(event_id=f"e{number - rng.randint(1, 4)}"),
+            hospital.ListConfigured(lengths=rng.choice(["given", "learnt"])),
+            theatre(rng.randint(4, 7), rng.choice([200, 260])),
+            rng.choice([log(rng.choice([40, 100])), HistoryCleared()]),
+        ]
+    )
+
+
+@pytest.mark.parametrize("planner", ["fifo", "mappo", "lookahead"])
+def test_whatever_happens_nothing_is_overbooked_and_learning_moves_nobody(planner, seed=0):
+    rng, settings = (
+        random.Random(f"{planner}{seed}"),
+        ListSettings(planner=planner, overrun_risk=0.3),
+    )
+    desk = Desk.start(settings, START)
+    desk.given(log(80), *(theatre(n, 240) for n in range(4, 8)))
+    for number in range(70):
+        desk.apply(something(rng, desk, number), f"e{number}")
+        if lengths.is_due(desk.horizon):
+            before = desk.places()
+            desk._decide(lengths.learn(desk.horizon, 0))
+            assert desk.places() == before
+        desk.given()

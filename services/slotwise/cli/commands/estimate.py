@@ -6,6 +6,7 @@ from pathlib import Path
 
 from slotwise.cli import history
 from slotwise.cli.mapping_options import add_mapping_options, mapping_from
+from slotwise.domain.catalogue import Catalogue
 from slotwise.domain.errors import InputError
 from slotwise.domain.estimates import note_on_rough, too_little
 from slotwise.formats.exports.spreadsheets import Cell, to_csv
@@ -54,7 +55,11 @@ def run(args: argparse.Namespace) -> int:
     if (lengths := learn(past, given.procedures)) is None:
         raise InputError(f"{args.history}: {too_little(len(past))}")
 
-    estimates = {case.case_id: lengths.estimate(case) for case in given.cases}
+    catalogue, estimates = Catalogue(given.procedures), {}
+    for case in given.cases:
+        usual = catalogue.find(case.procedure)
+        minutes = case.minutes or (usual.minutes if usual else None)
+        estimates[case.case_id] = lengths.estimate(case.model_copy(update={"minutes": minutes}))
     rows: list[list[Cell]] = [[key, e.minutes, e.p10, e.p90] for key, e in estimates.items()]
     sys.stdout.buffer.write(to_csv(["case_id", "minutes", "p10", "p90"], rows).encode())
     history.say([*note_on_rough(estimates), lengths.summary])
