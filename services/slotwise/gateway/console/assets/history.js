@@ -57,9 +57,8 @@ function show(report) {
   const dates = report.first ? `, from ${report.first} to ${report.last}` : "";
   const known = report.operations - report.new;
   const text = `${count(report.operations, "operation")} to learn from${dates}.`;
-  found.replaceChildren(
-    element("p", { class: "note" }, text, known ? ` The list has ${known} of them already.` : ""),
-  );
+  const old = known ? ` The list has ${known.toLocaleString("en")} of them already.` : "";
+  found.replaceChildren(element("p", { class: "note" }, text, old));
   const { left_out, left_out_count, notes } = report;
   if (left_out_count) found.append(folded(`${count(left_out_count, "row")} left out`, left_out));
   if (notes.length) found.append(folded(count(notes.length, "note"), notes));
