@@ -178,6 +178,15 @@ class Ledger:
     def amount(self, key: Key) -> int:
         return self._loads.get(key, _NO_LOAD).amount
 
+    def left(self, key: Key, limit: int) -> int:
+        """Of a pool with this limit. No case that takes more of it fits."""
+        left = limit - self.amount(key)
+        for ending in self.rules.endings.all:
+            if ending.quota is key[0]:
+                spare = self._spare(ending, self.schedule.blocks[key[1][0]], [], is_timed=False)
+                left = left if spare is None else min(left, int(spare // 1))
+        return left
+
     def load_of(self, quota: Quota, pool: Pool) -> Load:
         return self._loads.get((quota, pool), _NO_LOAD)
 
@@ -235,7 +244,7 @@ class Ledger:
                 if (limit := quota.limit(self.schedule, pool)) is not None:
                     key, times = (quota, pool), pools[: at + 1].count(pool)
                     rule = _named(quota, pool, block.date)
-                    found.append(Spare(number, times, limit - self.amount(key), rule, key))
+                    found.append(Spare(number, times, self.left(key, limit), rule, key))
         return found
 
     def has_room(self, block: Block, cases: int = 1, minutes: int = 1) -> bool:

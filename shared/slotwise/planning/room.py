@@ -222,7 +222,7 @@ class Free:
                 self._is_known[index] = False
         self._touched.clear()
         for index in pools[~self._is_known[pools]].tolist():
-            self._amounts[index] = room.limits[index] - self._ledger.amount(room.pools[index])
+            self._amounts[index] = self._ledger.left(room.pools[index], room.limits[index])
             self._is_known[index] = True
         return self._amounts[pools]
 

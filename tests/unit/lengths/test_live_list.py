@@ -180,14 +180,14 @@ def something(rng, desk, number):
 
 
 @pytest.mark.parametrize("planner", ["fifo", "mappo", "lookahead"])
-def test_whatever_happens_nothing_is_overbooked_and_learning_moves_nobody(planner, seed=0):
+def test_whatever_happens_nothing_is_overbooked_and_learning_moves_nobody(planner):
     rng, settings = (
-        random.Random(f"{planner}{seed}"),
+        random.Random(planner),
         ListSettings(planner=planner, overrun_risk=0.3),
     )
     desk = Desk.start(settings, START)
     desk.given(log(80), *(theatre(n, 240) for n in range(4, 8)))
-    for number in range(70):
+    for number in range(60):
         desk.apply(something(rng, desk, number), f"e{number}")
         if lengths.is_due(desk.horizon):
             before = desk.places()

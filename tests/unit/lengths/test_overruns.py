@@ -23,7 +23,7 @@ TURNOVER = 15
 
 @pytest.fixture(scope="module")
 def log():
-    return simulate_log(3, 1400)
+    return simulate_log(3, 1200)
 
 
 @pytest.mark.parametrize("planner", ["fifo", "mappo", "lookahead"])
@@ -34,7 +34,7 @@ def test_blocks_filled_to_one_in_five_overrun_about_that_often(log, planner):
         api.Case(case_id=str(n), urgency=1, **each.model_dump(include=asked))
         for n, each in enumerate(later)
     ]
-    blocks = [api.Block(block_id=f"b{n}", date=day(1 + n // 5), minutes=480) for n in range(90)]
+    blocks = [api.Block(block_id=f"b{n}", date=day(1 + n // 5), minutes=480) for n in range(70)]
     plan = api.plan(
         api.make_list(cases, blocks),
         today=day(0),

@@ -71,7 +71,7 @@ def _spare(
 
 
 # A list that is expected to overrun is too likely to. Of the others, the `Ending` decides.
-Quota(
+_EXPECTED_MINUTES = Quota(
     "overrun",
     Wording(
         "the theatre time would be too likely to overrun",
@@ -88,7 +88,14 @@ Quota(
     setting="overrun_risk",
     since=2,
 )
-Ending("overrun", reads=("length",), spare=_spare, setting="overrun_risk", since=2)
+Ending(
+    "overrun",
+    quota=_EXPECTED_MINUTES,
+    reads=("length",),
+    spare=_spare,
+    setting="overrun_risk",
+    since=2,
+)
 
 
 def _surgeons_limit(schedule: Limits, pool: Pool) -> int | None:

@@ -189,12 +189,12 @@ class Timeline(Declared):
 
 @dataclass(eq=False, kw_only=True)
 class Ending(Declared):
-    """A limit on a block's whole list that is no sum. It is asked last, once starts are found.
-
-    Planners' arrays cannot hold it, so declare a looser `Quota` beside it to steer them.
-    """
+    """A limit on a block's whole list that is no sum. It is asked last, once starts are found."""
 
     STAGE = Stage.CLOCK
+    # Stands for it in planners' arrays. Its pools are blocks, and a case uses up at least its
+    # amount of the minutes to spare.
+    quota: Quota
     # (schedule, block, seats), each seat its minutes after the opening, or None, and the fields.
     # Gives the minutes to spare, or None for no limit. Fewer seats must never leave less.
     spare: Callable[[Limits, Block, Sequence[tuple[int | None, Values]]], float | None]
