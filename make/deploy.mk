@@ -1,4 +1,4 @@
-.PHONY: image image-train compose compose-down dashboards footprint test-deploy
+.PHONY: image image-train compose compose-down dashboards footprint test-deploy test-image bench-bodies
 DOCKER ?= docker
 IMAGE ?= slotwise
 IMAGE_TAG ?= $(shell sed -n 's/^appVersion: //p' helm/slotwise/Chart.yaml)
@@ -32,3 +32,9 @@ footprint: $(BASE) ## Measure the memory, disk and idle CPU that a list and a ca
 test-deploy: $(DEV) ## Install the chart on a real API server, run what it rendered, and scrape that
 	$(BIN)/python -m tests.deploy.programs
 	$(PYTEST) -n 2 --dist loadfile tests/deploy
+
+test-image: $(DEV) ## As root: build the image with buildah, and run each service from it
+	$(BIN)/python -m tests.deploy.built_image
+
+bench-bodies: $(DEV) compile ## Post the worst body within each limit to a server with 1 GB
+	$(BIN)/python -m benchmarks.bodies $(OPTIONS)
