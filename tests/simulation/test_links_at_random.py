@@ -14,6 +14,7 @@ from slotwise.gateway import routes
 from slotwise.gateway.app import create_app
 from slotwise.gateway.patient_page import finding
 from slotwise.gateway.routes import access, patient
+from slotwise.messages.hospital import CaseTold
 from slotwise.messages.patients import DateChosen
 from tests.simulation.random_hospital import SEEDS, START, RandomHospital
 from tests.support.invariants import check_schedule
@@ -77,6 +78,8 @@ def test_a_link_always_shows_its_own_cases_true_state(planner, seed, monkeypatch
     monkeypatch.setenv("SLOTWISE_RATE_LIMIT_PATIENTS", "0")
     rng = random.Random(f"{planner} {seed}")
     hospital, seen, links, last, booked = RandomHospital(rng, planner), Counter(), {}, {}, {}
+    # Every case here began under this release.
+    monkeypatch.setattr(finding, "read_file", lambda *_: (None, False))
     with Ward(start=START) as ward:
         http = TestClient(create_app(ward.gateway), headers={"User-Agent": "preview"})
         ward.given(hospital.settings())
@@ -87,6 +90,8 @@ def test_a_link_always_shows_its_own_cases_true_state(planner, seed, monkeypatch
             with ward.gateway.horizon(LIST) as live:
                 horizon = live.copy()
             check_schedule(horizon.schedule, rng)
+            # What the page says of a lost date must outlast the task to tell the patient.
+            ward.given(*(CaseTold(case_id=key) for key in sorted(horizon.tasks) if key[-1] < "7"))
             if isinstance(event, DateChosen):
                 assert horizon.entries[event.case_id].booked_on == event.date
             for case_id, entry in horizon.entries.items():
@@ -104,3 +109,4 @@ def test_a_link_always_shows_its_own_cases_true_state(planner, seed, monkeypatch
                     seen["lost"] += bool(now[-1])
                 last[key] = last_seen
     assert len(+seen) >= 5, seen
+    assert seen["lost"]

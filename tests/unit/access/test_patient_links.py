@@ -5,6 +5,7 @@ import datetime as dt
 import pytest
 from fastapi.testclient import TestClient
 
+from slotwise.booking import desk
 from slotwise.gateway.access.links import patient_link
 from slotwise.gateway.patient_page import finding
 from tests.support.server import case, event, new_list, override, until
@@ -53,6 +54,14 @@ def test_an_offers_link_shows_the_case_long_after_but_answers_no_other_offer(htt
 
     ward.given(event("link.renewed", case_id="a"))
     assert [http.get(link).status_code for link in (first, last)] == [410, 410]
+
+
+def test_a_cancellation_that_the_case_did_not_note_is_read_from_its_file(http, ward, monkeypatch):
+    link = old_link(ward)
+    answer(ward, "accepted")
+    monkeypatch.setattr(desk, "_losses", lambda entry, _: {"links": entry.lasting_links})
+    ward.given(event("block.cancelled", block_id="b3"), event("case.told", case_id="a"))
+    until(lambda: "has been cancelled" in http.get(link).text)
 
 
 def test_even_a_fault_in_slotwise_is_a_page(http, ward, monkeypatch):

@@ -3,8 +3,9 @@
 import re
 from functools import lru_cache
 
-from slotwise.domain.entry import ClosedCase, Entry
+from slotwise.domain.entry import ClosedCase, Entry, Loss
 from slotwise.domain.vocabulary import Cause
+from slotwise.explaining.files import read_file
 from slotwise.gateway.access.links import CaseLink, OfferLink, case_link, seal_of
 from slotwise.gateway.access.state import Ending
 from slotwise.gateway.access.trail import ACCESS_FOLD, read_trail
@@ -50,6 +51,17 @@ def find(gateway: Gateway, horizon: Horizon, link: Link) -> Record | None:
         return None if entry_of(found).link_renewals else found
     own = _in_the_trail(gateway, link) if horizon.schedule.today <= link.last_day else None
     return find(gateway, horizon, own) if own else None
+
+
+def with_earlier_loss(gateway: Gateway, list_id: str, record: Record) -> Record:
+    """Of a booking that was lost under the first release, only the explanation's file knows."""
+    if isinstance(record, ClosedCase) or record.booking or record.lost_booking:
+        return record
+    file, _ = read_file(gateway.backend, list_id, record.case_id)
+    lost = file.lost_booking if file and file.entry == record else None
+    if not (lost and lost.date and lost.cause):
+        return record
+    return record.model_copy(update={"lost_booking": Loss(date=lost.date, cause=lost.cause)})
 
 
 def ending(gateway: Gateway, link: Link) -> Cause | None:

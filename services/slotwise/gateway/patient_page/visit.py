@@ -134,6 +134,7 @@ def _look(request: Request, gateway: Gateway, link: finding.Link) -> Visit:
             raise Problem(
                 410, "this link is no longer in use", ending=finding.ending(gateway, link)
             )
+        record = finding.with_earlier_loss(gateway, link.list_id, record)
         entry, is_open = finding.entry_of(record), isinstance(record, Entry)
         return Visit(
             request=request,
