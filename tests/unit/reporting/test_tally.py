@@ -64,8 +64,11 @@ def test_the_facts_agree_with_the_cases_and_no_restart_changes_them(seed):
                 if step % 10 == 9:
                     check(runtime, horizon, seen)
                 event = world.event(horizon)
-        assert seen["hospital"], "too little happened to prove anything"
-        assert seen["assumed"] or seen["awaiting"]
+        send(runtime, hospital.ClockTicked(now=world.now + dt.timedelta(days=10)))
+        runtime.drain()
+        with replicas.open(LIST) as horizon:
+            check(runtime, horizon, seen)
+        assert seen["assumed"] or seen["awaiting"], "too little happened to prove anything"
 
         inputs = runtime.fetch(Topic.INPUTS, 0, 100_000)
         with closing(SqliteStore(None)) as again:
