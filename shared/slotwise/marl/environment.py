@@ -28,8 +28,8 @@ _PETTINGZOOS_PROBE = {"options": 1}
 
 
 def _chances(case_mix: CaseMix) -> Floats:
-    traits = zip(health.URGENCY, health.COMPLETENESS, health.COMPLEXITY, strict=True)
-    shares = dict.fromkeys(traits, 0.0)
+    traits = np.stack([health.URGENCY, health.COMPLETENESS, health.COMPLEXITY], axis=1)
+    shares = dict.fromkeys(map(tuple, traits.tolist()), 0.0)
     if not isinstance(case_mix, Mapping):
         raise InputError("case_mix must give a share for each (urgency, completeness, complexity)")
     for kind, share in case_mix.items():
@@ -42,7 +42,7 @@ def _chances(case_mix: CaseMix) -> Floats:
         shares[kind] = float(share)
     if not (total := sum(shares.values())):
         raise InputError("case_mix must have a share above 0")
-    return np.array(list(shares.values())) / total
+    return np.array([share / total for share in shares.values()])
 
 
 def _is_places(value: object) -> bool:
