@@ -150,21 +150,27 @@ def sweep() -> dict[str, Table]:
     return {"settings": _experiment(_OUT / "sweep" / "sweep.csv")}
 
 
-def training() -> dict[str, Table]:
-    train = partial(_slotwise, "train", "--out", _OUT / "training")
-    runs = [train("paper", "--seed", seed) for seed in range(_RUNS)]
+_train = partial(_slotwise, "train", "--out", _OUT / "training")
+
+
+def paper_training() -> dict[str, Table]:
+    runs = [_train("paper", "--seed", seed) for seed in range(_RUNS)]
     seeds = {
         heading: _spread([run["scores"][measure] * factor for run in runs], places)
         for measure, (heading, places, factor) in _PAPER.items()
         if measure in runs[0]["scores"]
     }
     seeds["Training, CPU seconds"] = _spread([run["cpu_seconds"] for run in runs], 0)
+    return {"seeds": seeds}
+
+
+def training() -> dict[str, Table]:
     sets = {}
     for name in ("general", "rolling"):
-        run = train(name)
+        run = _train(name)
         for measure, value in {**run["scores"], "cpu_seconds": run["cpu_seconds"]}.items():
             sets[f"{name}: {measure}"] = {"Measured": figure(value, 3 if value < 10 else 0)}
-    return {"seeds": seeds, "sets": sets}
+    return {"sets": sets}
 
 
 def tuning() -> dict[str, Table]:
@@ -242,6 +248,7 @@ BENCHMARKS: dict[str, tuple[str, Callable[..., dict[str, Table]]]] = {
     "variants": ("make bench-variants", variants),
     "paper": ("make paper", paper),
     "sweep": ("make sweep", sweep),
+    "paper_training": ("make bench-paper-training", paper_training),
     "training": ("make bench-training", training),
     "tuning": ("make bench-tuning", tuning),
     "kafka": ("make bench-kafka", kafka),
