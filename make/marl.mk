@@ -17,7 +17,7 @@ bench-game: $(BASE) ## Measure the batched game against the PettingZoo one
 bench-agents: $(BASE) ## Compare mappo with fifo on each list in the folders LISTS
 	$(BIN)/python -m benchmarks.agents_on_lists $(or $(LISTS),$(error Name folders: make bench-agents LISTS=DIRS))
 
-bench-training: $(TRAIN) ## Train the paper's agents on five seeds and the lists' on one, and score them
+bench-training: $(TRAIN) ## Train the lists' agents on one seed, and score them
 	$(BIN)/python -m benchmarks.commands training
 
 bench-tuning: $(TRAIN) ## Tune the agents to new targets and to generated edits

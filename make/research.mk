@@ -1,10 +1,13 @@
-.PHONY: paper sweep
+.PHONY: paper sweep bench-paper-training
 
 paper: $(BASE) ## Run the paper's experiments on the shipped agents, with pictures in out/paper
 	for experiment in table rescheduling grid linked sweep; do \
 		$(BIN)/slotwise evaluate $$experiment --out out/paper || exit; \
 	done
 	$(BIN)/python -m benchmarks.commands paper
+
+bench-paper-training: $(TRAIN) ## Train the paper's agents on five seeds, and score them
+	$(BIN)/python -m benchmarks.commands paper_training
 
 # Each is named STYLE-WINDOW-ALPHA. Alpha is part of the paper's reward alone.
 SWEEP := $(foreach window,3 5 7,scale-free-$(window)-2 $(foreach alpha,2 1.5 1,paper-$(window)-$(alpha)))
