@@ -24,6 +24,7 @@ from slotwise.planning.lookahead import evidence
 COVERAGE = 0.8
 # Leaps are counted only as far ahead as they were measured.
 _LEAP_DAYS = 80
+_MOST_UNREST = 3
 # The queue is one for theatre time, so it says nothing of a case that waits for one of these.
 _NOT_THEATRE_TIME = (Rule.NO_BED, Rule.NO_EQUIPMENT)
 
@@ -46,17 +47,19 @@ class Fit:
     passing: float = 0.6
     passing_long: float = 1.6
     # and how far from its turn a case is taken.
-    disorder: float = 4.0
+    disorder: float = 3.0
     # The relative error of the room's worth, and the variance of arrivals over that of chance.
-    error: float = 0.1
-    lumpiness: float = 2.0
+    error: float = 0.08
+    lumpiness: float = 1.4
+    # All is less sure once severe cases' share of the time × the days to find a taker exceeds this.
+    calm: float = 0.28
     # The chance each day of leaping the queue, as by getting worse.
     leaps: float = 0.0014
     # The mean days that a declined offer costs, and the chance that a booking is lost.
     retry_days: float = 6.0
     lost: float = 0.1
     # A range takes in the whole of its first and last days, so each end gives up this much.
-    trim: float = 0.02
+    trim: float = 0.03
 
 
 FIT = Fit()
@@ -82,9 +85,13 @@ def likely_date(schedule: Schedule, case_id: str) -> Likely:
     entry = schedule.entries[case_id]
     if entry.booking:
         return _booked(schedule, entry, entry.booking.place.date)
-    queue = Queue(schedule, entry)
+    return likely_in(Queue(schedule, entry))
+
+
+def likely_in(queue: Queue) -> Likely:
+    """For a case that is not booked."""
     theatre = flows.theatre(queue)
-    if not entry.offer and (rule := _in_the_way(queue, theatre)):
+    if not queue.entry.offer and (rule := _in_the_way(queue, theatre)):
         return Likely(basis="unknown", blocked_by=rule)
     return estimate(queue, theatre, flows.demand(queue, theatre.daily))
 
@@ -195,6 +202,7 @@ def _chance_of_turn(
         + (fit.disorder * crowd) ** 2 * (3 if queue.order == "urgency" else 1)
         + (unit / 10) ** 2
     )
+    variance *= np.clip(severe * filling / fit.calm, 1, _MOST_UNREST)
     not_yet = ndtr(-surplus / np.sqrt(variance))
     if lane != SEVERE and queue.order != "listing":
         not_yet *= np.exp(-fit.leaps * np.clip(days - settings.notice(2), 0, _LEAP_DAYS))

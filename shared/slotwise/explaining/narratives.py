@@ -32,7 +32,7 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 _NAME = r"(?:c|step )\d+"
 _NAMES = re.compile(rf"\b{_NAME}(?:(?:,? and |, )(?:case )?{_NAME})*\b")
 _ID = re.compile(r"\b[a-z]+[-_]?\d\w*|\bstep \d+|\b(?:case|patient|agent) (?:\d+|[b-hj-z])\b")
-_NUMBER = re.compile(rf"(-?\d+(?:\.\d+)?|\b(?:{'|'.join(_NUMBER_WORDS)})\b) ?(%|days?|weeks?)?")
+_NUMBER = re.compile(rf"(-?\d+(?:\.\d+)?|\b(?:{'|'.join(_NUMBER_WORDS)})\b)[ -]?(%|days?|weeks?)?")
 _DIRECTIONS: dict[Direction, str] = {
     "earlier": r"earlier|sooner|(?:brought|brings?|bringing)(?: \w+)? forward|moved? up|backwards?",
     "later": r"later|postpon\w+|delay\w*|defer\w*|(?:put|pushe[ds]) back",
@@ -48,6 +48,7 @@ _STATUSES = {
     "done": r"performed|operated|underwent|took place",
     "late": r"overdue|late|past (?:\w+ )?due|(?:after|miss\w*) (?:\w+ )?due",
 }
+_LEFT_UNDATED = re.compile(r"\b(?:remain|stay|left|still)\w*\b.*\b(?:no|without)\b.* date\b")
 _DENIED = re.compile(r"(?:\b(?:no|not|none|nobody|never|without)|n't)\b[^,;:]*$")
 _SUPPOSED = re.compile(r"\b(?:if|once|until|unless|before|when|to be|would|will|must)\b[^,;:]*$")
 
@@ -214,6 +215,9 @@ def _fault_in_clause(story: Story, names: list[str], clause: str) -> Fault | Non
         return "direction"
     if not all(_is_true(truth, *found) for found in _NUMBER.findall(named.rest)):
         return "number"
+
+    if names and story.of == "draft" and _LEFT_UNDATED.search(clause) and not days:
+        return "status"
 
     directions = dict(_DIRECTIONS)
     if story.of == "trace":

@@ -107,6 +107,8 @@ def test_a_narrative_is_off_by_default_marked_and_beside_the_rules_text(swap, mo
         ("can be brought forward to", "is now booked for", "status"),
         ("would be put back", "was cancelled and put back", "status"),
         (TRUE[: TRUE.index("case C2")], "", "omission"),
+        ("can be brought forward to Thursday 7 January", "remains with no date", "status"),
+        ("17 days", "by a 17-day delay", None),
         ("Neither", "<b>Neither</b>", "form"),
     ],
 )

@@ -10,10 +10,10 @@ from pydantic import Field
 from slotwise.booking.rehearsal import Rehearsal
 from slotwise.domain.entry import Entry
 from slotwise.domain.records import NOMINAL_MINUTES
-from slotwise.domain.rules import mismatch
+from slotwise.domain.rules import cannot_offer, mismatch
 from slotwise.domain.values import DAY, Record
 from slotwise.explaining.asking.dates import Span
-from slotwise.explaining.likely import likely_date
+from slotwise.explaining.likely import likely_in
 from slotwise.explaining.queues import Queue
 from slotwise.messages import hospital
 from slotwise.messages.envelope import Payload
@@ -72,8 +72,8 @@ class Trials:
             self._start.apply(hospital.OfferAccepted(case_id=case_id, offer_id=offer.offer_id))
         drafted = (move for group in horizon.pending.values() for move in group.moves)
         self._place = next((m.to for m in drafted if m.case_id == case_id), self._entry.place)
-        schedule = self._start.schedule
-        self.present = self._place.date if self._place else likely_date(schedule, case_id).date
+        self._queue = Queue(self._start.schedule, self._entry)
+        self.present = self._place.date if self._place else likely_in(self._queue).date
 
     @property
     def _entry(self) -> Entry:
@@ -89,7 +89,7 @@ class Trials:
                 continue
             schedule, block = rehearsal.schedule, None
             if isinstance(event, hospital.BlockSet):
-                block, room = event, None
+                block, room, reach = event, None, {self._case_id}
             queue = Queue(schedule, schedule.entries[self._case_id])
             reach.update(other.case_id for other in queue.rivals)
             changed = frozenset({self._case_id}) if room else None
@@ -98,7 +98,7 @@ class Trials:
             groups = for_now(schedule, group_moves(schedule, plan.places))
             group = next((each for each in groups if self._case_id in each), {})
             offered = group[self._case_id].date if group else None
-            likely = None if offered or self._place else likely_date(schedule, self._case_id).date
+            likely = None if offered or self._place else likely_in(queue).date
             yield Tried(
                 change=change,
                 helps=self._is_gain(offered, DAY) or self._is_gain(likely, _LEAST_GAIN),
@@ -202,8 +202,10 @@ class Trials:
     def _extra_block(self) -> hospital.BlockSet | None:
         """Like the longest that suits the case, on the first working day that could be offered."""
         schedule, entry = self._start.schedule, self._entry
-        queue = Queue(schedule, entry)
-        if len(queue.rivals) > _MOST_FOR_A_BLOCK:
+        queue = self._queue
+        # The agents play the whole list again, whomever a block concerns.
+        planned = schedule.entries if schedule.settings.planner == "mappo" else queue.rivals
+        if len(planned) > _MOST_FOR_A_BLOCK:
             return None
         case, blocks = entry.case, queue.blocks
         if blocks:
@@ -215,8 +217,8 @@ class Trials:
             like |= {"minutes": case.minutes, "target": None}
         # A surgeon cannot be in two theatres at once.
         busy = {block.date for block in blocks if block.surgeon}
-        room = Room(schedule)
-        for date, is_open in zip(room.dates, room.dates_for(entry).is_open, strict=True):
+        for day in range(1, schedule.settings.horizon_days + 1):
+            is_open = not cannot_offer(schedule, entry, date := schedule.today + day * DAY)
             is_working = date.weekday() < 5 and not schedule.closures.bar(case.surgeon, None, date)
             if is_open and is_working and date not in busy and self._is_gain(date, DAY):
                 return hospital.BlockSet(**like | {"block_id": "one more, on trial", "date": date})
