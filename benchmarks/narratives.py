@@ -27,17 +27,13 @@ def _counts(trials: list[dict[str, Any]]) -> dict[str, Cell]:
 
 
 def main() -> None:
-    written, asked = _read("narratives"), _read("questions")
+    written = _read("narratives")
     texts = {
         job.capitalize(): _counts([trial for trial in written["trials"] if trial["job"] == job])
-        for job in ("draft", "trace")
-    }
-    reading = {
-        name: {"Questions": len(asked), "Right": sum(each[key] == each["kind"] for each in asked)}
-        for name, key in ((written["model"], "model"), ("No model", "rules"))
+        for job in dict.fromkeys(trial["job"] for trial in written["trials"])
     }
     masked = similarities(_read("sensitivity"))
-    record("narratives", "make narratives", texts=texts, reading=reading, sensitivity=masked)
+    record("narratives", "make narratives", texts=texts, sensitivity=masked)
 
 
 if __name__ == "__main__":

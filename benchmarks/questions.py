@@ -2,7 +2,6 @@
 
 import argparse
 import datetime as dt
-import json
 import time
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -11,7 +10,7 @@ from random import Random
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.records import ROOT, Cell, Table, figure, record
+from benchmarks.records import Cell, Table, figure, record
 from slotwise.booking.rehearsal import Rehearsal
 from slotwise.domain.settings import ListSettings, PlannerName
 from slotwise.domain.values import DAY
@@ -22,7 +21,6 @@ from slotwise.explaining.dossiers import Dossier
 from slotwise.explaining.facts import gather
 from slotwise.explaining.files import CaseFile
 from slotwise.explaining.likely import Likely, likely_date
-from slotwise.explanation.assistant import configured_assistant
 from slotwise.lab.desk import MemoryDesk
 from slotwise.lab.hospital.world import SETTINGS, Hospital, Shape
 from slotwise.lab.simulation import Simulation
@@ -32,10 +30,9 @@ from slotwise.planning.planner import create_planner
 _COMMAND = "python -m benchmarks.questions"
 _START = dt.datetime(2027, 1, 4, 8, tzinfo=dt.UTC)
 _ASKED_AT_ONCE = 80
-_ASKED_OF_A_MODEL = 1
 # The fit saw none of these seeds.
 _HOSPITALS: dict[str, tuple[PlannerName, Shape, Sequence[int]]] = {
-    "The usual hospital": ("lookahead", Shape(), (1, 2, 3)),
+    "The usual hospital": ("lookahead", Shape(), (11, 12, 13)),
     "Arrivals at 95% of capacity": ("lookahead", Shape(3, load=0.95), (4,)),
     "Slow answers": ("lookahead", Shape(3, answered_by=(0.1, 0.3, 0.6, 0.8)), (5,)),
     "30% urgent": ("lookahead", Shape(3, urgent=0.3), (6,)),
@@ -59,21 +56,6 @@ def wording() -> None:
     rows["All"] = [hit for _, hit in found]
     table = {name: {"Questions": len(row), "Right, %": _share(row)} for name, row in rows.items()}
     record("questions", f"{_COMMAND} wording", kinds=table)
-
-
-def model() -> None:
-    """One of each kind, as a small model is slow, for `benchmarks.narratives`."""
-    if (assistant := configured_assistant()) is None:
-        raise SystemExit("set SLOTWISE_LLM_PROVIDER and SLOTWISE_LLM_QUESTIONS")
-    trials = []
-    for kind in KINDS:
-        own = [question for question, each in held_out() if each == kind]
-        for question in Random(0).sample(own, _ASKED_OF_A_MODEL):
-            read = assistant.understand(question, _START.date())
-            chosen = {"model": read and read.kind, "rules": kind_of(question)}
-            dates = [str(span.first) for span in read.spans] if read else []
-            trials.append({"question": question, "kind": kind, **chosen, "dates": dates})
-    (ROOT / "out/narratives/questions.json").write_text(json.dumps(trials, indent=2) + "\n")
 
 
 class Given(NamedTuple):
@@ -114,7 +96,7 @@ def _coverage(given: Sequence[Given]) -> dict[str, Cell]:
             title: _share([each.is_within for each in given if each.likely.basis == basis])
             for title, basis in (("Booked", "booked"), ("Offered", "offered"), ("No date", "queue"))
         },
-        "Its width, days": figure(median(widths)) if widths else None,
+        "Width with no date, days": figure(median(widths)) if widths else None,
     }
 
 
@@ -188,7 +170,7 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (wording, model, dates, speed)}
+    parts = {part.__name__: part for part in (wording, dates, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

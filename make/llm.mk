@@ -10,11 +10,11 @@ llm: $(BASE) $(LLM_FILE) | $(LLAMA_SERVER) ## Run the prompt chain and the sensi
 	make/llm/run.sh $(LLAMA_SERVER) $(LLM_FILE) $(BIN) out/llm
 	$(BIN)/python -m benchmarks.commands llm
 
-narratives: ## Have SmolLM2-1.7B write narratives and read questions, into out/narratives
+narratives: ## Have SmolLM2-1.7B write narratives, into out/narratives
 	$(MAKE) narratives-on-model LLM_MODEL=HuggingFaceTB/SmolLM2-1.7B-Instruct LLM_BITS=Q4_0
 
 narratives-on-model: $(BASE) $(LLM_FILE) | $(OLLAMA)
-	make/llm/narratives.sh $(OLLAMA) $(LLM_FILE) $(BIN) out/narratives narratives sensitivity questions
+	make/llm/narratives.sh $(OLLAMA) $(LLM_FILE) $(BIN) out/narratives narratives sensitivity
 	@echo 'In out/narratives/narratives.json, give each text a "wrong" (null, or what is wrong). Then: python -m benchmarks.narratives'
 
 bench-questions: $(BASE) ## Measure how well questions are understood, the likely dates, and an answer's cost

@@ -38,8 +38,6 @@ for job; do
     case $job in
     narratives) SLOTWISE_LLM_MAX_TOKENS=160 \
         "$bin/slotwise" check-model --narratives --texts "${LLM_TEXTS:-6}" --out "$out" ;;
-    questions) SLOTWISE_LLM_MAX_TOKENS=60 SLOTWISE_LLM_QUESTIONS=true \
-        "$bin/python" -m benchmarks.questions model ;;
     sensitivity) SLOTWISE_LLM_MAX_TOKENS=24 \
         "$bin/slotwise" sensitivity --narrative draft --concepts "${LLM_CONCEPTS:-1}" --repeats 2 --out "$out" ;;
     esac
