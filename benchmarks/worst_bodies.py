@@ -149,6 +149,7 @@ KINDS = {
     "A CSV file": Kind("POST /imports", lambda: _HEADINGS + b"a,routine\n", {
         "empty lines": lambda: _HEADINGS + b"\n" * (MAX_FILE_BYTES - 99),
         "empty cells": lambda: _HEADINGS + (b"," * 255 + b"\n") * (MAX_FILE_BYTES // 256 - 1),
+        "empty lines, then a row": lambda: _HEADINGS + b"\n" * 1_000_000 + b"a,routine\n",
         "one line": lambda: b"\xe9" * MAX_FILE_BYTES,
         "long headings": lambda: b"".join(
             b",".join(b"%d %d " % (row, n) * 60 for n in range(MAX_COLUMNS)) + b"\n"

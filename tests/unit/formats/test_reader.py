@@ -67,6 +67,20 @@ def test_any_usual_separator_and_encoding_is_read_under_a_title(separator, encod
     assert (case.case_id, case.urgency, case.surgeon) == ("007", 3, "Müller")
 
 
+def test_empty_rows_at_the_end_are_not_read_but_a_row_after_a_gap_is(monkeypatch):
+    def format_far_down(sheet):
+        sheet["A9"], sheet["B9"] = "b", "soon"
+        sheet["A5000"].number_format = "0.0"
+
+    rows = [["case_id", "urgency"], ["a", "routine"]]
+    files = [workbook(("Cases", rows), edit=format_far_down)]
+    files.append("case_id;urgency\na;routine\n;\n\nb;soon" + "\r\n;" * 5000)
+    monkeypatch.setattr("slotwise.formats.tables.sheets.MAX_LINES", 100)
+    monkeypatch.setattr("slotwise.formats.tables.workbooks.MAX_LINES", 100)
+    for file in files:
+        assert [case.case_id for case in sound(cases=file).cases] == ["a", "b"]
+
+
 @pytest.mark.parametrize("name", ["Иванов", "Łódź", "手术室"])
 def test_utf_8_is_never_taken_for_another_encoding(name):
     cases = sound(cases=one_column("surgeon", name, name)).cases

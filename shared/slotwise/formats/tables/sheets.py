@@ -16,6 +16,7 @@ MAX_CELL_CHARACTERS = 32_767
 # For a file without a byte-order mark, in this order. Guessing by statistics misreads short files.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _SEPARATORS = ",;\t|"
+_BREAK = re.compile(r"[\r\n]")
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
@@ -38,6 +39,9 @@ def sheets_of(data: bytes, encoding: str | None) -> list[Sheet]:
             "CSV UTF-8, or name its encoding (--encoding, or encoding in the mapping)",
             "encoding",
         )
+    # A sheet that is formatted down to its last row is saved with a million empty ones.
+    if blank_end := _BREAK.search(text, len(text.rstrip(f"{_SEPARATORS} \r\n"))):
+        text = text[: blank_end.start()]
     return [Sheet(None, partial(_csv_rows, text, separator)) for separator in _SEPARATORS]
 
 

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 import openpyxl
@@ -33,6 +33,8 @@ _NO_RESULT = re.compile(rb"(?:</f>|<f [^<>]*/>)(?:<v ?/>|<v></v>)?</c>")
 _MERGED = re.compile(rb'<mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _ROW_TAG = re.compile(rb"<(?:\w+:)?row ([^<>]*\bhidden=[\"'](?:1|true)[^<>]*)>")
 _ROW_NUMBER = re.compile(rb"\br=[\"'](\d{1,7})")
+_NUMBERED_ROW = re.compile(rb"<row [^<>]*?\br=[\"'](\d{1,7})[\"']")
+_VALUE_ENDS = (b"v>", b"is>", b"f>", b"<f ")
 _END_OF_ROWS = re.compile(rb"</(?:\w+:)?sheetData>|sheetData ?/>")
 _ROW_OR_MERGE = re.compile(rb"[<:](?:row|mergeCell|hyperlink|cfRule|dataValidation)\b")
 _TOO_LARGE = "the workbook is too large once unpacked; save the one sheet as CSV"
@@ -46,6 +48,8 @@ class _Survey(NamedTuple):
     # Cells merged downwards: by their first row, each one's column and last row.
     merged: dict[int, list[tuple[int, int]]]
     hidden: frozenset[int]
+    # The last row with a value, if known. Formatting can leave a million empty ones after it.
+    last_row: int | None
 
 
 @contextmanager
@@ -102,7 +106,7 @@ def worksheets(data: bytes) -> list[Sheet]:
         # Before loading, which already parses the sheets.
         surveys = {path: _survey(archive, path) for path in paths}
         return [
-            Sheet(sheet.title, partial(_rows, data, sheet, *survey[:2]), survey.hidden)
+            Sheet(sheet.title, partial(_rows, data, sheet, survey), survey.hidden)
             for sheet in _load(data, results=True).worksheets
             if sheet.sheet_state == "visible"
             for path in [sheet._worksheet_path]
@@ -112,7 +116,7 @@ def worksheets(data: bytes) -> list[Sheet]:
 
 def _survey(archive: zipfile.ZipFile, path: str) -> _Survey:
     hidden: set[int] = set()
-    after_rows = None
+    after_rows = last_row = None
     uncalculated, tail, rows, cell_count = False, b"", 0, 0
     merged: dict[int, list[tuple[int, int]]] = {}
     with archive.open(path) as part:
@@ -123,6 +127,9 @@ def _survey(archive: zipfile.ZipFile, path: str) -> _Survey:
             if rows > MAX_LINES or (len(chunk) == _CHUNK_BYTES and not _ROW_OR_MERGE.search(chunk)):
                 raise Unreadable("a sheet has too many rows, or a row that is too large")
             text, tail = tail + chunk, chunk[-500:]
+            if (value := max(text.rfind(mark, -len(chunk) - 3) for mark in _VALUE_ENDS)) >= 0:
+                row = _NUMBERED_ROW.match(text, max(0, text.rfind(b"<row", 0, value)))
+                last_row = int(row[1]) if row else None
             if after_rows is not None:
                 after_rows += _elements(chunk)
             elif b"sheetData" in text and (end := _END_OF_ROWS.search(text)):
@@ -136,17 +143,17 @@ def _survey(archive: zipfile.ZipFile, path: str) -> _Survey:
                 column, first, _, last = range_boundaries(cells.decode())
                 if column and first and last and last > first:
                     merged.setdefault(first, []).append((column - 1, last))
-    return _Survey(uncalculated, merged, frozenset(hidden))
+    return _Survey(uncalculated, merged, frozenset(hidden), last_row)
 
 
-def _rows(
-    data: bytes, sheet: Any, uncalculated: bool, merged: dict[int, list[tuple[int, int]]]
-) -> Iterator[Row]:
+def _rows(data: bytes, sheet: Any, survey: _Survey) -> Iterator[Row]:
+    uncalculated, merged, _, last_row = survey
     with _opening():
         formulas = _cells(_load(data, results=False)[sheet.title]) if uncalculated else repeat(())
         carried: dict[int, tuple[int, str]] = {}
         span = 0
-        for number, (row, twins) in enumerate(zip(_cells(sheet), formulas, strict=False), start=1):
+        rows = islice(zip(_cells(sheet), formulas, strict=False), last_row)
+        for number, (row, twins) in enumerate(rows, start=1):
             if number > MAX_LINES or (span := span + len(row)) > 4 * MAX_CELLS:
                 raise Unreadable("the sheet's used range is too large; save the table as CSV")
             if any(cell.value is not None for cell in row[MAX_COLUMNS:]):
