@@ -98,7 +98,7 @@ class RemoteModel:
         from openai import AsyncOpenAI, BadRequestError
 
         async def complete(limit_name: str) -> Any:
-            form = self._sampling | {limit_name: self._config.llm_max_tokens}
+            form: dict[str, Any] = self._sampling | {limit_name: self._config.llm_max_tokens}
             if schema:
                 named = {"name": "answer", "schema": schema, "strict": True}
                 form["response_format"] = {"type": "json_schema", "json_schema": named}
