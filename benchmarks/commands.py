@@ -11,13 +11,14 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 from benchmarks.records import Cell, Table, column, figure, record
 from slotwise.hosting.model_trials import tally
 from slotwise.lab.comparison import COLUMNS
 from slotwise.lab.hospital.scores import MEASURES
+from slotwise.lab.measures import estimate
 
 _OUT = Path("out")
 _SLOTWISE = (sys.executable, "-m", "slotwise.cli.main")
@@ -31,7 +32,6 @@ _SHAPES = (
     "--lengths 20,30,45/90,150,235",
     "--load 0.95",
 )
-_VERDICTS = {True: "met", False: "**missed**", None: None}
 # Each measure's heading, its decimal places, and its factor.
 _PAPER = {
     "awt_severe": ("AWT severe", 3, 1),
@@ -64,20 +64,28 @@ def _spread(values: Sequence[float], places: int) -> dict[str, Cell]:
 def hospital(*_: str) -> dict[str, Table]:
     run, table = _written("simulation/results.json"), {}
     for key, title, places, target in MEASURES:
+        missed = [f"`{name}`" for name, met in run["met"].items() if met.get(key) is False]
         table[title] = {
             name: (found := summary[key]) and figure(found["mean"], places, found["margin"])
             for name, summary in run["summary"].items()
         } | {
             "Target": target and target.wording,
-            "Verdict": _VERDICTS[run["met"]["lookahead"].get(key)],
+            "Verdict": target and (f"**missed** by {' and '.join(missed)}" if missed else "met"),
         }
-    seeds = [seed["lookahead"] for seed in run["seeds"].values()]
-    cost = {
-        "Seeds": len(seeds),
-        "CPU seconds a seed": figure(median(seed["seconds"] for seed in seeds)),
-        "Of which planning": figure(median(seed["planning_seconds"] for seed in seeds)),
-    }
-    return {"desks": table, "cost": column(cost, "lookahead")}
+    cost = {}
+    for name in run["met"]:
+        seeds = [seed[name] for seed in run["seeds"].values()]
+        cost[name] = {
+            "Seeds": len(seeds),
+            "CPU seconds a seed": figure(median(seed["seconds"] for seed in seeds)),
+            "Of which planning": figure(median(seed["planning_seconds"] for seed in seeds)),
+            "Overruled by a guard, %": figure(fmean(seed["overruled"] for seed in seeds), 1),
+        }
+    lead = {}
+    for key, title, places, _ in MEASURES[:3]:
+        found = estimate([s["mappo"][key] - s["lookahead"][key] for s in run["seeds"].values()])
+        lead[title] = figure(found.mean, places, found.margin)
+    return {"desks": table, "cost": cost, "lead": column(lead, "`mappo` − `lookahead`")}
 
 
 def shapes(*options: str) -> dict[str, Table]:

@@ -1,6 +1,6 @@
-.PHONY: test-train weights bench-game bench-agents bench-training bench-tuning
+.PHONY: test-train weights bench-game bench-agents bench-hospital-agents bench-critic bench-training bench-tuning
 
-WEIGHT_SETS ?= paper general rolling grid linked
+WEIGHT_SETS ?= paper hospital general rolling grid linked
 
 test-train: $(DEV) $(TRAIN) ## Check that the agents still learn, and that NumPy serves them exactly
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q tests/training
@@ -16,6 +16,12 @@ bench-game: $(BASE) ## Measure the batched game against the PettingZoo one
 
 bench-agents: $(BASE) ## Compare mappo with fifo on each list in the folders LISTS
 	$(BIN)/python -m benchmarks.agents_on_lists $(or $(LISTS),$(error Name folders: make bench-agents LISTS=DIRS))
+
+bench-hospital-agents: $(TRAIN) ## Compare the hospital's agents with untrained ones and the best greedy rule
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.hospital_agents
+
+bench-critic: $(BASE) ## Let the agents' critic choose lookahead's reserves
+	$(BIN)/python -m benchmarks.critic_price
 
 bench-training: $(TRAIN) ## Train the lists' agents on one seed, and score them
 	$(BIN)/python -m benchmarks.commands training

@@ -1,7 +1,7 @@
 .PHONY: simulate bench-shapes bench-rolling bench-variants bench-lists bench-scale bench-large bench-import bench-kafka figures
 
-simulate: $(BASE) ## Hold the default planner against a booking clerk, with a report in out/simulation
-	$(BIN)/slotwise simulate --hospital $(OPTIONS)
+simulate: $(BASE) ## Hold lookahead and mappo against a booking clerk, with a report in out/simulation
+	$(BIN)/slotwise simulate --hospital --planner lookahead --planner mappo $(OPTIONS)
 	$(BIN)/python -m benchmarks.commands hospital $(OPTIONS)
 
 bench-shapes: $(BASE) ## The same, in hospitals of other shapes

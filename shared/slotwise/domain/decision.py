@@ -12,12 +12,14 @@ from slotwise.domain.vocabulary import Rule
 # `block`: the case was booked in it when it moved to this date.
 Decider = Literal["fifo", "agent", "guard", "optimiser", "person", "block"]
 MAX_TRACE_STEPS = 32
+# The `Trace.action_names` of the hospital game, in which each step is a call of one block.
+CALL_ACTIONS = ("wait", "bid")
 
 
 class TraceStep(Record):
     """One step of an agent's game: what it believed, intended and came to desire."""
 
-    date: dt.date = Field(description="Where its bid stood before it acted.")
+    date: dt.date = Field(description="Where its bid stood, or the day that was called.")
     beliefs: tuple[float, ...] = Field(description="The observation; see `Trace.belief_names`.")
     probabilities: tuple[float, ...] = Field(description="Of each of `Trace.action_names`.")
     action: int

@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Iterator
 from typing import Any
 
-from slotwise.domain.decision import Trace
+from slotwise.domain.decision import CALL_ACTIONS, Trace
 from slotwise.domain.values import Record
 from slotwise.explaining import coordinator
 from slotwise.explaining.briefs import Script
@@ -81,6 +81,38 @@ def say_agent(text: Script, reasoning: Reasoning) -> None:
         text.say("agent", "No agent's trace belongs to this decision.")
         return
     steps = bdi_steps(trace)
+    (_say_calls if trace.action_names == CALL_ACTIONS else _say_moves)(text, trace, steps)
+    text.log = "\n".join(
+        _line(number, f"day {(step.date - reasoning.on).days}", step)
+        for number, step in enumerate(steps, trace.steps_omitted + 1)
+    )
+
+
+def _say_calls(text: Script, trace: Trace, steps: list[BdiStep]) -> None:
+    """In the hospital game an agent bids for each block that is called, or waits."""
+    last = steps[-1]
+    action = last.intention.action
+    text.say(
+        "agent",
+        "The agent {played|acted} in [CALLS] with the actor of health category [CATEGORY].",
+        calls=counted(trace.steps_omitted + len(steps), "call"),
+        category=trace.category,
+    )
+    text.say(
+        "agent",
+        f'Its {{last|final}} intention was "{action}", for [DAY], with probability [PROBABILITY].',
+        day=last.date,
+        probability=f"{last.intention.probabilities[action]:.2f}",
+    )
+    text.say(
+        "agent",
+        "Its desire, the reward, was [REWARD], and the critic expected [VALUE] for its team.",
+        reward=f"{last.desire.reward:g}",
+        value=f"{last.desire.value or 0:g}",
+    )
+
+
+def _say_moves(text: Script, trace: Trace, steps: list[BdiStep]) -> None:
     first, last = steps[0], steps[-1]
     action = last.intention.action
     text.say(
@@ -105,10 +137,6 @@ def say_agent(text: Script, reasoning: Reasoning) -> None:
         "Its desire, the reward, was [FIRST_REWARD] at first and [LAST_REWARD] at last.",
         first_reward=f"{first.desire.reward:g}",
         last_reward=f"{last.desire.reward:g}",
-    )
-    text.log = "\n".join(
-        _line(number, f"day {(step.date - reasoning.on).days}", step)
-        for number, step in enumerate(steps, trace.steps_omitted + 1)
     )
 
 

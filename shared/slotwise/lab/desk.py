@@ -15,6 +15,8 @@ class MemoryDesk:
     def __init__(self, world: World, planner: Planner) -> None:
         self.name, self._planner = planner.name, planner
         self.planning_seconds = 0.0
+        # The places planned, and those at which a guard stepped in.
+        self.moves = self.overruled = 0
         self.rehearsal = Rehearsal.start(world.settings, world.opens)
 
     def send(self, events: Sequence[Payload]) -> Entries:
@@ -29,4 +31,6 @@ class MemoryDesk:
         started = time.process_time()
         plan = self._planner.plan(problem)
         self.planning_seconds += time.process_time() - started
+        self.moves += len(plan.places)
+        self.overruled += sum(c.decided_by == "guard" or bool(c.bid) for c in plan.choices.values())
         return plan

@@ -10,13 +10,14 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from slotwise.marl.environment import SchedulingEnv
+    from slotwise.marl.hospital.environment import HospitalEnv
     from slotwise.marl.playing import TrainedAgents
 
-__all__ = ["load_agents", "parallel_env"]
+__all__ = ["hospital_env", "load_agents", "parallel_env"]
 
 
 def load_agents(source: "str | PathLike[str]" = "paper") -> "TrainedAgents":
-    """A shipped set by its name, or a file from `slotwise train`, to play the paper's game."""
+    """A shipped set by its name, or a file from `slotwise train`, to play in an environment."""
     from slotwise.marl.playing import TrainedAgents
 
     return TrainedAgents(source)
@@ -30,3 +31,10 @@ def parallel_env(**settings: Any) -> "SchedulingEnv":
     from slotwise.marl.environment import SchedulingEnv
 
     return SchedulingEnv(**settings)
+
+
+def hospital_env(**settings: Any) -> "HospitalEnv":
+    """A hospital in minutes as a PettingZoo parallel environment. See `HospitalEnv`."""
+    from slotwise.marl.hospital.environment import HospitalEnv
+
+    return HospitalEnv(**settings)

@@ -17,6 +17,7 @@ class Agents:
         self._tensors = tensors
         self._categories, self._actions = tensors["actor.category_bias"].shape
         self.features: int = tensors["actor.first.weight"].shape[1]
+        self.critic_features: int = tensors["critic.encoder.weight"].shape[1]
 
     def __call__(self, view: View, /) -> Ints:
         actions = np.zeros(view.active.shape, np.int64)
@@ -31,6 +32,10 @@ class Agents:
         odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
         chances: Floats = odds / odds.sum(axis=-1, keepdims=True)
         return chances.reshape(*view.category.shape, -1)
+
+    def bids(self, features: Floats, category: Ints) -> Floats:
+        """In the hospital game, where an actor has one output: [bidder] from [bidder, feature]."""
+        return self._logits(features, category)[:, 0]
 
     def values(self, view: View) -> Floats:
         """[game, agent]: the reward that the centralised critic expects each agent still to get."""
@@ -48,7 +53,7 @@ class Agents:
         features = np.zeros((1, 1, self.features), np.float32)
         view = View(features, np.zeros((1, 1), int), np.ones((1, 1), bool))
         self.probabilities(view)
-        self.values(view)
+        self.values(view._replace(features=np.zeros((1, 1, self.critic_features), np.float32)))
 
     def _logits(self, features: Floats, category: Ints) -> Floats:
         hidden = np.maximum(self._layer("actor.first", features), 0)
@@ -61,4 +66,6 @@ class Agents:
         return logits
 
     def _layer(self, name: str, inputs: Floats) -> Floats:
-        return inputs @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]
+        outputs: Floats = inputs @ self._tensors[f"{name}.weight"].T
+        outputs += self._tensors[f"{name}.bias"]
+        return outputs

@@ -6,9 +6,12 @@ these replaced, so that an operator can go back.
 
 import logging
 import os
+from math import isfinite
 from pathlib import Path
 
 from slotwise.domain.errors import InputError
+from slotwise.marl.hospital.bidding import CRITIC_FEATURES, FEATURES
+from slotwise.marl.hospital.reward import Reward
 from slotwise.marl.observations import feature_names
 from slotwise.marl.weights import SUFFIX, WeightSet, load, shipped
 
@@ -82,15 +85,24 @@ class Library:
 
     def _read(self, name: str) -> WeightSet:
         weights = load(path := self._path(name))
-        try:
-            rules = weights.rules
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{path} does not record rules that this release knows") from error
-        playable = rules.observation == rules.reward != "paper"
-        if (
-            not playable
-            or weights.name != name
-            or weights.agents.features != len(feature_names(rules, 0))
-        ):
-            raise InputError(f"{path} does not hold {name} weights for the scale-free game")
+        check_playable(weights, name, str(path))
         return weights
+
+
+def check_playable(weights: WeightSet, name: str, source: str) -> None:
+    """Raise InputError unless the planner could play this set as `name`."""
+    settings, agents, game = weights.settings, weights.agents, "scale-free"
+    try:
+        if name == "hospital":
+            game, prices = name, vars(Reward(**settings["reward"])).values()
+            sizes = agents.features, agents.critic_features
+            is_playable = sizes == (len(FEATURES), CRITIC_FEATURES) and all(map(isfinite, prices))
+            is_playable &= settings["features"] == list(FEATURES)
+        else:
+            rules = weights.rules
+            is_playable = rules.observation == rules.reward != "paper"
+            is_playable &= agents.features == agents.critic_features == len(feature_names(rules, 0))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{source} does not record rules that this release knows") from error
+    if not is_playable or weights.name != name:
+        raise InputError(f"{source} does not hold {name} weights for the {game} game")

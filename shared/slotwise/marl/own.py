@@ -10,11 +10,12 @@ from slotwise.domain.errors import InputError
 from slotwise.domain.list_weights import MAX_FILE_BYTES, WeightsFile
 from slotwise.domain.schedule import Schedule
 from slotwise.marl.agents import Agents
+from slotwise.marl.library import check_playable
 from slotwise.marl.protocol import View
 from slotwise.marl.weights import WeightSet, parse, shipped
 
 # The sets that `mappo` plays real lists with.
-PLAYED = ("general", "rolling", "paper")
+PLAYED = ("general", "rolling", "paper", "hospital")
 MAX_SCORES = 60
 _MAX_SCORE_NAME = 80
 _SOURCE = "the file"
@@ -34,6 +35,7 @@ def checked(content: bytes) -> WeightSet:
     model = shipped(weights.name)
     _check_tensors(weights, model)
     _check_settings(weights, model)
+    check_playable(weights, weights.name, _SOURCE)
     _check_scores(weights)
     return weights
 
@@ -49,13 +51,15 @@ def _check_tensors(weights: WeightSet, model: WeightSet) -> None:
         shape = tuple(width if size == usual else size for size in model.tensors[name].shape)
         if tensor.shape != shape:
             raise InputError(f"the tensor {name} has the shape {tensor.shape}, and needs {shape}")
-    # No feature is beyond 1 either way, so this is the most that any layer can add up to.
+    # No feature is beyond 10 either way, so this is the most that any layer can add up to.
     with np.errstate(all="ignore"):
         utmost = Agents({name: np.abs(t) for name, t in weights.tensors.items()})
         categories = np.arange(len(weights.tensors["actor.category_bias"]))[None]
-        features = np.ones((*categories.shape, utmost.features), np.float32)
-        view = View(features, categories, np.ones(categories.shape, bool))
-        if not np.isfinite(utmost.probabilities(view).sum() + utmost.values(view).sum()):
+        of_actor, of_critic = (
+            View(np.full((*categories.shape, size), 10, np.float32), categories, categories >= 0)
+            for size in (utmost.features, utmost.critic_features)
+        )
+        if not np.isfinite(utmost.probabilities(of_actor).sum() + utmost.values(of_critic).sum()):
             raise InputError("the file's numbers are so large that the networks could overflow")
 
 

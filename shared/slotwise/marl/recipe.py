@@ -10,6 +10,7 @@ import numpy as np
 from slotwise.domain.errors import InputError
 from slotwise.domain.records import CATEGORIES
 from slotwise.marl.agents import Agents
+from slotwise.marl.hospital.game import Bidding, HospitalGame
 from slotwise.marl.protocol import BatchedGame
 
 # Each module has a function `recipe()`.
@@ -17,6 +18,7 @@ MODULES = {
     "paper": "slotwise.marl.recipes.paper",
     "general": "slotwise.marl.recipes.general",
     "rolling": "slotwise.marl.recipes.rolling",
+    "hospital": "slotwise.marl.recipes.hospital",
     "grid": "slotwise.marl.variants.grid",
     "linked": "slotwise.marl.variants.linked",
 }
@@ -47,7 +49,7 @@ class Recipe:
     name: str
     # Makes a fresh batch, whose numbers of games and agents may vary. It is given the agents as
     # they are so far, for games whose boards come of earlier play.
-    deal: Callable[[np.random.Generator, Agents], BatchedGame]
+    deal: Callable[[np.random.Generator, Agents], BatchedGame | HospitalGame]
     # Measures agents on games that training never deals.
     score: Callable[[Agents], dict[str, float]]
     features: int
@@ -55,6 +57,10 @@ class Recipe:
     categories: int = CATEGORIES
     training: Hyperparameters = field(default_factory=Hyperparameters)
     settings: Mapping[str, Any] = field(default_factory=dict)  # JSON, recorded with the weights
+    # These are for the hospital game. Its agents may imitate a teacher in the first iterations.
+    critic_features: int = 0
+    teacher: Bidding | None = None
+    lessons: int = 0
 
 
 def check_seed(seed: int) -> None:

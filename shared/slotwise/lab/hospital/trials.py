@@ -37,9 +37,11 @@ def score(world: Hospital, planner: Planner | None = None) -> Scores:
         simulation.day(today)
         if planner:
             step()
+    planned = desk if isinstance(desk, MemoryDesk) else None
     return scorer.scores() | {
         "seconds": time.process_time() - started,
-        "planning_seconds": desk.planning_seconds if isinstance(desk, MemoryDesk) else None,
+        "planning_seconds": planned.planning_seconds if planned else None,
+        "overruled": 100 * planned.overruled / max(1, planned.moves) if planned else None,
     }
 
 

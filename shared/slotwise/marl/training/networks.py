@@ -33,6 +33,10 @@ class Actors(nn.Module):
 
     def forward(self, features: Tensor, category: Tensor) -> Tensor:
         """Log-probabilities [agent, action], from features [agent, feature]."""
+        return self.logits(features, category).log_softmax(0).T
+
+    def logits(self, features: Tensor, category: Tensor) -> Tensor:
+        """[action, agent]"""
         categories, actions = self.category_bias.shape
         hidden = self.second(self.first(features).relu_()).relu_()
         weight = self.category_heads.weight + self.common_head.weight.repeat(categories, 1)
@@ -40,7 +44,7 @@ class Actors(nn.Module):
         # With agents along the last axis, the softmax over a few actions is vectorised.
         heads = torch.addmm(bias[:, None], weight, hidden.T)
         own_head = category * actions + torch.arange(actions)[:, None]
-        return heads.gather(0, own_head).log_softmax(0).T
+        return heads.gather(0, own_head)
 
 
 class Critic(nn.Module):
@@ -84,16 +88,19 @@ class Critic(nn.Module):
 
 
 class Networks(nn.Module):
-    def __init__(self, features: int, actions: int, categories: int, hidden: int) -> None:
+    def __init__(
+        self, features: int, actions: int, categories: int, hidden: int, critic_features: int = 0
+    ) -> None:
         super().__init__()
         self.actor = Actors(features, actions, categories, hidden)
-        self.critic = Critic(features, hidden)
+        self.critic = Critic(critic_features or features, hidden)
 
     @classmethod
     def of(cls, tensors: Mapping[str, Floats]) -> "Networks":
         hidden, features = tensors["actor.first.weight"].shape
         categories, actions = tensors["actor.category_bias"].shape
-        networks = cls(features, actions, categories, hidden)
+        critic_features = tensors["critic.encoder.weight"].shape[1]
+        networks = cls(features, actions, categories, hidden, critic_features)
         networks.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
         return networks
 

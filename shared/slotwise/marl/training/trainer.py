@@ -8,8 +8,10 @@ import numpy as np
 import torch
 
 from slotwise.marl.agents import Agents
+from slotwise.marl.hospital.game import HospitalGame
 from slotwise.marl.protocol import Floats
 from slotwise.marl.recipe import Recipe
+from slotwise.marl.training.auctions import Auctions
 from slotwise.marl.training.networks import Networks
 from slotwise.marl.training.rollout import Rollout, collect
 from slotwise.marl.weights import WeightSet
@@ -26,8 +28,9 @@ class Trainer:
         torch.set_num_threads(1)
         torch.manual_seed(seed)
         self.recipe, self.settings, self.seed = recipe, recipe.training, seed
+        shape = recipe.features, recipe.actions, recipe.categories
         self.networks = (
-            Networks(recipe.features, recipe.actions, recipe.categories, recipe.training.hidden)
+            Networks(*shape, recipe.training.hidden, recipe.critic_features)
             if start is None
             else Networks.of(start)
         )
@@ -56,24 +59,26 @@ class Trainer:
             started = time.process_time()
             rng = np.random.default_rng([self.seed, iteration])
             game = self.recipe.deal(rng, self.agents())
-            rollout = collect(game, self.networks, self.settings, rng)
-            losses = self._learn(rollout, 1 - iteration / self.settings.iterations, rng)
-            self.curves.append(
-                {
+            remaining = 1 - iteration / self.settings.iterations
+            self.optimiser.param_groups[0]["lr"] = self.settings.learning_rate * remaining
+            if isinstance(game, HospitalGame):
+                teacher = self.recipe.teacher if iteration < self.recipe.lessons else None
+                lesson = Auctions(self.networks, self.optimiser, self.settings, teacher, rng)
+                point = lesson.learn_from(game, remaining)
+            else:
+                rollout = collect(game, self.networks, self.settings, rng)
+                point = {
                     "episode_reward": rollout.episode_reward,
                     "episode_steps": rollout.episode_steps,
-                    **losses,
-                    "cpu_seconds": time.process_time() - started,
+                    **self._learn(rollout, remaining, rng),
                 }
-            )
+            self.curves.append(point | {"cpu_seconds": time.process_time() - started})
             yield self.curves[-1]
 
     def _learn(
         self, rollout: Rollout, remaining: float, rng: np.random.Generator
     ) -> dict[str, float]:
         settings, actor, critic = self.settings, self.networks.actor, self.networks.critic
-        self.optimiser.param_groups[0]["lr"] = settings.learning_rate * remaining
-
         returns, advantage = rollout.returns[rollout.active], rollout.advantage[rollout.active]
         critic.track(returns)
         wanted_values = (rollout.returns - critic.return_mean) / critic.return_spread

@@ -66,17 +66,17 @@ class Reserves:
         }
         # A timetable that stops short of the horizon is no thinner for that.
         weeks = max(7, room.days.max(initial=0)) / 7
-        self._weekly_size = {
+        self.weekly_size = {
             team: sum(self._size(room.blocks[column]) for column in team.columns) / weeks
             for team in teams.all
         }
-        self._expected = self._weekly_demand() if self.is_informed else {}
+        self.expected = self._weekly_demand() if self.is_informed else {}
 
     def of(self, team: Team, lengths: Counter[int]) -> dict[int, int]:
         """Minutes by column. `lengths` counts the team's open cases by their minutes."""
-        if not (expected := self._expected.get(team)) or not lengths:
+        if not (expected := self.expected.get(team)) or not lengths:
             return {}
-        tuning, week = self._tuning, self._weekly_size[team]
+        tuning, week = self._tuning, self.weekly_size[team]
         slots = [(self.slot(team, minutes), count) for minutes, count in lengths.items()]
         # Long cases weigh more in how much a week's minutes vary.
         typical = sum(n * slot**2 for slot, n in slots) / sum(n * slot for slot, n in slots)
@@ -131,7 +131,7 @@ class Reserves:
 
     def _weekly_demand(self) -> dict[Team, float]:
         """Severe minutes: a team's own, drawn towards its share of the list's while few."""
-        schedule, sizes = self._schedule, self._weekly_size
+        schedule, sizes = self._schedule, self.weekly_size
         days = evidence.days_before(schedule, _severe_cases)
         days += evidence.days_seen(schedule, evidence.daily_places(schedule))
         cases, minutes = Counter[_Owner](), Counter[_Owner]()

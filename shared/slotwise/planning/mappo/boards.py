@@ -8,13 +8,10 @@ import numpy as np
 from slotwise.marl.board import Board, Quota, with_open_end
 from slotwise.marl.protocol import Bools, Ints
 from slotwise.marl.queues import BOUNDLESS
+from slotwise.planning.mappo.calls import PREFERENCE_DAYS
 from slotwise.planning.mappo.inflow import Inflow
 from slotwise.planning.mappo.players import Player
 from slotwise.planning.mappo.theatres import TARGET, Theatres
-
-# A patient is taken to prefer a chosen weekday to another that is up to this many days earlier,
-# divided by the case's weight.
-_PREFERENCE_DAYS = 6
 
 
 def usable_days(theatres: Theatres, player: Player) -> Bools:
@@ -24,7 +21,7 @@ def usable_days(theatres: Theatres, player: Player) -> Bools:
     if cases:
         liked = usable & [all(case.prefers(date) for case in cases) for date in theatres.dates]
         liked_in_time = liked & (np.arange(theatres.days) <= theatres.day_of(player.due))
-        patience = _PREFERENCE_DAYS // player.weight
+        patience = PREFERENCE_DAYS // player.weight
         usable &= liked | [not liked_in_time[d : d + patience + 1].any() for d in range(len(liked))]
     return usable
 

@@ -9,10 +9,13 @@ import numpy as np
 
 from slotwise.domain.decision import Choice
 from slotwise.marl.library import Library
+from slotwise.marl.own import own_weights
 from slotwise.marl.protocol import Bools
+from slotwise.marl.weights import WeightSet
 from slotwise.planning.mappo.boards import as_paper_board, board_of, usable_days
 from slotwise.planning.mappo.episodes import Episode
 from slotwise.planning.mappo.guard import Guard
+from slotwise.planning.mappo.hospital import Hospital, is_hospital
 from slotwise.planning.mappo.inflow import Inflow, inflow_of
 from slotwise.planning.mappo.players import Player, booked_late, players_of
 from slotwise.planning.mappo.theatres import TARGET, Theatres
@@ -56,6 +59,10 @@ class _PassedOver(NamedTuple):
     blocks: Bools
 
 
+def _in_force(name: str, problem: Problem, library: Library) -> WeightSet:
+    return own_weights(problem.schedule, name) or library.get(name)
+
+
 class Mappo:
     name = "mappo"
 
@@ -63,9 +70,18 @@ class Mappo:
         self._library = library
         # Of the last plan: its room, whether it expected arrivals, and what it passed over.
         self._last: tuple[Room, bool, dict[Match, _PassedOver]] | None = None
+        self._hospital: Hospital | None = None
 
     def plan(self, problem: Problem) -> Plan:
-        last, self._last = self._last, None
+        # Put back only on success, so that a failure cannot leave either half updated.
+        last, hospital, self._last, self._hospital = self._last, self._hospital, None, None
+        if is_hospital(problem.room):
+            weights = _in_force("hospital", problem, self._library)
+            is_kept = hospital and hospital.room is problem.room and hospital.weights is weights
+            if not (hospital and is_kept and problem.changed is not None):
+                hospital = Hospital(problem.room, weights)
+            plan, self._hospital = hospital.plan(problem), hospital
+            return plan
         inflow, passed_over = inflow_of(problem.schedule), {}
         is_like_last = last and last[:2] == (problem.room, inflow is not None)
         if last and is_like_last and problem.reach is not None:
@@ -95,7 +111,7 @@ class _Repair:
         self._library = library
         self._rng = np.random.default_rng(problem.seed % 2**64)
         self._inflow = inflow
-        self._weights = library.get("rolling" if self._inflow else "general")
+        self._weights = _in_force("rolling" if self._inflow else "general", problem, library)
         self._sketch = Sketch(problem.schedule, problem.room)
         self._passed_over = passed_over
         # Later waves have no more room, so the like of these would choose to wait as well.
@@ -197,7 +213,7 @@ class _Repair:
         players, usable, _ = zip(*bidders, strict=True)
         board = board_of(theatres, players, usable, self._inflow, self._rng)
         if self._inflow is None and len(players) == len(self._schedule.entries):
-            paper = self._library.get("paper")
+            paper = _in_force("paper", self._problem, self._library)
             if paper_board := as_paper_board(board, paper.settings.get("target", ()), self._rng):
                 board, self._weights = paper_board, paper
         return Episode(board, self._weights, self._rng)
