@@ -90,7 +90,7 @@ def test_a_file_that_cannot_be_played_is_refused_with_its_fault(ward):
         (with_tensor("actor.first.weight", first * np.nan), "not finite"),
         (with_tensor("actor.first.weight", first * np.float32(1e37)), "could overflow"),
         (with_tensor("actor.first.weight", first.astype(np.float64)), "must hold float32"),
-        (with_tensor("actor.first.weight", first[:, :5].copy()), "not a whole set"),
+        (with_tensor("actor.first.weight", first[:, :5].copy()), "has the shape (64, 5)"),
         (with_tensor("actor.first.bias", first[0, :1].copy()), "has the shape (1,)"),
         (with_tensor("more", first), "see more"),
         (retrained(1, settings=endless).to_bytes(), "other rules"),

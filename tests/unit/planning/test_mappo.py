@@ -236,7 +236,6 @@ def test_promoted_weights_plan_the_next_draft_and_even_bad_ones_give_a_valid_pla
             case("first", minutes=130, listed=day(-315)),
             [case(name, minutes=120, listed=day(-1)) for name in "ab"],
         ),
-        (case("first", minutes=130), [case(name, minutes=120) for name in "ab"]),
     ],
 )
 def test_length_does_not_beat_urgency_or_time_waited(first, others, history):
@@ -244,6 +243,11 @@ def test_length_does_not_beat_urgency_or_time_waited(first, others, history):
     if history:
         give_history(schedule, history, minutes=60)
     assert days_of(plan(schedule).places) == {"first": 1}
+
+
+def test_on_a_fixed_list_not_even_a_days_first_listing_is_passed_over_for_a_better_packing():
+    cases = [case("first", minutes=130), *(case(name, minutes=120) for name in "ab")]
+    assert days_of(plan(schedule_of(cases, daily_blocks(1, minutes=240))).places) == {"first": 1}
 
 
 def overtaken(seed, **settings):
