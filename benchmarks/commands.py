@@ -82,7 +82,7 @@ def hospital(*_: str) -> dict[str, Table]:
             "Overruled by a guard, %": figure(fmean(seed["overruled"] for seed in seeds), 1),
         }
     lead = {}
-    for key, title, places, _ in MEASURES[:3]:
+    for key, title, places, _target in MEASURES[:3]:
         found = estimate([s["mappo"][key] - s["lookahead"][key] for s in run["seeds"].values()])
         lead[title] = figure(found.mean, places, found.margin)
     return {"desks": table, "cost": cost, "lead": column(lead, "`mappo` − `lookahead`")}

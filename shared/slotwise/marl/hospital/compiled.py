@@ -44,7 +44,7 @@ def _entry() -> Callable[..., int]:
 
 def _compile() -> Any:
     # Nothing is allocated, and counting references to the arrays would take most of the time.
-    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     for module in _KERNEL:
         for _, function in getmembers(module, isfunction):
             if function.__module__ == module.__name__:

@@ -50,7 +50,8 @@ def timetable(team: Team, days: int) -> Records:
     blocks["day"], blocks["gaps"] = day, 1
     blocks["size"] = np.resize(week[:, 1], len(day)) + team.settings.turnover_minutes
     blocks["pieces"][:, 0] = blocks["size"]
-    return blocks[(day > 0) & (day <= last)]
+    held: Records = blocks[(day > 0) & (day <= last)]
+    return held
 
 
 def run(

@@ -101,7 +101,8 @@ class HospitalEnv(ParallelEnv):  # type: ignore[misc]
     def state(self) -> Floats:
         """[team, block, feature]: what the central critic saw last evening."""
         runs = self.game.runs
-        return self.game.evenings[np.arange(len(runs)), np.maximum(runs["today"] - 1, 0)]
+        seen: Floats = self.game.evenings[np.arange(len(runs)), np.maximum(runs["today"] - 1, 0)]
+        return seen
 
     def scores(self) -> dict[str, float]:
         """Of a finished game."""
@@ -117,7 +118,7 @@ class HospitalEnv(ParallelEnv):  # type: ignore[misc]
 
     def _bidders(self) -> list[str]:
         seated = self.game.observe().seated
-        return list(map(_name, np.nonzero(seated)[0], self.game.bidders[seated]))
+        return list(map(_name, np.nonzero(seated)[0].tolist(), self.game.bidders[seated].tolist()))
 
     def _shown(self, agents: Sequence[str]) -> tuple[Observations, Infos]:
         game = self.game

@@ -60,7 +60,7 @@ class HospitalGame:
         cases = [dealing.patients(team, days, rng) for team in teams]
         blocks = [dealing.timetable(team, days) for team in teams]
         dealt = zip(teams, cases, blocks, strict=True)
-        self.runs = np.stack([dealing.run(team, days, *own, rng) for team, *own in dealt])
+        self.runs = np.stack([dealing.run(team, days, c, b, rng) for team, c, b in dealt])
         self.cases, self.blocks = _padded(cases), _padded(blocks)
         self.queues = np.zeros(self.cases.shape, np.int64)
         # [game, seat]: which of `cases` each bidder is.

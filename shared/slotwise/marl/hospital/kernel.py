@@ -5,7 +5,7 @@ the date alone, so all policies meet the same patients. `compiled` runs this und
 """
 
 from math import exp
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,7 +25,9 @@ _EXPECTED_DELAY_DAYS = 7
 _CANCELS, _WORSENS, _CLOSES, _ANSWERS, _AGREES = range(5)
 
 # Rows of the game's arrays.
-Cases = Blocks = Numbers = Any
+Cases: TypeAlias = Any
+Blocks: TypeAlias = Any
+Numbers: TypeAlias = Any
 
 
 def _luck(run: Run, purpose: int, subject: int, day: int) -> float:

@@ -19,7 +19,6 @@ KINDS_OF_LUCK = 6
 SEVERE_LISTED, SEVERE_HOURS, TURNED_SEVERE, SEVERE_LOST, HOURS_LOST, CLOSED = range(KINDS_OF_LUCK)
 
 
-@dataclass(init=False, eq=False)
 class Case(Patient):
     needs_bed: bool
     # The sessions of its booking and of its open offer, or `NOBODY`.
@@ -39,7 +38,6 @@ class Case(Patient):
     treated: int
 
 
-@dataclass(init=False, eq=False)
 class Block(Session):
     # Its cases in order of start, and the start of each of its `pieces`.
     holds: int
@@ -49,7 +47,7 @@ class Block(Session):
     beds: int
 
 
-@dataclass(init=False, eq=False)
+@dataclass
 class Ledger:
     """What one day cost. Waits and scraps of time count as soon as they are likely."""
 
@@ -64,7 +62,6 @@ class Ledger:
     luck: Annotated[list[float], KINDS_OF_LUCK]
 
 
-@dataclass(init=False, eq=False)
 class Run(Outlook):
     """One team's game."""
 

@@ -98,7 +98,7 @@ class Auctions:
                 critic_loss = (error * weight[evenings]).square().mean()
                 bonus = 0 if self._teacher else settings.entropy_bonus * remaining
                 self._optimiser.zero_grad()
-                (actor_loss - bonus * entropy + critic_loss).backward()
+                torch.autograd.backward(actor_loss - bonus * entropy + critic_loss)
                 for network in (self._networks.actor, critic):
                     torch.nn.utils.clip_grad_norm_(
                         network.parameters(), settings.max_gradient_norm, foreach=True
@@ -171,8 +171,8 @@ class Auctions:
 
         # A new critic learns the level of its values sooner from long returns.
         decay = _LESSON_DECAY if self._teacher else settings.gae_lambda
-        terms = (each * is_played for each in (reward, value[:-1], value[1:]))
-        advantage = advantages(*terms, is_played, settings.discount, decay)  # type: ignore[call-arg]
+        reward, now, then = (each * is_played for each in (reward, value[:-1], value[1:]))
+        advantage = advantages(reward, now, then, is_played, settings.discount, decay)
         returns, days = advantage + value[:-1], is_played.sum(0).clamp(min=1)
         advantage = (advantage - advantage.sum(0) / days) * is_played
         spread = (advantage.square().sum(0) / days).sqrt()
