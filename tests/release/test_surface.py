@@ -93,7 +93,7 @@ def test_a_message_may_gain_a_field_or_a_value_and_lose_none(
 def test_a_renamed_field_of_a_stored_record_is_noticed(noticed, folds):
     (patient,) = (fold for fold in folds if fold.name == "patient")
     state = patient.create()
-    state.table("case", remade(state._tables["case"]._model, without=["due"], by=(str, "")))
+    state.table("case", remade(state._tables.pop("case")._model, without=["due"], by=(str, "")))
     planted = Fold(patient.name, patient.topic, lambda: state)
     found = noticed(listing.records([*(fold for fold in folds if fold is not patient), planted]))
     assert found == [gone("stored record > patient/case > due")]

@@ -81,7 +81,12 @@ class Language:
         return self.ngettext("%(number)s day", "%(number)s days", number) % {"number": number}
 
 
-class _Translated(Language):
+class _By24Hours(Language):
+    def time(self, moment: dt.datetime) -> str:
+        return f"{moment:%H:%M}"
+
+
+class _Translated(_By24Hours):
     def __init__(self, code: LanguageCode) -> None:
         """The catalogue is compiled here, so that nothing has to be at install."""
         from babel import Locale
@@ -111,11 +116,10 @@ class _Translated(Language):
 
         return format_skeleton("MMMEd", date, locale=self.code)
 
-    def time(self, moment: dt.datetime) -> str:
-        return f"{moment:%H:%M}"
-
 
 ENGLISH = Language()
+# For the API's explanations, whose times must read as they do in its other answers.
+ENGLISH_24_HOURS = _By24Hours()
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Any
 from slotwise.domain.vocabulary import Cause
 from slotwise.explaining.briefs import Script
 from slotwise.explaining.facts import Facts, Slot
-from slotwise.explaining.languages import ENGLISH, N_, Language
+from slotwise.explaining.languages import ENGLISH_24_HOURS, N_, Language
 
 # Each follows "because".
 _WHY_ENDED = {
@@ -58,7 +58,7 @@ _BOOKED = N_(
 _CONTACT = N_("please {contact|call|tell|get in touch with} the booking team")
 
 
-def script(facts: Facts, language: Language = ENGLISH) -> Script:
+def script(facts: Facts, language: Language = ENGLISH_24_HOURS) -> Script:
     return _Writer(facts, language).write()
 
 

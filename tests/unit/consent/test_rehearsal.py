@@ -11,7 +11,8 @@ from tests.simulation.random_hospital import SEEDS, START, RandomHospital
 from tests.support.ward import LIST, Ward, block, case, day
 
 # These name the message that was sent, which a rehearsal does not have.
-IDS = {"last_input": True, "correlation_id": True, "offer": {"offer_id"}, "booking": {"offer_id"}}
+IDS = {"last_input": True, "correlation_id": True}
+IDS |= {name: {"offer_id"} for name in ("offer", "booking", "lost_offer", "lost_booking")}
 
 
 def standing(horizon):

@@ -24,10 +24,10 @@ def tick(days):
 def test_a_patient_is_told_the_date_the_reason_and_what_to_do(ward):
     ward.open(block(1), block(5, minutes=240, start="08:30"), case("first"), case("a", minutes=60))
     assert ward.explain("a", "patient").text == (
-        "We can offer you Saturday 9 January 2027 at 8:30am for your operation.\n"
+        "We can offer you Saturday 9 January 2027 at 08:30 for your operation.\n"
         "On some earlier dates, we were fully booked."
         " On other earlier dates, we had no suitable theatre session.\n"
-        "Please accept or decline the offer by 8am on Wednesday 6 January 2027."
+        "Please accept or decline the offer by 08:00 on Wednesday 6 January 2027."
         " It is not booked yet."
     )
 
@@ -40,7 +40,7 @@ def test_a_deadline_at_midnight_is_given_as_the_end_of_the_day_before(ward):
 def test_an_operation_after_midnight_is_given_under_its_own_date(ward):
     night = block(2, minutes=300, start="23:00")
     ward.open(night, case("first", minutes=90), case("a", minutes=60))
-    assert "Thursday 7 January 2027 at 12:30am" in ward.explain("a", "patient").text
+    assert "Thursday 7 January 2027 at 00:30" in ward.explain("a", "patient").text
     assert "2027-01-07 at 00:30" in ward.explain("a").text
 
 

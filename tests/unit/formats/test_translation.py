@@ -122,7 +122,7 @@ def test_a_booking_that_we_already_have_changes_nothing():
 
 @pytest.mark.parametrize(("trigger", "by"), [("S15", "hospital"), ("S26", "patient")])
 def test_a_cancellation_cancels_although_its_status_says_booked(trigger, by):
-    expected = [("booking.cancelled", {"case_id": "old", "by": by})]
+    expected = [("booking.cancelled", {"case_id": "old", "by": by, "date": None})]
     assert from_hl7(appointment(trigger, "old", "202701052200")) == expected
 
 
