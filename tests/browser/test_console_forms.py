@@ -94,7 +94,7 @@ def test_a_drafted_date_can_be_changed_then_accepted_and_pinned(server, console)
     button(page, "Offer instead Wed 6 Jan").click()
     expect_toast(page, "Offered Wed 6 Jan")
 
-    button(page, "Patient’s link").click()
+    button(page, "Patient’s link…").click()
     expect(page.get_by_label("Link", exact=True)).to_have_value(
         waiting_list.get("/cases/a.1/link")["url"]
     )
