@@ -29,6 +29,7 @@ def test_an_admin_creates_a_list_its_weekly_blocks_and_its_first_case(server, ne
     page.wait_for_url("**/blocks")
     assert waiting_list.get("")["timezone"] == "Europe/Berlin"
     assert waiting_list.get("")["outcomes"] == "recorded"
+    assert waiting_list.get("")["planner"] == "mappo"
 
     button(page, "Add blocks").click()
     dialog.get_by_label("Date", exact=True).fill(day(1))
