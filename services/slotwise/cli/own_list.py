@@ -59,7 +59,7 @@ class OwnList:
         report: dict[str, Any] = {"present": self.present.label, "promoted": False}
         report["is_better"] = hospital.is_better(weights.scores)
         if report["is_better"] and self._live:
-            report["version"] = promote(*self._live, weights, replaces=self._own)  # type: ignore[call-arg]
+            report["version"] = promote(*self._live, weights, replaces=self._own)
             report["promoted"] = True
         return report
 

@@ -166,7 +166,7 @@ def _operation(
 
     date = values.get("date") or (began.date() if isinstance(began, dt.datetime) else None)
     if isinstance(began, dt.time):
-        began = date and dt.datetime.combine(date, began)
+        began = dt.datetime.combine(date, began) if date else None
     names = [
         values[n][:MAX_NAME_LENGTH].strip() for n in ("code", "procedure", "name") if n in values
     ]

@@ -44,7 +44,8 @@ class Rules:
             raise InputError("max_steps must be at least 1")
 
     def ends_game(self, staying: Ints, players: Ints) -> Bools:
-        return (staying > self.stay_share * players) | (staying == players)
+        ends: Bools = (staying > self.stay_share * players) | (staying == players)
+        return ends
 
 
 PAPER_RULES = Rules()

@@ -75,9 +75,10 @@ class Table(MutableMapping[str, T]):
         if raw is None:
             self._rows.pop(key, None)
         else:
-            shared = _written.get(_digest(raw))
-            is_ours = shared is not None and type(shared) is self._model
-            self._rows[key] = shared if is_ours else _slimmed(load_record(self._model, raw))
+            record: Any = _written.get(_digest(raw))
+            if type(record) is not self._model:
+                record = _slimmed(load_record(self._model, raw))
+            self._rows[key] = record
 
     def dump(self, key: str) -> bytes | None:
         if (record := self._rows.get(key)) is None:

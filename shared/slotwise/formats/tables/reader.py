@@ -145,7 +145,7 @@ def read_tables(
             reading.cases(table, known_blocks, {c.case_id: c for c in known_cases}, patient_key)
             check_links(table, result.cases, result.rows, known_cases)
         else:
-            reading.records(table)
+            reading.records(kind, table)
     result.tables = {kind: result.tables[kind] for kind in sources}
     return result
 
@@ -173,40 +173,40 @@ class _Reading:
         self._first_rows: dict[Hashable, int] = {}
         self._spellings = spellings
 
-    def _is_first(self, table: Table, number: int, values: dict[str, Any]) -> bool:
-        key = TABLES[table.kind].key
+    def _is_first(self, kind: Kind, table: Table, number: int, values: dict[str, Any]) -> bool:
+        key = TABLES[kind].key
         identity = [values.get(name) for name in key]
         if all(part is None for part in identity) or any(
-            name not in values and FIELDS[table.kind][name].required for name in key
+            name not in values and FIELDS[kind][name].required for name in key
         ):
             return False
-        alike = [key_of(values["procedure"])] if table.kind == "procedures" else identity
-        first = self._first_rows.setdefault((table.kind, *alike), number)
+        alike = [key_of(values["procedure"])] if kind == "procedures" else identity
+        first = self._first_rows.setdefault((kind, *alike), number)
         if first != number:
             what = " on ".join(str(part) for part in identity if part is not None)
-            if table.kind == "resources":
+            if kind == "resources":
                 table.note(number, None, f"this replaces row {first}, which has the same dates")
                 return False
             table.fault(number, key[-1], f"{quoted(what)} is repeated; it is also in row {first}")
         return first == number
 
-    def records(self, table: Table) -> None:
+    def records(self, kind: Kind, table: Table) -> None:
         needs = NeedsReader(table, self._names)
-        if table.kind == "closures":
+        if kind == "closures":
             closures.check_columns(table, self._mapping.closures)
         for (number, row), values, sound in values_of(table, self._mapping):
             self._spellings.respell(table, row, values)
-            if table.kind == "blocks":
+            if kind == "blocks":
                 sound = times.complete_block(table, number, row, values, sound)
-            elif table.kind == "resources":
+            elif kind == "resources":
                 self._complete_resource(table, number, values)
-            elif table.kind == "closures":
+            elif kind == "closures":
                 closures.complete(table, number, values)
-            elif table.kind == "procedures":
+            elif kind == "procedures":
                 sound &= self._complete_procedure(table, number, values, needs)
-            self._is_first(table, number, values)
-            if record := _record(table, number, values, sound):
-                self.result.records[table.kind].append(record)
+            self._is_first(kind, table, number, values)
+            if record := _record(kind, table, number, values, sound):
+                self.result.records[kind].append(record)
                 self.result.row_numbers.setdefault(record, number)
                 if isinstance(record, Procedure):
                     self._procedures[key_of(record.procedure)] = record
@@ -278,7 +278,7 @@ class _Reading:
             # Without a digit it is a name, which two patients may share.
             if any(map(str.isdigit, patient)):
                 values["patient"] = patient_key(patient) if patient_key else patient
-            if self._is_first(table, number, values):
+            if self._is_first("cases", table, number, values):
                 self.result.rows[values["case_id"]] = (number, row)
             if values.get("after") in self.result.closed and values["after"] not in known:
                 del values["after"]
@@ -299,7 +299,7 @@ class _Reading:
             # A block that is missing for a fault of its own is not this row's fault too.
             if cause and not (blocks_table and self._may_be_faulty(blocks_table, values)):
                 table.fault(number, name, cause)
-            case = _record(table, number, values, sound)
+            case = _record("cases", table, number, values, sound)
             # A repeated id is a fault, and the first row stands for it.
             if isinstance(case, Case) and self.result.rows[case.case_id][0] == number:
                 self.result.records["cases"].append(case)
@@ -323,9 +323,11 @@ def _number_patients(cases: list[dict[str, Any]]) -> None:
             case["patient"] = key
 
 
-def _record(table: Table, number: int, values: dict[str, Any], sound: bool) -> Record | None:
+def _record(
+    kind: Kind, table: Table, number: int, values: dict[str, Any], sound: bool
+) -> Record | None:
     try:
-        record = TABLES[table.kind].record(**values)
+        record = TABLES[kind].record(**values)
     except ValidationError as error:
         for location, cause in causes(error):
             name = location.split(".")[0]

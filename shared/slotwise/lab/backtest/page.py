@@ -137,7 +137,8 @@ class Backtest(NamedTuple):
                 )
                 bins = range(-_FURTHEST, _FURTHEST + 1, _BIN)
                 ends.hist(late - 0.5, bins, histtype="step", color=colour, linewidth=1.8)
-        dates = ConciseDateFormatter(treated.xaxis.get_major_locator(), show_offset=False)
+        ticks = treated.xaxis.get_major_locator()
+        dates = ConciseDateFormatter(ticks, show_offset=False)  # type: ignore[no-untyped-call]
         treated.xaxis.set_major_formatter(dates)
         treated.set_title("Operations done so far", loc="left")
         ends.axvline(0, color="#555555", linestyle=":")
