@@ -38,6 +38,7 @@ class KafkaCluster:
         try:
             with ThreadPoolExecutor() as pool:
                 list(pool.map(lambda node: node.start().wait_until_ready(), self.nodes))
+            until(self._all_know_each_other)
         except BaseException:
             self.__exit__()
             raise
@@ -47,6 +48,17 @@ class KafkaCluster:
         # A clean stop needs a quorum, which the last nodes would wait for.
         for node in self.nodes:
             node.kill()
+
+    def _all_know_each_other(self):
+        """A node answers before it has heard of the others."""
+
+        def known_to(node):
+            with closing(KafkaAdminClient(bootstrap_servers=node.bootstrap)) as admin:
+                return len(admin.describe_cluster()["brokers"])
+
+        with suppress(KafkaError):
+            return all(known_to(node) == len(self.nodes) for node in self.nodes)
+        return False
 
     def is_in_sync(self):
         with (

@@ -234,7 +234,9 @@ def test_a_list_whose_records_are_evicted_is_rebuilt_and_never_said_to_be_missin
     assert statuses == {503, 200}
     assert ward.cases() == before
     site.publish(ward.id, cloud_event(ward.id, case("c")))
-    until(lambda: site.witness.state("consent").get(ward.id, {}).get("case/c"))
+    # Each publishes before it saves, so consent may have the case first.
+    for fold in ("consent", "patient"):
+        until(lambda fold=fold: site.witness.state(fold).get(ward.id, {}).get("case/c"))
     assert {"case/a", "case/b"} <= site.witness.state("patient")[ward.id].keys()
 
 
