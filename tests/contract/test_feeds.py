@@ -97,7 +97,7 @@ def test_a_no_show_is_put_on_its_appointment_the_next_morning(ward):
     path = f"/fhir/Appointment/{resource['id']}"
     assert ward.http.put(ward.path + path, json=resource).status_code == 200
     assert list(ward.cases()) == ["a"]
-    until(lambda: ward.get(path)["status"] == "noshow")
+    until(lambda: ward.http.get(ward.path + path).json().get("status") == "noshow")
 
 
 def test_a_move_that_is_reported_after_the_old_date_books_the_new_one(ward):
