@@ -17,7 +17,11 @@ class Agents:
         self._tensors = tensors
         self._categories, self._actions = tensors["actor.category_bias"].shape
         self.features: int = tensors["actor.first.weight"].shape[1]
-        self.critic_features: int = tensors["critic.encoder.weight"].shape[1]
+
+    @property
+    def critic_features(self) -> int:
+        """Agents that only play need no critic."""
+        return int(self._tensors["critic.encoder.weight"].shape[1])
 
     def __call__(self, view: View, /) -> Ints:
         actions = np.zeros(view.active.shape, np.int64)
