@@ -92,7 +92,8 @@ def shapes(*options: str) -> dict[str, Table]:
     """Each cell is the planner's mean and then the clerk's."""
     table: dict[str, dict[str, Cell]] = defaultdict(dict)
     for shape in _SHAPES:
-        run = _slotwise("simulate", *shape.split(), *options, "--json", "--out", _OUT / "shapes")
+        given = ("--hospital", *shape.split(), *options)
+        run = _slotwise("simulate", *given, "--json", "--out", _OUT / "shapes")
         row = table[f"`{shape}`"]
         row["Seeds"] = len(run["seeds"])
         for key, title, places, _ in (measure for measure in MEASURES if measure.target):
