@@ -82,3 +82,12 @@ def random_case(clinic, random, listed=None):
         after=last if is_linked else None,
         **lists.random_needs(random),
     )
+
+
+def answer_some_and_worsen_one(run, random):
+    schedule = run.schedule
+    for case_id in sorted(schedule.offered):
+        if (offer := schedule.entries[case_id].offer) and random.random() < 0.6:
+            answer = random.choices([hospital.OfferAccepted, hospital.OfferDeclined], (4, 1))[0]
+            run.apply(answer(case_id=case_id, offer_id=offer.offer_id))
+    run.apply(hospital.CaseChanged(case_id=random.choice(sorted(schedule.entries)), urgency=3))

@@ -18,7 +18,7 @@ from slotwise.planning.mappo.planner import Mappo
 from slotwise.planning.planner import Problem
 from slotwise.planning.reasons import Reasons
 from slotwise.planning.sketch import Sketch
-from tests.support.clinic import Clinic, random_case
+from tests.support.clinic import Clinic, answer_some_and_worsen_one, random_case
 from tests.support.invariants import check_schedule
 from tests.support.lists import day
 
@@ -170,11 +170,7 @@ def test_plans_are_legal_and_complete_and_their_reasons_true(seed, tmp_path):
             reason = reasons.unplaced(entry)
             is_chosen = reason in (Rule.HELD, Rule.TARGET) and entry.case.urgency < 3
             assert reason.is_hard or is_chosen, (step, entry.case_id, reason)
-        for case_id in sorted(schedule.offered):
-            if (offer := schedule.entries[case_id].offer) and random.random() < 0.6:
-                answer = random.choices([hospital.OfferAccepted, hospital.OfferDeclined], (4, 1))[0]
-                run.apply(answer(case_id=case_id, offer_id=offer.offer_id))
-        run.apply(hospital.CaseChanged(case_id=random.choice(sorted(schedule.entries)), urgency=3))
+        answer_some_and_worsen_one(run, random)
         random_case(clinic, random)
         if step % 3 == 2:
             clinic.tick(step // 3 + 1)

@@ -11,7 +11,7 @@ from slotwise.planning.lookahead import create, evidence
 from slotwise.planning.planner import Problem
 from slotwise.planning.reasons import Reasons
 from slotwise.planning.sketch import Sketch
-from tests.support.clinic import Clinic, random_case
+from tests.support.clinic import Clinic, answer_some_and_worsen_one, random_case
 from tests.support.invariants import check_schedule
 from tests.support.lists import day
 
@@ -148,11 +148,7 @@ def test_plans_are_complete_legal_and_the_same_however_they_were_reached(seed):
             reason = reasons.unplaced(entry)
             assert reason.is_hard or (reason is Rule.HELD and entry.case.urgency < 3), step
 
-        for case_id in sorted(schedule.offered):
-            if (offer := schedule.entries[case_id].offer) and random.random() < 0.6:
-                answer = random.choices([hospital.OfferAccepted, hospital.OfferDeclined], (4, 1))[0]
-                run.apply(answer(case_id=case_id, offer_id=offer.offer_id))
-        run.apply(hospital.CaseChanged(case_id=random.choice(sorted(schedule.entries)), urgency=3))
+        answer_some_and_worsen_one(run, random)
         random_case(clinic, random)
         if step % 3 == 2:
             clinic.tick(step // 3 + 1)
