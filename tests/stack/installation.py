@@ -15,6 +15,9 @@ from slotwise.runtime.sqlite import SqliteStore
 from tests.stack.witness import Witness
 from tests.support.server import ADMIN_TOKEN, START, Server
 
+# Redis answers nobody while it saves or empties a few gigabytes.
+_SAVE_SECONDS = 120
+
 
 def new_settings(kafka, redis_server, **more):
     own = {
@@ -47,7 +50,7 @@ class Installation(Services):
     def __init__(self, folder, kafka, redis_server, names=SERVICES, **more):
         super().__init__(folder, new_settings(kafka, redis_server, **more), names)
         self.kafka, self.namespace = kafka, self.settings["SLOTWISE_NAMESPACE"]
-        self.redis = redis.Redis.from_url(redis_server.url)
+        self.redis = redis.Redis.from_url(redis_server.url, socket_timeout=_SAVE_SECONDS)
         self.witness = Witness(kafka.bootstrap, self.redis, self.namespace)
         if "gateway" in names:
             self.api = Server(self["gateway"].url)

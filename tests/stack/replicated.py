@@ -100,15 +100,15 @@ class RedisPair:
         address.target = primary.port
 
     def replicate(self):
-        with redis.Redis.from_url(self.replica.url) as client:
+        with redis.Redis.from_url(self.replica.url, socket_timeout=_COPY_SECONDS) as client:
             client.replicaof(HOST, self.primary.port)
             until(lambda: client.info("replication")["master_link_status"] == "up", _COPY_SECONDS)
 
     def cut_off_the_replica(self):
         """What the primary takes from now on is lost in a failover."""
-        with redis.Redis.from_url(self.primary.url) as client:
+        with redis.Redis.from_url(self.primary.url, socket_timeout=_COPY_SECONDS) as client:
             written = client.info("replication")["master_repl_offset"]
-        with redis.Redis.from_url(self.replica.url) as client:
+        with redis.Redis.from_url(self.replica.url, socket_timeout=_COPY_SECONDS) as client:
             until(
                 lambda: client.info("replication")["master_repl_offset"] >= written, _COPY_SECONDS
             )

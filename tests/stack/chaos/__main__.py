@@ -78,8 +78,8 @@ def report(outcome, figures, *, is_paced):
 
 
 def _run(kind, kafka, redis, faults, options, figures):
-    # A snapshot copies all the state, so a long run takes no more of them than a short one.
-    chaos = kind(FOLDER, kafka, redis, snapshot_seconds=max(20, options["events"] // 1000))
+    # A snapshot copies all the state, so a long run takes only a few more than a short one.
+    chaos = kind(FOLDER, kafka, redis, snapshot_seconds=max(20, options["events"] // 2000))
     outcome = chaos.run(faults, **options, say=say)
     return report(outcome, figures, is_paced=bool(options["rate"]))
 

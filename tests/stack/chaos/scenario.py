@@ -18,7 +18,8 @@ from tests.stack.installation import Installation, all_folds
 from tests.stack.witness import TOPICS
 from tests.support.server import until
 
-PATIENCE_SECONDS = 600
+# A longer run has longer between its faults, and more to fold again after one.
+PATIENCE_SECONDS, PATIENCE_PER_EVENT = 600, 0.002
 
 
 @dataclass
@@ -50,6 +51,7 @@ class Chaos:
         self._old_dump = folder / "old-dump.rdb"
 
     def run(self, faults, *, events, lists, rate, seed=0, say=lambda text: None):
+        self._patience = PATIENCE_SECONDS + PATIENCE_PER_EVENT * events
         with self.services:
             self.hospitals = Hospitals(self.services, lists, rate, seed)
             with self.hospitals:
@@ -80,7 +82,7 @@ class Chaos:
                     process.start()
             return condition() or time.sleep(0.1)
 
-        until(look, PATIENCE_SECONDS)
+        until(look, self._patience)
 
     def _stream_until(self, events):
         self._wait(lambda: len(self.hospitals.acknowledged) >= events)
@@ -190,7 +192,7 @@ class Chaos:
         self.redis.primary.kill()
         shutil.copy(self._old_dump, self.redis.primary.dump)
         self.redis.primary.start().wait_until_ready()
-        until(partial(_answers, self.services.redis), PATIENCE_SECONDS)
+        until(partial(_answers, self.services.redis), self._patience)
         self.redis.replicate()
 
     def evict_from_redis(self):
@@ -263,11 +265,11 @@ def _answers(client):
 
 
 FULL = [
-    ("dump redis",),
     *(("kill", service) for service in SERVICES),
     ("repeat old messages",),
     ("add a worker to", "patient", "consent", "policy", "gateway"),
     ("freeze a worker of", "consent"),
+    ("dump redis",),
     ("restart redis from that dump",),
     ("freeze a worker of", "patient"),
     ("restart the broker",),
