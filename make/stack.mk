@@ -9,12 +9,9 @@ stack: $(BASE) ## Run Kafka, Redis and the five services on loopback, until Ctrl
 
 test-stack: test-stack-contract test-stack-faults ## Run the contract suite, TLS, recovery and a short chaos run on Kafka and Redis
 
-# `?wait=true` waits for consent alone, and on Kafka a test may read another fold before it has caught
-# up. So here, and nowhere else, a test that fails is shown and gets one more try.
-CONTRACT = SLOTWISE_TEST_URL=$$SLOTWISE_URL $(PYTEST) -p tests.stack.on_the_stack \
-	-o cache_dir=.pytest_cache/stack tests/contract
 test-stack-contract: $(DEV)
-	$(LOCAL) --manual-clock 2027-01-04T08:00:00Z -- sh -c '$(CONTRACT) -n 2 || $(CONTRACT) --last-failed'
+	$(LOCAL) --manual-clock 2027-01-04T08:00:00Z -- \
+		sh -c 'SLOTWISE_TEST_URL=$$SLOTWISE_URL $(PYTEST) -n 2 -p tests.stack.on_the_stack tests/contract'
 
 # Each worker has a broker and a Redis of its own, as tests kill and empty them.
 test-stack-faults: $(DEV)

@@ -14,13 +14,13 @@ from slotwise.domain.editions import EDITION, Edition, LaterEdition
 from slotwise.domain.errors import InputError, describe
 from slotwise.domain.values import Instant, ListId
 from slotwise.messages.access import ACCESS_LIST
-from slotwise.messages.envelope import Message, Origin, Topic
+from slotwise.messages.envelope import Message, Topic
 from slotwise.messages.snapshots import RestoreAbandoned, RestoreCommitted, RestorePart, RestoreStep
 from slotwise.runtime import packing
 from slotwise.runtime.folding import wanted_types
 from slotwise.runtime.handlers import Fold
 from slotwise.runtime.horizon import HORIZON_FOLD
-from slotwise.runtime.lists import PIPELINE, Marks, is_runtime_key, source_of, staged_key
+from slotwise.runtime.lists import PIPELINE, Marks, is_runtime_key, staged_key
 from slotwise.runtime.ports import Backend, Checkpoint, Outgoing, Unavailable
 from slotwise.runtime.waiting import wait_for
 
@@ -102,11 +102,9 @@ class _Copy:
 
     def is_level_with(self, writer: "_Copy") -> bool:
         """It has read all that it wants of the writer's outputs, and none that came later."""
-        sent, wanted = writer.marks.sent.get(self.fold.topic, {}), wanted_types(self.fold)
-        nothing = Origin(0, -1, 0)
-        needed = [origin for kind, origin in sent.items() if wanted is None or kind in wanted]
-        seen = self.marks.seen.get(source_of(writer.fold.name), nothing)
-        return max(needed, default=nothing) <= seen <= max(sent.values(), default=nothing)
+        topic, written = self.fold.topic, writer.marks
+        needed = written.last_sent(topic, wanted_types(self.fold))
+        return needed <= self.marks.last_read(writer.fold.name) <= written.last_sent(topic)
 
 
 def back_up(runtime: Runtime, list_id: str) -> Backup:

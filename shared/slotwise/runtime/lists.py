@@ -1,7 +1,7 @@
 """One list as a fold holds it: the handler's state, and what the runtime stores beside it."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 from slotwise.domain.editions import dump_record
@@ -18,6 +18,7 @@ PIPELINE = {"patient": Topic.INPUTS, "consent": Topic.EVENTS}
 MARKS_KEY = "marks/"
 STAGED_TABLE = "restoring"
 _STAGED_FOR = dt.timedelta(hours=1)
+_NOTHING = Origin(0, -1, 0)
 
 
 class Marks(Record):
@@ -34,6 +35,13 @@ class Marks(Record):
     @staticmethod
     def among(records: Changes) -> "Marks":
         return parse_row(Marks, records.get(MARKS_KEY)) or Marks()
+
+    def last_read(self, writer: str) -> Origin:
+        return self.seen.get(source_of(writer), _NOTHING)
+
+    def last_sent(self, topic: Topic, types: Collection[str] | None = None) -> Origin:
+        sent = self.sent.get(topic, {}).items()
+        return max((at for kind, at in sent if types is None or kind in types), default=_NOTHING)
 
 
 class _Staged(Record):

@@ -12,9 +12,10 @@ from pydantic import BaseModel, Field
 from slotwise.explaining.changes import Change
 from slotwise.explaining.files import Moment, read_history
 from slotwise.explaining.history import describe
-from slotwise.gateway.access.records import catch_up
+from slotwise.gateway.access.records import AUDITED
 from slotwise.gateway.access.trail import AuditEntry, read_trail
 from slotwise.messages.access import ACCESS_LIST, REFUSALS_LIST
+from slotwise.runtime.following import catch_up
 from slotwise.runtime.ports import StateReader
 
 _HISTORIES_HELD = 5000
@@ -37,7 +38,7 @@ class Filter(BaseModel):
     def lines(
         self, store: StateReader, list_id: str, *, latest_first: bool, before: int | None = None
     ) -> Iterator[AuditLine]:
-        catch_up(store, list_id)
+        catch_up(store, list_id, AUDITED)
         moments_of = lru_cache(_HISTORIES_HELD)(partial(_by_cause, store, list_id))
         wanted, actor = (self.case_id or "").strip(), (self.actor or "").strip().casefold()
         for entry in read_trail(store, list_id, latest_first=latest_first, before=before):

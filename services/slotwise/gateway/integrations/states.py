@@ -3,7 +3,7 @@
 import asyncio
 import hmac
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from itertools import islice
 
@@ -22,6 +22,7 @@ from slotwise.messages.envelope import Payload
 from slotwise.messages.feeds import DoubtfulOrder
 from slotwise.messages.mappings import Mapping
 from slotwise.messages.profiles import Profile
+from slotwise.runtime.following import catch_up
 from slotwise.runtime.handlers import Fold
 from slotwise.runtime.replicas import Replicas
 from slotwise.runtime.tables import parse_row
@@ -47,6 +48,16 @@ class States:
     def patient_key(self, text: str) -> str:
         return self.keyed_hash("patient", text)[:16].hex()
 
+    def site(self, list_id: str) -> AbstractContextManager[SiteView]:
+        """With all that consent has decided so far."""
+        catch_up(self._gateway.backend, list_id, {SITE.name: SITE.types})
+        return self.sites.open(list_id)
+
+    def outbox(self, list_id: str) -> AbstractContextManager[Outbox]:
+        """Likewise."""
+        catch_up(self._gateway.backend, list_id, {OUTBOX.name: OUTBOX.types})
+        return self.outboxes.open(list_id)
+
     def mappings(self, list_id: str) -> dict[str, Mapping]:
         with self.sites.open(list_id) as site:
             return dict(sorted(site.mappings.items()))
@@ -65,7 +76,7 @@ class States:
 
     @contextmanager
     def translation(self, list_id: str, profile: Profile) -> Iterator[Translation]:
-        with self.sites.open(list_id) as site, self._gateway.horizon(list_id) as horizon:
+        with self.site(list_id) as site, self._gateway.horizon(list_id) as horizon:
             schedule, procedures = horizon.schedule, horizon.procedures
             yield Translation(
                 schedule, horizon.closed, profile, self.patient_key, procedures, site.memory
@@ -74,13 +85,13 @@ class States:
     @contextmanager
     def diary(self, list_id: str) -> Iterator[Diary]:
         """Open it before the horizon or the site, and never while one of them is open."""
-        with self.outboxes.open(list_id) as outbox:
+        with self.outbox(list_id) as outbox:
             yield outbox.diary
 
     def addressees(
         self, list_id: str, which: Which, case_ids: Sequence[str] = (), offset: int = 0
     ) -> Batch:
-        with self.outboxes.open(list_id) as outbox, self._gateway.horizon(list_id) as horizon:
+        with self.outbox(list_id) as outbox, self._gateway.horizon(list_id) as horizon:
             return choose(horizon, outbox.stationery, which, case_ids, offset)
 
     def composer(self, list_id: str, code: LanguageCode, config: AccessConfig) -> Composer:
@@ -94,7 +105,7 @@ class States:
 
     def doubtful(self, list_id: str, *, dismissed: bool = False) -> list[DoubtfulOrder]:
         """The most urgent first, or the latest to be dismissed."""
-        with self.sites.open(list_id) as site:
+        with self.site(list_id) as site:
             if dismissed:
                 latest = islice(reversed(site.memory.dismissed), _DISMISSED_SHOWN)
                 return [site.memory.dismissed[case_id] for case_id in latest]

@@ -10,7 +10,9 @@ from slotwise.gateway.access.links import CaseLink, OfferLink, case_link, seal_o
 from slotwise.gateway.access.state import Ending
 from slotwise.gateway.access.trail import ACCESS_FOLD, read_trail
 from slotwise.gateway.core import Gateway
+from slotwise.messages.events import OfferClosed
 from slotwise.messages.hospital import CaseListed
+from slotwise.runtime.following import catch_up
 from slotwise.runtime.horizon import Horizon
 from slotwise.runtime.tables import parse_row
 
@@ -68,6 +70,7 @@ def ending(gateway: Gateway, link: Link) -> Cause | None:
     """All that the first release kept of an offer that nobody answered through its link."""
     if not isinstance(link, OfferLink):
         return None
+    catch_up(gateway.backend, link.list_id, {ACCESS_FOLD: [OfferClosed.TYPE]})
     (row,) = gateway.backend.get(ACCESS_FOLD, link.list_id, [f"ending/{link.offer_id}"])
     return ended.cause if (ended := parse_row(Ending, row)) else None
 

@@ -28,7 +28,7 @@ class Listing(BaseModel):
 
 
 def _find(gateway: Gateway, list_id: str, case_id: str) -> DoubtfulOrder | None:
-    with states_of(gateway).sites.open(list_id) as site:
+    with states_of(gateway).site(list_id) as site:
         return site.memory.order(case_id)
 
 

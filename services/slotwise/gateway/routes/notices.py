@@ -92,7 +92,7 @@ def consumers(_: StateReader) -> list[Consumer]:
 
 
 def _destinations(gateway: Gateway, list_id: str) -> dict[str, tuple[Destination, DestinationView]]:
-    with states_of(gateway).outboxes.open(list_id) as outbox:
+    with states_of(gateway).outbox(list_id) as outbox:
         waiting = Counter(thread.destination for thread in outbox.threads.values())
         saved = sorted(outbox.destinations.items())
     found = {}
@@ -143,7 +143,7 @@ async def delete_destination(
 
 
 def _undelivered(gateway: Gateway, list_id: str) -> Notices:
-    with states_of(gateway).outboxes.open(list_id) as outbox:
+    with states_of(gateway).outbox(list_id) as outbox:
         threads = sorted(outbox.threads.items(), key=lambda pair: (-pair[1].failures, pair[0]))
     views = [
         NoticeView(
