@@ -34,7 +34,7 @@ def compress(document: object) -> bytes:
 def decompress(packed: bytes, *, is_own: bool = False) -> Any:
     """Raises `ValueError`, with the cause, for anything but a whole and sound file."""
     stream = zlib.decompressobj(wbits=31)
-    text, quotes = bytearray(), 0
+    text, allowed = bytearray(), MAX_UNPACKED_BYTES if is_own else _UNTRIED_BYTES
     for at in range(0, len(packed), _STEP_BYTES):
         try:
             piece = stream.decompress(packed[at : at + _STEP_BYTES])
@@ -42,11 +42,12 @@ def decompress(packed: bytes, *, is_own: bool = False) -> Any:
             raise ValueError("it is damaged, or not compressed with gzip") from None
         text += piece
         # Records are JSON within JSON. A small file of anything else could fill the memory.
-        quotes += piece.count(b'\\"')
-        if not is_own and len(text) > _UNTRIED_BYTES + 1000 * quotes:
-            raise ValueError("it does not hold records")
+        if allowed < MAX_UNPACKED_BYTES:
+            allowed += 1000 * piece.count(b'\\"')
         if len(text) > MAX_UNPACKED_BYTES:
             raise ValueError(f"it holds more than {MAX_UNPACKED_BYTES:,} bytes")
+        if len(text) > allowed:
+            raise ValueError("it does not hold records")
         if stream.eof:
             break
     if not stream.eof:

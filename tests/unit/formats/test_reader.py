@@ -81,6 +81,13 @@ def test_empty_rows_at_the_end_are_not_read_but_a_row_after_a_gap_is(monkeypatch
         assert [case.case_id for case in sound(cases=file).cases] == ["a", "b"]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_rows_keep_their_numbers_past_empty_ones_and_empty_lines_within_a_cell(end):
+    lines = ["", "case_id,urgency,notes", ",,", 'a,routine,"x', "", ",", 'y"', " ", ", ,", "b,?"]
+    (fault,) = read(cases=end.join(lines)).faults
+    assert (fault.row, fault.column) == (7, "urgency")
+
+
 @pytest.mark.parametrize("name", ["Иванов", "Łódź", "手术室"])
 def test_utf_8_is_never_taken_for_another_encoding(name):
     cases = sound(cases=one_column("surgeon", name, name)).cases

@@ -16,7 +16,6 @@ MAX_CELL_CHARACTERS = 32_767
 # For a file without a byte-order mark, in this order. Guessing by statistics misreads short files.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _SEPARATORS = ",;\t|"
-_BREAK = re.compile(r"[\r\n]")
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
@@ -39,9 +38,6 @@ def sheets_of(data: bytes, encoding: str | None) -> list[Sheet]:
             "CSV UTF-8, or name its encoding (--encoding, or encoding in the mapping)",
             "encoding",
         )
-    # A sheet that is formatted down to its last row is saved with a million empty ones.
-    if blank_end := _BREAK.search(text, len(text.rstrip(f"{_SEPARATORS} \r\n"))):
-        text = text[: blank_end.start()]
     return [Sheet(None, partial(_csv_rows, text, separator)) for separator in _SEPARATORS]
 
 
@@ -56,21 +52,31 @@ def _text(data: bytes, encoding: str | None) -> str:
         raise Unreadable(cause, "encoding", line) from None
 
 
-def _lines(text: str) -> Iterator[str]:
-    for number, found in enumerate(_LINE.finditer(text), start=1):
-        if number > MAX_LINES:
-            raise Unreadable(f"the file has more than {MAX_LINES:,} lines")
-        if len(line := found[0]) > 4 * MAX_CELL_CHARACTERS:
-            raise Unreadable("the line is too long to be a row of a table", row=number)
-        # Strict reading catches a quote left open, but would also refuse padding after a quote.
-        yield re.sub(r'" +(?=[,;\t|\r\n]|$)', '"', line) if '" ' in line else line
-
-
 def _csv_rows(text: str, separator: str) -> Iterator[Row]:
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
-    number = 0
+    blank_rows = re.compile(rf"[ {re.escape(separator)}\r\n]*[\r\n]")
+    number, is_between_rows = 0, True
+
+    def lines() -> Iterator[str]:
+        nonlocal number, is_between_rows
+        at = count = 0
+        while True:
+            # A sheet that is formatted down to its last row is saved with a million empty ones.
+            if is_between_rows and (blank := blank_rows.match(text, at)):
+                lf, cr, both = (text.count(end, at, blank.end()) for end in ("\n", "\r", "\r\n"))
+                at, number = blank.end(), number + lf + cr - both
+            if not (found := _LINE.match(text, at)):
+                return
+            if (count := count + 1) > MAX_LINES:
+                raise Unreadable(f"the file has more than {MAX_LINES:,} lines")
+            if len(line := found[0]) > 4 * MAX_CELL_CHARACTERS:
+                raise Unreadable("the line is too long to be a row of a table", row=number + 1)
+            at, is_between_rows = found.end(), False
+            # Strict reading catches a quote left open, but would also refuse padding after a quote.
+            yield re.sub(r'" +(?=[,;\t|\r\n]|$)', '"', line) if '" ' in line else line
+
     try:
-        for number, cells in enumerate(reader, start=1):
+        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True):
+            number, is_between_rows = number + 1, True
             yield number, cells
     except csv.Error as error:
         cause = f"a quotation mark is misplaced or never closed ({error})"

@@ -156,6 +156,8 @@ def _rows(data: bytes, sheet: Any, survey: _Survey) -> Iterator[Row]:
         for number, (row, twins) in enumerate(rows, start=1):
             if number > MAX_LINES or (span := span + len(row)) > 4 * MAX_CELLS:
                 raise Unreadable("the sheet's used range is too large; save the table as CSV")
+            if not row:
+                continue
             if any(cell.value is not None for cell in row[MAX_COLUMNS:]):
                 raise Unreadable(f"the table has more than {MAX_COLUMNS} columns", row=number)
             texts = [_text(cell) for cell in row[:MAX_COLUMNS]]
