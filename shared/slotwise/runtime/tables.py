@@ -1,9 +1,10 @@
 """A fold's state for one list, as records that know which of them changed."""
 
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping, MutableMapping, ValuesView
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, ValuesView
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import islice
 from typing import Any, Generic, TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -96,7 +97,8 @@ class Recent(MutableMapping[str, T]):
         self._limit = limit
         # Each row is the JSON array `[sequence number, record]`.
         self._rows: OrderedDict[str, bytes] = OrderedDict()
-        self._in_order = True
+        # At most this many of the last rows were loaded, and are not yet in their order.
+        self._unordered = 0
         self.changed: set[str] = set()
 
     @staticmethod
@@ -104,10 +106,20 @@ class Recent(MutableMapping[str, T]):
         return int(row[1 : row.index(b",")])
 
     def _ordered(self) -> OrderedDict[str, bytes]:
-        if not self._in_order:
-            self._rows = OrderedDict(sorted(self._rows.items(), key=lambda r: self._sequence(r[1])))
-            self._in_order = True
-        return self._rows
+        rows = self._rows
+        if self._unordered and rows:
+            # What is loaded later was nearly always written later, so the rest can stay.
+            last = list(islice(reversed(rows), self._unordered + 1))
+            keys = self._sorted(last)
+            for key in (
+                keys if keys[0] == last[-1] or len(keys) == len(rows) else self._sorted(rows)
+            ):
+                rows.move_to_end(key)
+        self._unordered = 0
+        return rows
+
+    def _sorted(self, keys: Iterable[str]) -> list[str]:
+        return sorted(keys, key=lambda key: self._sequence(self._rows[key]))
 
     def __getitem__(self, key: str) -> T:
         return _parse(self._model, self._rows[key])
@@ -144,14 +156,15 @@ class Recent(MutableMapping[str, T]):
         return [key for key, row in self._ordered().items() if wanted in row]
 
     def fill(self, other: "Recent[T]") -> None:
-        self._rows, self._in_order = other._rows.copy(), other._in_order
+        self._rows, self._unordered = other._rows.copy(), other._unordered
 
     def load(self, key: str, raw: bytes | None) -> None:
         if raw is None:
             self._rows.pop(key, None)
         else:
             self._rows[key] = raw
-            self._in_order = False
+            self._rows.move_to_end(key)
+            self._unordered += 1
 
     def dump(self, key: str) -> bytes | None:
         return self._rows.get(key)
