@@ -27,6 +27,18 @@ class Quota:
 
 
 @dataclass(frozen=True)
+class Rivals:
+    """On a rolling list, those who compete for the room that an agent leaves free."""
+
+    # [category]: what a day's wait costs one of them, on average over the horizon.
+    claim: Floats
+    # [game, category]: the load that has no date, the agents' own included, and the first day that
+    # a later plan could still be sure to give it.
+    undated: Floats
+    next_day: Ints
+
+
+@dataclass(frozen=True)
 class Board:
     """Sizes and loads are whole numbers in one unit, cases or minutes.
 
@@ -51,6 +63,7 @@ class Board:
     # [game, future, category, day]: on a rolling list, the load that is listed later in a few
     # possible futures, by the first day that it could use.
     arrivals: Floats | None = None
+    rivals: Rivals | None = None
 
     @property
     def games(self) -> int:

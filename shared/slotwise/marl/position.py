@@ -4,8 +4,9 @@ from functools import reduce
 
 import numpy as np
 
+from slotwise.domain.settings import Priority
 from slotwise.marl.board import Board, Quota
-from slotwise.marl.forecast import delay_to_others
+from slotwise.marl.forecast import Left, delay_to_others
 from slotwise.marl.health import WEIGHT
 from slotwise.marl.protocol import Floats, Ints
 from slotwise.marl.queues import BOUNDLESS, Queue, Room
@@ -15,6 +16,12 @@ LATE_WEIGHT = 3
 # In days at weight 1: being left without a date, and being asked to take another.
 _NO_DATE_DAYS = 2
 _NEW_DATE_DAYS = 2
+
+
+def claims(priority: Priority, target_days: Ints, days: int) -> Floats:
+    """`Rivals.claim`, from how many days each category may wait before it is due."""
+    claim: Floats = WEIGHT[priority] + LATE_WEIGHT * np.maximum(0, 1 - target_days / days)
+    return claim
 
 
 class Position:
@@ -141,16 +148,25 @@ class Position:
         return self.weight if due is None else self.weight + LATE_WEIGHT * (due <= 0)
 
     def _delays(self, arrivals: Floats) -> Floats:
-        """[day, flattened agent]. Only the bids of those who outrank count as taken."""
+        """[day, flattened agent]"""
         if self._delay is None:
-            board, days = self.board, np.arange(self.board.days - 1)[:, None]
-            room = self.queues[0].room_by_day(self.day.ravel(), days)
-            if board.home is not None:
-                room += board.size.ravel() * (days == board.home.ravel())
-            room = room.reshape(-1, *self.day.shape)
-            delay = delay_to_others(room, arrivals, WEIGHT[board.priority], self.weight, board.size)
-            self._delay = np.pad(delay.reshape(len(days), -1), ((0, 1), (0, 0)))
+            delay = delay_to_others(self.board, arrivals, self.category, self._left())
+            self._delay = np.pad(delay.reshape(len(delay), -1), ((0, 1), (0, 0)))
         return self._delay
+
+    def _left(self) -> Left:
+        board, days = self.board, np.arange(self.board.days - 1)[:, None, None]
+        rooms = [
+            queue.room_by_day(self.day.ravel(), days[:, 0]).reshape(-1, *self.day.shape)
+            for queue in self.queues
+        ]
+        fits = [room >= quota.size for room, quota in zip(rooms, self.allowances, strict=True)]
+        if board.usable is not None:
+            fits.append(board.usable[..., :-1].transpose(2, 0, 1))
+        taken = self.room_left[:, :-1].sum(axis=1, keepdims=True) - rooms[0].sum(axis=0)
+        if board.home is not None:
+            rooms[0] += board.size * (days == board.home)
+        return Left(rooms[0], reduce(np.logical_and, fits), taken)
 
     def _set_health(self, category: Ints) -> None:
         self.category = category

@@ -1,6 +1,7 @@
 """What an operator prefers, as the penalty p_d of the paper's section 6.1."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -73,6 +74,20 @@ class EditPreference:
         # Against the typical date, so that one favourite does not make all the others bad.
         typical = np.median(score, axis=1).min(axis=1)[:, None, None]
         return cls(np.tanh(np.maximum(score - typical, 0) / 2), len(edits))
+
+    @classmethod
+    def recorded_in(cls, settings: Mapping[str, Any]) -> "EditPreference | None":
+        """That of tuned weights, if they were tuned to edits."""
+        with suppress(KeyError, TypeError, ValueError):
+            record = settings["preference"]
+            dislike = np.array(record["dislike"], float).reshape(3, 7, len(_NOTICE_BANDS) + 1)
+            return cls(np.nan_to_num(dislike).clip(0, 1), record["edits"])
+        return None
+
+    def days_against(self, category: int, weekday: int, days_ahead: int) -> float:
+        """What such a date costs, in days at weight 1."""
+        dislike = self.dislike[URGENCY[category] - 1, weekday, _band(days_ahead - 1)]
+        return float(_DISLIKED_DAYS * dislike)
 
     def discrepancy(self, position: Position) -> Floats:
         board, day = position.board, position.day

@@ -174,6 +174,28 @@ def test_with_urgent_patients_expected_routine_ones_leave_early_places_free():
     assert {unplaced.reason for unplaced in draft.unplaced} == {Rule.HELD}
 
 
+def test_room_is_left_free_for_as_many_urgent_patients_as_come_and_no_more():
+    def dated(urgent_a_day):
+        schedule = schedule_of([case(f"c{n}") for n in range(400)], daily_blocks(28, cases=20))
+        give_history(schedule, {3: urgent_a_day, 1: 2})
+        return len(plan(schedule).places)
+
+    # At a mean of 2, hardly a day brings the ten urgent patients who would fill half of it.
+    assert dated(2) > 10 * 28
+    assert dated(19) <= 20
+
+
+def test_where_nobody_more_urgent_comes_a_case_gets_the_first_day_that_it_can_use():
+    blocks = daily_blocks(28, cases=2, surgeon="a")
+    blocks += [
+        b.model_copy(update={"block_id": f"b{b.date}", "surgeon": "b"}) for b in blocks[1::7]
+    ]
+    cases = [case("later", surgeon="a", earliest=day(15))]
+    schedule = schedule_of([*cases, *(case(f"b{n}", surgeon="b") for n in range(6))], blocks)
+    give_history(schedule, {1: 1})
+    assert sorted(days_of(plan(schedule).places).values()) == [2, 2, 9, 9, 15, 16, 16]
+
+
 def test_held_room_is_offered_to_a_booked_patient_before_it_is_lost():
     schedule = schedule_of([case("late", booked_block="d20")], daily_blocks(28, cases=6))
     give_history(schedule, {3: 4, 1: 2})

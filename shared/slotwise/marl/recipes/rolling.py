@@ -1,7 +1,7 @@
 """Agents for lists that keep receiving patients. They learn to leave early places free.
 
 A board is one day of such a list: bookings made so far, the cases that now want a date, and a few
-possible futures. An agent's reward counts the wait that its place costs the patients in them.
+possible futures. An agent's reward counts the wait that its place costs all the other patients.
 """
 
 from dataclasses import replace
@@ -11,11 +11,11 @@ import numpy as np
 from slotwise.domain.records import CATEGORIES
 from slotwise.domain.settings import Priority
 from slotwise.marl.agents import Agents
-from slotwise.marl.board import Board, with_open_end
+from slotwise.marl.board import Board, Rivals, with_open_end
 from slotwise.marl.forecast import sample_arrivals
 from slotwise.marl.game import Game
 from slotwise.marl.health import URGENCY, WEIGHT
-from slotwise.marl.position import Position
+from slotwise.marl.position import Position, claims
 from slotwise.marl.protocol import Bools, Floats, Ints, play
 from slotwise.marl.recipe import Recipe
 from slotwise.marl.recipes.general import before_home, list_recipe, rounded
@@ -33,7 +33,7 @@ _TARGET_DAYS = np.array([[56, 21, 7], [365, 90, 30]])
 def rolling_list(
     rng: np.random.Generator, games: int, patients: int, days: int, priority: Priority
 ) -> Board:
-    """Clinics of 3 to 24 cases a day, most of them expecting a little more than they can treat."""
+    """Clinics of 3 to 24 cases a day, most of them expecting about as many as they can treat."""
     shape = (games, patients)
 
     def chance(share: float) -> Bools:
@@ -54,7 +54,9 @@ def rolling_list(
     )
     booked = np.minimum(rounded(rng, target * np.maximum(fullness, 0)), target)
 
-    load = np.where(chance(0.7), rng.normal(1.2, 0.15, (games, 1)), rng.uniform(0, 1.5, (games, 1)))
+    load = np.where(
+        chance(0.7), rng.normal(0.95, 0.15, (games, 1)), rng.uniform(0, 1.5, (games, 1))
+    )
     mix = rng.gamma(np.where(chance(0.6), 20, 1), size=(games, CATEGORIES))
     mix *= WEIGHT[priority] ** -(rng.uniform(0, 1.5, (games, 1)) * chance(0.3))
     mix /= mix.sum(axis=1, keepdims=True)
@@ -62,8 +64,9 @@ def rolling_list(
     arrivals = sample_arrivals(rng, daily_cases, unit, _FUTURES, days)
 
     # Light cases pile up, as they are the ones left waiting.
-    category = _draw(rng, mix * WEIGHT[priority] ** -(2.0 * chance(0.4)), patients)
-    target_days = _TARGET_DAYS[chance(0.3).astype(int), URGENCY[category] - 1]
+    left_waiting = mix * WEIGHT[priority] ** -(2.0 * chance(0.4))
+    category = _draw(rng, left_waiting, patients)
+    target_days = _TARGET_DAYS[int(rng.random() < 0.3), URGENCY - 1]
     waited = rng.integers(30, size=shape) * (rng.random(shape) < 0.3)
     home = np.where(rng.random(shape) < 0.2, rng.integers(2, days, size=shape), -1)
     usable = (target - booked)[:, None] >= size[..., None]
@@ -71,6 +74,10 @@ def rolling_list(
         rng.random(usable.shape) > 0.3 * rng.random((*shape, 1)) ** 2
     )
     usable = with_open_end(usable, True)
+    undated = target.mean(axis=1, keepdims=True) * rng.uniform(0, 12, (games, 1)) * chance(0.7)
+    undated = undated * left_waiting / left_waiting.sum(axis=1, keepdims=True)
+    np.add.at(undated, (np.arange(games)[:, None], category), size * (home < 0))
+    next_day = np.tile(rng.choice([1, 1, 2, 3], (games, 1)), CATEGORIES)
     return Board(
         target=with_open_end(target, 0),
         category=category,
@@ -80,11 +87,12 @@ def rolling_list(
         priority=priority,
         booked=with_open_end(booked, 0),
         usable=usable,
-        due=target_days - 1 - waited,
+        due=target_days[category] - 1 - waited,
         weekday=weekday,
         open_ended=True,
         home=home,
         arrivals=arrivals,
+        rivals=Rivals(claims(priority, target_days, days), undated, next_day),
     )
 
 
@@ -104,7 +112,7 @@ def deal_rolling(rng: np.random.Generator) -> Board:
 
 def recipe() -> Recipe:
     def score(agents: Agents) -> dict[str, float]:
-        """Weighted days saved for each case placed, against giving each the first free day."""
+        """The fall in a case's weighted cost, in days, from giving each the first free day."""
         scores = {}
         for priority in WEIGHT:
             rng = np.random.default_rng(HELD_OUT_SEED)

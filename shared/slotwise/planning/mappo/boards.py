@@ -7,9 +7,8 @@ import numpy as np
 
 from slotwise.marl.board import Board, Quota, with_open_end
 from slotwise.marl.protocol import Bools, Ints
-from slotwise.marl.queues import BOUNDLESS
 from slotwise.planning.mappo.calls import PREFERENCE_DAYS
-from slotwise.planning.mappo.inflow import Inflow
+from slotwise.planning.mappo.futures import Futures
 from slotwise.planning.mappo.players import Player
 from slotwise.planning.mappo.theatres import TARGET, Theatres
 
@@ -30,15 +29,13 @@ def board_of(
     theatres: Theatres,
     players: Sequence[Player],
     usable: Sequence[Bools],
-    inflow: Inflow | None,
-    rng: np.random.Generator,
+    futures: Futures | None,
 ) -> Board:
     """Each agent starts on its first usable day."""
     turnover = theatres.schedule.settings.turnover_minutes
     minutes = np.array([[player.minutes + turnover for player in players]])
     cases = np.array([[len(player.chain) for player in players]])
-    in_minutes = bool((theatres.all_cases[TARGET] == BOUNDLESS).all())
-    if in_minutes:
+    if theatres.in_minutes:
         size, whole, room = minutes, theatres.all_minutes[TARGET], theatres.minutes_left[TARGET]
     else:
         typical = max(1, minutes.sum() // cases.sum())
@@ -47,10 +44,6 @@ def board_of(
         room = np.minimum(theatres.cases_left[TARGET], -(-theatres.minutes_left[TARGET] // typical))
     # Scraps that are too small for every player would add up to room that is not there.
     room = np.where(theatres.minutes_left[TARGET] >= minutes.min(), np.maximum(room, 0), 0)
-
-    arrivals = None
-    if inflow:
-        arrivals = inflow.sample(rng, theatres.days, turnover if in_minutes else None)
 
     days = with_open_end(np.array([usable]), True)
     quotas = (_block_quota(theatres, players, size, room), _daily_quota(theatres, players))
@@ -68,7 +61,8 @@ def board_of(
         weekday=np.array([theatres.first.weekday()]),
         open_ended=True,
         home=np.array([[theatres.day_of(p.home) if p.home else -1 for p in players]]),
-        arrivals=arrivals,
+        arrivals=futures.arrivals if futures else None,
+        rivals=futures.rivals if futures else None,
     )
 
 

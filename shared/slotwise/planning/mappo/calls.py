@@ -11,6 +11,7 @@ from slotwise.domain.entry import Placement
 from slotwise.domain.vocabulary import Rule
 from slotwise.marl.hospital import bidding
 from slotwise.marl.hospital.bidding import MOST_BIDDERS, NO_DAY, NOBODY
+from slotwise.marl.preferences import EditPreference
 from slotwise.marl.weights import WeightSet
 from slotwise.planning.lookahead.diary import ALL, Diary
 from slotwise.planning.lookahead.making_way import MakingWay
@@ -40,7 +41,10 @@ class _Call:
 
 
 class Round:
-    def __init__(self, diary: Diary, objective: Objective, weights: WeightSet) -> None:
+    def __init__(
+        self, diary: Diary, objective: Objective, weights: WeightSet, edits: EditPreference | None
+    ) -> None:
+        self._edits = edits
         self._diary, self._objective, self._agents = diary, objective, weights.agents
         self._traces = Traces(diary.room, weights)
         # The floor in whose queue each bidder is counted.
@@ -120,7 +124,8 @@ class Round:
                     fits[kind] = self._fit(bidder, call.column) is not None
                 if not fits[kind]:
                     continue
-            if claim.chain[0].case.preferred and self._would_rather_wait(bidder, call.column):
+            is_choosy = claim.chain[0].case.preferred or (self._edits and not severe)
+            if is_choosy and self._would_rather_wait(bidder, call.column):
                 continue
             count, is_all = bidding.admit(floor.outlook, bidder, index, seats, count)
             if is_all:
@@ -128,17 +133,27 @@ class Round:
         return seats[:count]
 
     def _would_rather_wait(self, bidder: Bidder, column: int) -> bool:
-        """For a weekday that the patient prefers, which has room, a few days later and in time."""
-        diary, room = self._diary, self._diary.room
-        day = int(room.days[column])
-        if not (claim := bidder.claim) or claim.chain[0].case.prefers(room.dates[day]):
+        """For a later day in time, which has room and is liked enough better to be worth it."""
+        diary, days = self._diary, self._diary.room.days
+        day = int(days[column])
+        if not (claim := bidder.claim) or not (against := self._against(bidder, day)):
             return False
-        before = min(day + PREFERENCE_DAYS // bidder.weight, bidder.due) + 1
+        before = min(day + int(against / bidder.weight), bidder.due) + 1
         later = diary.columns_for(claim, any_room=True, before=min(before, bidder.before))
         return any(
-            claim.chain[0].case.prefers(room.blocks[other].date) and diary.fit(claim, other)
-            for other in later[later > column].tolist()
+            bidder.weight * (days[other] - day) + self._against(bidder, days[other]) <= against
+            and diary.fit(claim, other)
+            for other in later[days[later] > day].tolist()
         )
+
+    def _against(self, bidder: Bidder, day: int) -> float:
+        """How much the patient and the coordinator dislike the day, in days at weight 1."""
+        date, claim = self._diary.room.dates[day], bidder.claim
+        days: float = PREFERENCE_DAYS if claim and not claim.chain[0].case.prefers(date) else 0
+        # A habit of the coordinator's is no reason to leave a theatre empty.
+        if self._edits and not bidder.is_severe and day > bidder.notice + _LAST_CHANCE_DAYS // 2:
+            days += self._edits.days_against(bidder.category, date.weekday(), day)
+        return days
 
     def _fit(self, bidder: Bidder, column: int) -> list[Placement] | None:
         places = self._diary.fit(bidder.claim, column) if bidder.claim else None

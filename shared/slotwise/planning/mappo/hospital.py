@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from slotwise.marl.hospital.bidding import Outlook
+from slotwise.marl.preferences import EditPreference
 from slotwise.marl.weights import WeightSet
 from slotwise.planning.lookahead import evidence
 from slotwise.planning.lookahead.diary import Diary
@@ -26,10 +27,11 @@ def is_hospital(room: Room) -> bool:
 
 
 class Hospital:
-    """Serves for as long as its room holds, and its weights."""
-
-    def __init__(self, room: Room, weights: WeightSet) -> None:
+    def __init__(self, room: Room, weights: WeightSet, rolling: WeightSet) -> None:
+        """Tuning records a coordinator's preferences in the `rolling` weights."""
         self.room, self.weights, self._schedule = room, weights, room.schedule
+        self._rolling = rolling
+        self._edits = EditPreference.recorded_in(rolling.settings)
         self._objective, self._teams, self._bidders = (
             Objective(room.schedule),
             Teams(room),
@@ -38,6 +40,9 @@ class Hospital:
         self._learnt: Learnt | None = None
         self._held: dict[str, int] = {}
         self._unopened: set[str] = set()
+
+    def serves(self, room: Room, weights: WeightSet, rolling: WeightSet) -> bool:
+        return self.room is room and self.weights is weights and self._rolling is rolling
 
     def plan(self, problem: Problem) -> Plan:
         teams, schedule = self._teams, self._schedule
@@ -50,7 +55,7 @@ class Hospital:
         touched.update(*set(map(teams.having, problem.reach or ())))
 
         diary = Diary(Sketch(schedule, self.room), self._objective)
-        calls = Round(diary, self._objective, self.weights)
+        calls = Round(diary, self._objective, self.weights, self._edits)
         circles = teams.circles(touched)
         floors = [f for each in circles for f in self._floors(diary, each, self._learnt, calls)]
         choices = calls.run(floors)

@@ -7,17 +7,12 @@ import numpy as np
 
 from slotwise.domain.records import CATEGORIES
 from slotwise.domain.schedule import Schedule
-from slotwise.marl.forecast import sample_arrivals
 from slotwise.marl.protocol import Floats
 
 _REMEMBERED_DAYS = 56
 # With less than this, a single import would pass for a steady stream.
 _LEAST_DAYS = 3
 _LEAST_CASES = 15
-# Patients also get worse and turn dates down, and room held in vain is still used when it is
-# released, so it pays to hold far more than their number says.
-_MARGIN = 2.4
-_FUTURES = 12
 # A new list is taken for a standing one if it brings this many cases, and days of work.
 _BACKLOG_CASES = 40
 _BACKLOG_DAYS = 7
@@ -29,13 +24,6 @@ class Inflow:
 
     cases: Floats
     minutes: Floats
-
-    def sample(self, rng: np.random.Generator, days: int, turnover_minutes: int | None) -> Floats:
-        """`Board.arrivals`: in minutes with this turnover, or in cases if there is none."""
-        size = np.ones_like(self.cases)
-        if turnover_minutes is not None:
-            size = self.minutes / np.maximum(self.cases, 1e-9) + turnover_minutes
-        return sample_arrivals(rng, self.cases[None], size[None], _FUTURES, days)
 
 
 def inflow_of(schedule: Schedule) -> Inflow | None:
@@ -56,7 +44,7 @@ def _observed(schedule: Schedule) -> Inflow | None:
     share = np.minimum(1, 4 * np.median(listed) / listed)
     if share @ listed < _LEAST_CASES:
         return None
-    return Inflow(_MARGIN * share @ cases / days, _MARGIN * share @ minutes / days)
+    return Inflow(share @ cases / days, share @ minutes / days)
 
 
 def _presumed(schedule: Schedule) -> Inflow | None:
@@ -82,4 +70,4 @@ def _presumed(schedule: Schedule) -> Inflow | None:
     daily = sum(block.aim / whole[block.unit] for block in schedule.horizon_blocks()) / days
     if not 0 < daily <= 1 / _BACKLOG_DAYS:
         return None
-    return Inflow(_MARGIN * daily * cases, _MARGIN * daily * minutes)
+    return Inflow(daily * cases, daily * minutes)

@@ -14,6 +14,7 @@ from slotwise.marl.protocol import Bools
 from slotwise.marl.weights import WeightSet
 from slotwise.planning.mappo.boards import as_paper_board, board_of, usable_days
 from slotwise.planning.mappo.episodes import Episode
+from slotwise.planning.mappo.futures import Futures
 from slotwise.planning.mappo.guard import Guard
 from slotwise.planning.mappo.hospital import Hospital, is_hospital
 from slotwise.planning.mappo.inflow import Inflow, inflow_of
@@ -76,10 +77,12 @@ class Mappo:
         # Put back only on success, so that a failure cannot leave either half updated.
         last, hospital, self._last, self._hospital = self._last, self._hospital, None, None
         if is_hospital(problem.room):
-            weights = _in_force("hospital", problem, self._library)
-            is_kept = hospital and hospital.room is problem.room and hospital.weights is weights
+            weights, rolling = (
+                _in_force(n, problem, self._library) for n in ("hospital", "rolling")
+            )
+            is_kept = hospital and hospital.serves(problem.room, weights, rolling)
             if not (hospital and is_kept and problem.changed is not None):
-                hospital = Hospital(problem.room, weights)
+                hospital = Hospital(problem.room, weights, rolling)
             plan, self._hospital = hospital.plan(problem), hospital
             return plan
         inflow, passed_over = inflow_of(problem.schedule), {}
@@ -114,6 +117,7 @@ class _Repair:
         self._weights = _in_force("rolling" if self._inflow else "general", problem, library)
         self._sketch = Sketch(problem.schedule, problem.room)
         self._passed_over = passed_over
+        self._futures: Futures | None = None
         # Later waves have no more room, so the like of these would choose to wait as well.
         self._chose_to_wait: set[Hashable] = set()
 
@@ -125,6 +129,7 @@ class _Repair:
         players, held = players_of(schedule, wanting), {}
         if (players or self._inflow) and (theatres := Theatres(sketch)).blocks:
             guard = Guard(theatres, rolling=self._inflow is not None)
+            self._futures = Futures(theatres, self._inflow) if self._inflow else None
             for wave in self._waves(theatres, players):
                 self._play(theatres, guard, wave)
             if self._inflow:
@@ -199,6 +204,8 @@ class _Repair:
             elif day == theatres.days and self._inflow and not player.due_in_horizon:
                 self._chose_to_wait.add(seat.likeness)
             self._pass_over(theatres, seat, day)
+        if self._futures:
+            self._futures.note(seat.player for seat in wave)
 
     def _pass_over(self, theatres: Theatres, seat: _Seat, day: int) -> None:
         if not self._inflow or not seat.usable[:day].any():
@@ -211,7 +218,7 @@ class _Repair:
 
     def _episode(self, theatres: Theatres, bidders: Sequence[_Seat]) -> Episode:
         players, usable, _ = zip(*bidders, strict=True)
-        board = board_of(theatres, players, usable, self._inflow, self._rng)
+        board = board_of(theatres, players, usable, self._futures)
         if self._inflow is None and len(players) == len(self._schedule.entries):
             paper = _in_force("paper", self._problem, self._library)
             if paper_board := as_paper_board(board, paper.settings.get("target", ()), self._rng):

@@ -42,6 +42,7 @@ class Theatres:
 
         # [TARGET or LIMIT, block]. Minutes include a turnover after each case, the last one too.
         self.all_cases, self.all_minutes = bounds[:2], bounds[2:]
+        self.in_minutes = bool((self.all_cases[TARGET] == BOUNDLESS).all())
         loads = [sketch.ledger.load(block.block_id) for block in self.blocks]
         cases = np.array([len(load.holds) for load in loads], np.int64)
         minutes = np.array([load.amount for load in loads], np.int64)
