@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from slotwise.domain.errors import InputError
+from slotwise.domain.history import Edit
 from slotwise.domain.rulebook.shapes import Quota
 from slotwise.domain.vocabulary import Rule, Wording
 from slotwise.marl.library import Library, check_playable
+from slotwise.marl.preferences import EditPreference
 from slotwise.marl.weights import shipped
 from slotwise.messages import hospital
 from slotwise.planning.drafting import make_draft
@@ -196,6 +198,33 @@ def test_the_game_is_fitted_to_a_lists_timetable_lengths_and_arrivals():
     assert team.load == pytest.approx(7 * 1.5 * 105 / 960, rel=0.1)
     assert (team.urgent, team.volunteers) == pytest.approx((1 / 3, 21 / 98), abs=0.03)
     assert team.settings == clinic.schedule.settings
+
+
+def test_a_weekday_that_the_coordinator_avoids_is_filled_only_when_it_is_about_to_be_lost(tmp_path):
+    edits = [Edit(on=day(0), category=0, proposed=day(23), chosen=day(25))] * 40
+    rolling = shipped("rolling")
+    tuned = replace(
+        rolling, settings={**rolling.settings, "preference": EditPreference.fit(edits).record()}
+    )
+
+    def days(planner):
+        clinic = Clinic(planner="mappo")
+        for number in range(24):
+            clinic.list(1, -1 - number, minutes=45)
+        return {(move.to.date - day(0)).days for move in moves(clinic, planner).values()}
+
+    assert days(None) == {23, 25, 30}
+    assert days(playing(tuned, tmp_path)) == {23, 25, 32}
+
+
+def test_the_fitted_game_has_the_lists_scarcest_beds():
+    clinic = Clinic()
+    for resource, capacity in (("ward", 40), ("icu", 4), ("robot", 1)):
+        clinic.run.apply(hospital.ResourceSet(resource=resource, capacity=capacity))
+    clinic.backlog(60, 0, needs=["ward:3d", "robot"]).backlog(20, 0, needs=["ward:1d", "icu:2d"])
+    (team,) = case_mix(clinic.schedule).teams
+    # Four beds pass 14 stays of two days a week, which the team's two blocks share.
+    assert (team.need_beds, team.beds) == (0.25, pytest.approx(7, abs=1))
 
 
 def test_a_list_with_no_history_cannot_be_fitted():

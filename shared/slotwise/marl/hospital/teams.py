@@ -14,7 +14,7 @@ Minutes = Annotated[int, Field(ge=1, le=DAY_MINUTES)]
 Weekday = Annotated[int, Field(ge=0, le=6)]
 
 MOST_WEEKLY_BLOCKS, MOST_LENGTHS = 14, 200
-MOST_BACKLOG_WEEKS, MOST_LOAD = 52, 2
+MOST_BACKLOG_WEEKS, MOST_LOAD, MOST_BEDS = 52, 2, 100
 SETTINGS = ListSettings(
     horizon_days=42,
     turnover_minutes=15,
@@ -53,7 +53,7 @@ class Team(Record):
     )
     # The share of cases that need a scarce resource, and how many such cases a block can have.
     need_beds: Share = 0
-    beds: int = Field(2, ge=1, le=100)
+    beds: int = Field(2, ge=1, le=MOST_BEDS)
     settings: ListSettings = SETTINGS
 
     @model_validator(mode="after")

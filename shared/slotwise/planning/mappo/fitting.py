@@ -11,6 +11,7 @@ from slotwise.domain.errors import InputError
 from slotwise.domain.history import DayHistory
 from slotwise.domain.records import Block, ListedCase
 from slotwise.domain.schedule import Schedule
+from slotwise.domain.values import DAY
 from slotwise.marl.health import URGENCY
 from slotwise.marl.hospital import teams as game
 from slotwise.marl.hospital.dealing import BACKLOG
@@ -44,7 +45,7 @@ def case_mix(schedule: Schedule) -> CaseMix:
         **_answers(schedule),
         **_deterioration(schedule),
     }
-    fitted = []
+    fitted, (scarcest, admissions) = [], _scarcest_bed(schedule)
     for team in sorted(teams.all, key=lambda team: -len(team.case_ids()))[:MOST_TEAMS]:
         blocks = [room.blocks[column] for column in team.columns]
         week, share = _week(blocks, int(room.days.max()))
@@ -63,10 +64,35 @@ def case_mix(schedule: Schedule) -> CaseMix:
             "load": np.clip(load, _LEAST_LOAD, game.MOST_LOAD),
             "backlog_weeks": min(waiting / (7 * daily @ BACKLOG), game.MOST_BACKLOG_WEEKS),
         }
+        if staying := sum(_bed_days(case, scarcest) > 0 for case in cases):
+            weekly = admissions * waiting * staying / len(cases)
+            own["need_beds"] = staying / len(cases)
+            own["beds"] = min(max(1, round(weekly / len(week))), game.MOST_BEDS)
         fitted.append(game.Team.model_validate(shared | own | _health(cases)))
     if not fitted:
         raise InputError("no open case has minutes that fit one of its blocks")
     return CaseMix(teams=tuple(fitted))
+
+
+def _bed_days(case: ListedCase, resource: str | None) -> int:
+    return sum(need.days for need in case.needs if need.resource == resource)
+
+
+def _scarcest_bed(schedule: Schedule) -> tuple[str | None, float]:
+    """The resource with stays that the waiting list would take longest to pass through.
+
+    Also gives the share of those who need it that it could admit in a week.
+    """
+    bed_days = Counter[str]()
+    for need in (need for entry in schedule.entries.values() for need in entry.case.needs):
+        bed_days[need.resource] += need.days
+    dates = [schedule.today + day * DAY for day in range(1, schedule.settings.horizon_days + 1)]
+    shares = {
+        name: 7 * fmean(calendar.capacity(date) for date in dates) / bed_days[name]
+        for name, calendar in sorted(schedule.resources.items())
+        if bed_days[name]
+    }
+    return min(shares.items(), key=lambda each: each[1], default=(None, 0))
 
 
 def _evenly(items: Sequence[int], most: int) -> tuple[int, ...]:
