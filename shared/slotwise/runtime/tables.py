@@ -111,9 +111,9 @@ class Recent(MutableMapping[str, T]):
             # What is loaded later was nearly always written later, so the rest can stay.
             last = list(islice(reversed(rows), self._unordered + 1))
             keys = self._sorted(last)
-            for key in (
-                keys if keys[0] == last[-1] or len(keys) == len(rows) else self._sorted(rows)
-            ):
+            if keys[0] != last[-1] and len(keys) < len(rows):
+                keys = self._sorted(rows)
+            for key in keys:
                 rows.move_to_end(key)
         self._unordered = 0
         return rows
