@@ -23,18 +23,20 @@ def say(text):
     print(time.strftime("%H:%M:%S"), text, flush=True)
 
 
-def show(found):
+def show(found, *, refold=True):
     for name in (*checker.CHECKS, "mishaps"):
+        if name == "unlike_a_fresh_fold" and not refold:
+            continue
         print(f"  {name.replace('_', ' '):<22}{found.counts[name] or 'none'}")
         for line in found.examples.get(name, ()):
             print(f"      {line}")
 
 
-def report(outcome, figures, *, is_paced):
+def report(outcome, figures, *, is_paced, refold):
     """Prints the findings, adds them to `figures`, and says whether all is well."""
     evidence, began = outcome.evidence, time.process_time()
     say("check the log")
-    found, events = checker.check(evidence), len(evidence.acknowledged)
+    found, events = checker.check(evidence, refold=refold), len(evidence.acknowledged)
     for mishap in outcome.mishaps:
         found.add("mishaps", mishap)
     measured = {
@@ -60,7 +62,7 @@ def report(outcome, figures, *, is_paced):
     print("", *(f"{name}: {value:,}" for name, value in figures.items()), sep="\n")
     print(f"Requests answered 503: {outcome.refusals:,}")
     print("Applied:", ", ".join(f"{n:,} {kind}" for kind, n in sorted(found.applied.items())))
-    show(found)
+    show(found, refold=refold)
     is_slow = False
     for title, times, limit in (
         ("Lists moved again after kill -9", outcome.recoveries, RECOVERY_SECONDS),
@@ -80,8 +82,9 @@ def report(outcome, figures, *, is_paced):
 def _run(kind, kafka, redis, faults, options, figures):
     # A snapshot copies all the state, so a long run takes only a few more than a short one.
     chaos = kind(FOLDER, kafka, redis, snapshot_seconds=max(20, options["events"] // 2000))
+    refold = options.pop("refold")
     outcome = chaos.run(faults, **options, say=say)
-    return report(outcome, figures, is_paced=bool(options["rate"]))
+    return report(outcome, figures, is_paced=bool(options["rate"]), refold=refold)
 
 
 def on_one_broker(options, figures):
@@ -110,6 +113,12 @@ def main():
     )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--failover", action="store_true", help="fail replicated servers instead")
+    parser.add_argument(
+        "--no-refold",
+        dest="refold",
+        action="store_false",
+        help="skip the comparison with a fresh fold, which is most of the checker's time",
+    )
     options = vars(parser.parse_args())
     name, figures = "failover" if options.pop("failover") else "chaos", {}
     run = on_three_brokers if name == "failover" else on_one_broker
