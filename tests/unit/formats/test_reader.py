@@ -277,6 +277,25 @@ def test_a_workbooks_typed_and_merged_cells_are_read_as_they_are_shown():
     assert second.surgeon == "s"
 
 
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        (b'<family val="2"', b'<family val="34"'),
+        (b'<color theme="1"', b'<color rgb="red"'),
+        (b"<fill>", b"<fill/><fill>"),
+        (b'xfId="0" builtinId', b'xfId="99" builtinId'),
+    ],
+)
+def test_a_style_that_no_reader_needs_does_not_keep_a_workbook_out(usual, odd):
+    rows = [["case_id", "urgency", "due"], ["a", 1, dt.date(2027, 3, 4)]]
+    source, file = zipfile.ZipFile(io.BytesIO(workbook(("List", rows)))), io.BytesIO()
+    assert usual in source.read("xl/styles.xml")
+    with zipfile.ZipFile(file, "w") as archive:
+        for name in source.namelist():
+            archive.writestr(name, source.read(name).replace(usual, odd, "styles" in name))
+    assert sound(cases=file.getvalue()).cases[0].due == dt.date(2027, 3, 4)
+
+
 def test_a_formula_without_a_saved_result_is_not_an_empty_cell():
     rows = [["case_id", "urgency", "due"], ["a", 1, "=TODAY()+30"]]
     (fault,) = read(cases=workbook(("List", rows))).faults

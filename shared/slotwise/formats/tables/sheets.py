@@ -12,6 +12,7 @@ from slotwise.formats.tables.rows import MAX_LINES, Row, Sheet
 
 MAX_FILE_BYTES = 32 * 2**20
 MAX_CELL_CHARACTERS = 32_767
+_MAX_LINE_CHARACTERS = 4 * MAX_CELL_CHARACTERS
 
 # For a file without a byte-order mark, in this order. Guessing by statistics misreads short files.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
@@ -64,11 +65,11 @@ def _csv_rows(text: str, separator: str) -> Iterator[Row]:
             if is_between_rows and (blank := blank_rows.match(text, at)):
                 lf, cr, both = (text.count(end, at, blank.end()) for end in ("\n", "\r", "\r\n"))
                 at, number = blank.end(), number + lf + cr - both
-            if not (found := _LINE.match(text, at)):
+            if not (found := _LINE.match(text, at, at + _MAX_LINE_CHARACTERS + 1)):
                 return
             if (count := count + 1) > MAX_LINES:
                 raise Unreadable(f"the file has more than {MAX_LINES:,} lines")
-            if len(line := found[0]) > 4 * MAX_CELL_CHARACTERS:
+            if len(line := found[0]) > _MAX_LINE_CHARACTERS:
                 raise Unreadable("the line is too long to be a row of a table", row=number + 1)
             at, is_between_rows = found.end(), False
             # Strict reading catches a quote left open, but would also refuse padding after a quote.

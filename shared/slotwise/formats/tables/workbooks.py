@@ -11,12 +11,12 @@ from functools import partial
 from itertools import islice, repeat
 from typing import Any, NamedTuple
 
-import openpyxl
-from openpyxl.utils.cell import range_boundaries
+from openpyxl.utils.cell import column_index_from_string
 
 from slotwise.formats.inert import decimal_text
 from slotwise.formats.tables.cells import UNCALCULATED
 from slotwise.formats.tables.faults import Unreadable
+from slotwise.formats.tables.number_formats import load, number_formats
 from slotwise.formats.tables.rows import MAX_CELLS, MAX_COLUMNS, MAX_LINES, Row, Sheet
 
 MAX_UNPACKED_BYTES = 160 * 2**20
@@ -30,7 +30,7 @@ _MAX_STRINGS_ELEMENTS = 3_000_000
 _CHUNK_BYTES = 2**20
 
 _NO_RESULT = re.compile(rb"(?:</f>|<f [^<>]*/>)(?:<v ?/>|<v></v>)?</c>")
-_MERGED = re.compile(rb'<mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
+_MERGED = re.compile(rb'<mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 _ROW_TAG = re.compile(rb"<(?:\w+:)?row ([^<>]*\bhidden=[\"'](?:1|true)[^<>]*)>")
 _ROW_NUMBER = re.compile(rb"\br=[\"'](\d{1,7})")
 _NUMBERED_ROW = re.compile(rb"<row [^<>]*?\br=[\"'](\d{1,7})[\"']")
@@ -87,13 +87,6 @@ def _elements(xml: bytes) -> int:
     return xml.count(b"<") - xml.count(b"</")
 
 
-def _load(data: bytes, *, results: bool) -> Any:
-    with warnings.catch_warnings(action="ignore"):
-        return openpyxl.load_workbook(
-            io.BytesIO(data), read_only=True, data_only=results, keep_links=False
-        )
-
-
 def worksheets(data: bytes) -> list[Sheet]:
     # openpyxl warns of features that it would drop on saving, and we never save.
     warnings.filterwarnings("ignore", module="openpyxl")
@@ -105,9 +98,10 @@ def worksheets(data: bytes) -> list[Sheet]:
             raise Unreadable(f"the workbook has more than {MAX_SHEETS} sheets")
         # Before loading, which already parses the sheets.
         surveys = {path: _survey(archive, path) for path in paths}
+        formats = number_formats(archive)
         return [
-            Sheet(sheet.title, partial(_rows, data, sheet, survey), survey.hidden)
-            for sheet in _load(data, results=True).worksheets
+            Sheet(sheet.title, partial(_rows, data, formats, sheet, survey), survey.hidden)
+            for sheet in load(data, formats, results=True).worksheets
             if sheet.sheet_state == "visible"
             for path in [sheet._worksheet_path]
             for survey in [surveys.get(path) or _survey(archive, path)]
@@ -139,17 +133,18 @@ def _survey(archive: zipfile.ZipFile, path: str) -> _Survey:
             uncalculated = uncalculated or (b"<f" in text and bool(_NO_RESULT.search(text)))
             for tag in _ROW_TAG.findall(text) if b"hidden=" in text else ():
                 hidden.update(map(int, _ROW_NUMBER.findall(tag)))
-            for cells in _MERGED.findall(text):
-                column, first, _, last = range_boundaries(cells.decode())
-                if column and first and last and last > first:
-                    merged.setdefault(first, []).append((column - 1, last))
+            for letters, first, last in _MERGED.findall(text):
+                if int(last) > int(first):
+                    column = column_index_from_string(letters.decode()) - 1
+                    merged.setdefault(int(first), []).append((column, int(last)))
     return _Survey(uncalculated, merged, frozenset(hidden), last_row)
 
 
-def _rows(data: bytes, sheet: Any, survey: _Survey) -> Iterator[Row]:
+def _rows(data: bytes, formats: dict[int, str], sheet: Any, survey: _Survey) -> Iterator[Row]:
     uncalculated, merged, _, last_row = survey
     with _opening():
-        formulas = _cells(_load(data, results=False)[sheet.title]) if uncalculated else repeat(())
+        as_written = load(data, {}, results=False)[sheet.title] if uncalculated else None
+        formulas = _cells(as_written) if as_written else repeat(())
         carried: dict[int, tuple[int, str]] = {}
         span = 0
         rows = islice(zip(_cells(sheet), formulas, strict=False), last_row)
@@ -160,7 +155,7 @@ def _rows(data: bytes, sheet: Any, survey: _Survey) -> Iterator[Row]:
                 continue
             if any(cell.value is not None for cell in row[MAX_COLUMNS:]):
                 raise Unreadable(f"the table has more than {MAX_COLUMNS} columns", row=number)
-            texts = [_text(cell) for cell in row[:MAX_COLUMNS]]
+            texts = [_text(cell, formats) for cell in row[:MAX_COLUMNS]]
             for column, (cell, twin) in enumerate(zip(row[:MAX_COLUMNS], twins, strict=False)):
                 if twin.data_type == "f" and cell.value is None and cell.data_type != "str":
                     texts[column] = UNCALCULATED
@@ -182,7 +177,7 @@ def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
     return rows
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, formats: dict[int, str]) -> str:
     value = cell.value
     if value is None or isinstance(value, str):
         return value or ""
@@ -197,7 +192,7 @@ def _text(cell: Any) -> str:
         if abs(value - round(value)) > 1e-9:
             return decimal_text(value)
         value = round(value)
-    if type(value) is int and set(cell.number_format) == {"0"}:
+    if type(value) is int and set(code := formats.get(cell._style_id, "")) == {"0"}:
         # An id shown as 00123 is stored as 123.
-        return str(value).zfill(len(cell.number_format))
+        return str(value).zfill(len(code))
     return str(value)
