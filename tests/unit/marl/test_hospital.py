@@ -50,6 +50,14 @@ def test_the_shipped_agents_beat_the_greedy_rule_and_seldom_need_the_guard():
     assert found["used"] > 74
 
 
+def test_where_many_cases_are_urgent_the_shipped_agents_still_fill_the_theatres():
+    rng = np.random.default_rng(7)
+    teams = [t.model_copy(update={"urgent": 0.3}) for _ in range(10) for t in usual_hospital(rng)]
+    (game := HospitalGame(teams, rng)).play(AGENTS.bids)
+    assert scores(game)["used"] > 75.5
+    assert scores(game)["urgent"] < 14
+
+
 def test_the_guard_alone_books_the_severe_and_few_others():
     _, found = played(never, hospitals=1)
     assert found["overruled"] == 100

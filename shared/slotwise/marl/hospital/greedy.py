@@ -14,8 +14,10 @@ _COLUMN = {name: number for number, name in enumerate(FEATURES)}
 class Greedy:
     """Book in turn and leave few scraps, keep room in one block a week, and book not far ahead."""
 
-    # The share kept is this many times that of severe cases, until so many days past their notice.
+    # The share kept is this many times that of severe cases, up to a limit, and until so many days
+    # past their notice.
     reserve: float = 2.1
+    most_kept: float = 0.35
     release_days: float = 1
     # How far past the longest notice it books.
     lead_days: float = 2
@@ -36,7 +38,7 @@ class Greedy:
 
         # Shares of a week. Each of these is above 0 where it lets a case have the block.
         kept, before = (
-            np.minimum(self.reserve * seen("severe_share") / 4, 0.7),
+            np.minimum(self.reserve * seen("severe_share") / 4, self.most_kept),
             seen("free_week_before") / 3,
         )
         is_spare = np.where(before > 0.6 * kept, 1, 60 * (before + seen("free_left") / 3 - kept))

@@ -6,7 +6,7 @@ import numpy as np
 
 from slotwise.marl.protocol import Floats
 
-_USUAL_SEVERE_SHARE, _MOST_SEVERE_FACTOR = 0.14, 1.25
+_MANY_SEVERE = 0.16
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class Reward:
     idle_hours: float = 1
     # Counted in full, turnover would favour long cases, and left out it would favour short ones.
     turnover_hours: float = 0.5
-    # Where severe cases are 14% of the work. See `severe_day`.
-    severe_days: float = 0.26
+    # Where severe cases are at most 16% of the work. See `severe_day`.
+    severe_days: float = 0.265
     # These two are by weight, and by length as a share of the team's mean.
     overdue_days: float = 0.035
     waiting_days: float = 0.0005
@@ -30,6 +30,5 @@ class Reward:
     overruled: float = 0.4
 
     def severe_day(self, severe_share: Floats) -> Floats:
-        """A team is judged by the mean wait. At one price, many severe cases would empty it."""
-        factor = (_USUAL_SEVERE_SHARE / np.maximum(severe_share, 1e-6)) ** 1.5
-        return self.severe_days * np.minimum(factor, _MOST_SEVERE_FACTOR)
+        """At one price, a team with many severe cases would keep much of its time empty."""
+        return self.severe_days * (_MANY_SEVERE / np.maximum(severe_share, _MANY_SEVERE)) ** 4
