@@ -88,18 +88,18 @@ def hospital(*_: str) -> dict[str, Table]:
     return {"desks": table, "cost": cost, "lead": column(lead, "`mappo` − `lookahead`")}
 
 
-def shapes(*options: str) -> dict[str, Table]:
+def shapes(planner: str, *options: str) -> dict[str, Table]:
     """Each cell is the planner's mean and then the clerk's."""
     table: dict[str, dict[str, Cell]] = defaultdict(dict)
     for shape in _SHAPES:
-        given = ("--hospital", *shape.split(), *options)
+        given = ("--hospital", "--planner", planner, *shape.split(), *options)
         run = _slotwise("simulate", *given, "--json", "--out", _OUT / "shapes")
         row = table[f"`{shape}`"]
         row["Seeds"] = len(run["seeds"])
         for key, title, places, _ in (measure for measure in MEASURES if measure.target):
-            means = (run["summary"][name][key] for name in ("lookahead", "clerk"))
+            means = (run["summary"][name][key] for name in (planner, "clerk"))
             text = " / ".join(str(figure(each["mean"], places)) if each else "–" for each in means)
-            row[title] = f"**{text}**" if run["met"]["lookahead"][key] is False else text
+            row[title] = f"**{text}**" if run["met"][planner][key] is False else text
     return {"shapes": table}
 
 
@@ -252,7 +252,8 @@ def llm() -> dict[str, Table]:
 # Each record's name, the command that gives it, and its tables.
 BENCHMARKS: dict[str, tuple[str, Callable[..., dict[str, Table]]]] = {
     "hospital": ("make simulate", hospital),
-    "shapes": ("make bench-shapes", shapes),
+    "shapes": ("make bench-shapes", partial(shapes, "lookahead")),
+    "agents_shapes": ("make bench-agents-shapes", partial(shapes, "mappo")),
     "rolling": ("make bench-rolling", rolling),
     "variants": ("make bench-variants", variants),
     "paper": ("make paper", paper),

@@ -92,6 +92,7 @@ _RECORDS = b'{"format":1,"list_id":"a","folds":{"patient":{"epoch":0,"records":{
 _SEGMENTS = MAX_SEGMENTS - 10
 _ELEMENTS = workbooks.MAX_ELEMENTS - 1000
 _MERGE = b'<mergeCell ref="A1:A2"/>'
+_NAME, _NAMES = b'<definedName name="a"/>', 290_000
 
 # fmt: off
 KINDS = {
@@ -159,6 +160,8 @@ KINDS = {
     "A workbook": Kind("POST /imports", workbook, {
         "empty rows": lambda: workbook(sheet1=_before(b"</sheetData>", b"<row/>", 1_000_000)),
         "styles": lambda: workbook(styles=_before(b"</cellXfs>", b"<xf/>", _ELEMENTS)),
+        "named ranges": lambda: workbook(**{"xl/workbook.xml": lambda xml: xml.replace(
+            b"<definedNames />", b"<definedNames>%b</definedNames>" % (_NAME * _NAMES))}),
         "merged cells": lambda: workbook(sheet1=_before(
             b"</worksheet>", b'<mergeCells>%b</mergeCells>' % (_MERGE * _ELEMENTS), 1)),
         "150 MB of merged cells": lambda: workbook(sheet1=_before(

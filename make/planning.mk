@@ -1,11 +1,14 @@
-.PHONY: simulate bench-shapes bench-rolling bench-variants bench-lists bench-scale bench-large bench-import bench-kafka figures
+.PHONY: simulate bench-shapes bench-agents-shapes bench-rolling bench-variants bench-lists bench-scale bench-large bench-import bench-kafka figures
 
 simulate: $(BASE) ## Hold lookahead and mappo against a booking clerk, with a report in out/simulation
 	$(BIN)/slotwise simulate --hospital --planner lookahead --planner mappo $(OPTIONS)
 	$(BIN)/python -m benchmarks.commands hospital $(OPTIONS)
 
-bench-shapes: $(BASE) ## The same, in hospitals of other shapes
+bench-shapes: $(BASE) ## Hold lookahead against the clerk in hospitals of other shapes
 	$(BIN)/python -m benchmarks.commands shapes $(OPTIONS)
+
+bench-agents-shapes: $(BASE) ## The same for mappo
+	$(BIN)/python -m benchmarks.commands agents_shapes $(OPTIONS)
 
 bench-rolling: $(BASE) ## Compare the planners on the rolling benchmark, with a report in out/rolling
 	$(BIN)/slotwise simulate --out out/rolling
