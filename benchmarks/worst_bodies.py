@@ -160,8 +160,8 @@ KINDS = {
     "A workbook": Kind("POST /imports", workbook, {
         "empty rows": lambda: workbook(sheet1=_before(b"</sheetData>", b"<row/>", 1_000_000)),
         "styles": lambda: workbook(styles=_before(b"</cellXfs>", b"<xf/>", _ELEMENTS)),
-        "named ranges": lambda: workbook(**{"xl/workbook.xml": lambda xml: xml.replace(
-            b"<definedNames />", b"<definedNames>%b</definedNames>" % (_NAME * _NAMES))}),
+        "named ranges": lambda: workbook(workbook=lambda xml: xml.replace(
+            b"<definedNames />", b"<definedNames>%b</definedNames>" % (_NAME * _NAMES))),
         "merged cells": lambda: workbook(sheet1=_before(
             b"</worksheet>", b'<mergeCells>%b</mergeCells>' % (_MERGE * _ELEMENTS), 1)),
         "150 MB of merged cells": lambda: workbook(sheet1=_before(

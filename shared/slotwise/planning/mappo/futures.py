@@ -1,6 +1,6 @@
 """Who else will want a rolling list's room, as a board of the game needs to know it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import ceil
 
@@ -50,9 +50,10 @@ class Futures:
         """These have had their turn, and perhaps a date."""
         places = self._theatres.sketch.places
         dated = [e.case for p in players for e in p.chain if not e.place and e.case_id in places]
-        self.rivals = replace(self.rivals, undated=self.rivals.undated - self._load(dated))
+        undated = np.subtract(self.rivals.undated, self._load(dated))
+        self.rivals = replace(self.rivals, undated=undated)
 
-    def _load(self, cases: list[Case]) -> Floats:
+    def _load(self, cases: Sequence[Case]) -> Floats:
         turnover = self._theatres.schedule.settings.turnover_minutes
         in_minutes = self._theatres.in_minutes
         sizes = [(case.minutes or 0) + turnover if in_minutes else 1 for case in cases]
