@@ -20,11 +20,11 @@ from slotwise.marl.weights import load, shipped
 _TEAMS, _HOSPITALS, _TUNING_HOSPITALS = 6, 150, 20
 _TRIED = {
     "reserve": (1.8, 2.1, 2.4, 2.7, 3),
-    "most_kept": (0.3, 0.35, 0.45),
+    "most_kept": (0.2, 0.25, 0.3, 0.35, 0.45),
     "release_days": (0, 1, 2),
     "lead_days": (0, 2, 4),
-    "scrap_days": (0.5, 2, 6),
-    "volunteer_days": (14, 42, 120),
+    "scrap_days": (0.1, 0.5, 2, 6),
+    "volunteer_days": (4, 14, 42, 120),
 }
 _ROWS = {key: (title, places) for key, title, places, _ in MEASURES} | {
     "overruled": ("Overruled by the guard, % of offers", 1),

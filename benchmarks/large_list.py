@@ -31,6 +31,8 @@ _FEW_CASES = 1000
 _IDLE_SECONDS = 0.3
 _OTHER_LIST_PAUSE_SECONDS = 0.25
 _LOAD_TIMES_FASTER, _CHANGE_TIMES_FASTER, _MOST_GROWTH = 4, 15, 3
+# The targets were set against the release with this planner, whichever one is measured now.
+_TARGETS_PLANNER = "lookahead"
 _MOST_WAIT_SECONDS, _MOST_MEGABYTES = 1, 700
 
 
@@ -235,12 +237,21 @@ def main() -> int:
         return 0
     command = [str(args.release.absolute() / "bin" / "slotwise")]
     release = measure(command, args.cases, args.changes // 6, args)
+    table = _table(now, few, release)
+    if args.planner != _TARGETS_PLANNER:
+        usual = argparse.Namespace(**vars(args) | {"planner": _TARGETS_PLANNER})
+        release = measure(command, args.cases, args.changes // 6, usual)
+        for name, row in _table(now, few, release).items():
+            table[name][f"b6e42a5, `{_TARGETS_PLANNER}`"] = row["b6e42a5"]
+            table[name]["That ÷ now"] = row["b6e42a5 ÷ now"]
     options = [
         f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}")
         for name, value in vars(args).items()
         if name != "release" and value != parser.get_default(name)
     ]
-    record("large_list", "make bench-large", options, path=_table(now, few, release))
+    title = "agents_large_list" if args.planner == "mappo" else "large_list"
+    given = [f'OPTIONS="{" ".join(options)}"'] if options else []
+    record(title, "make bench-large", given, path=table)
     for miss in (misses := list(_misses(now, few, release))):
         print(f"Missed: {miss}.", file=sys.stderr)
     return bool(misses)
