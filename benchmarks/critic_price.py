@@ -60,7 +60,7 @@ class PricedReserves(Reserves):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=10)
     worlds = [Hospital(seed, Shape()) for seed in range(parser.parse_args().seeds)]
     usual = [score(world, create()) for world in worlds]
     with patch.object(in_turn, "Reserves", PricedReserves):
