@@ -31,9 +31,9 @@ from tests.support import lists
 AGENTS = shipped("hospital").agents
 
 
-def played(bids, hospitals=10, seed=7, **options):
+def played(bids, hospitals=10, seed=7, traits=None, **options):
     rng = np.random.default_rng(seed)
-    teams = [team for _ in range(hospitals) for team in usual_hospital(rng)]
+    teams = [t.model_copy(update=traits) for _ in range(hospitals) for t in usual_hospital(rng)]
     game = HospitalGame(teams, rng, **options)
     return game.play(bids), scores(game)
 
@@ -51,11 +51,9 @@ def test_the_shipped_agents_beat_the_greedy_rule_and_seldom_need_the_guard():
 
 
 def test_where_many_cases_are_urgent_the_shipped_agents_still_fill_the_theatres():
-    rng = np.random.default_rng(7)
-    teams = [t.model_copy(update={"urgent": 0.3}) for _ in range(10) for t in usual_hospital(rng)]
-    (game := HospitalGame(teams, rng)).play(AGENTS.bids)
-    assert scores(game)["used"] > 75.5
-    assert scores(game)["urgent"] < 14
+    _, found = played(AGENTS.bids, traits={"urgent": 0.3})
+    assert found["used"] > 75.5
+    assert found["urgent"] < 14
 
 
 def test_the_guard_alone_books_the_severe_and_few_others():
