@@ -33,5 +33,6 @@ def catch_up(
         )
 
     written = marks(HORIZON_FOLD)
+    # Nearly always they have, and then no retrying need be set up.
     if not have_read():
         wait_for(have_read, CATCH_UP_SECONDS, every=0.005)
