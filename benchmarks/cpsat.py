@@ -13,7 +13,7 @@ from slotwise.domain import rules
 from slotwise.domain.clockwork import window
 from slotwise.domain.entry import Entry, Placement
 from slotwise.domain.errors import InputError
-from slotwise.domain.ledger import Hold
+from slotwise.domain.holds import Hold
 from slotwise.domain.records import Block
 from slotwise.domain.rulebook.shapes import Quota, Timeline
 from slotwise.domain.schedule import Schedule

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from slotwise.domain.clockwork import Span
-from slotwise.domain.ledger import Hold
+from slotwise.domain.holds import Hold
 from slotwise.domain.records import Resource
 from slotwise.domain.rulebook.capacities import BEDS
 from slotwise.domain.schedule import Schedule

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from slotwise.domain.ledger import Key
+from slotwise.domain.holds import Key
 from slotwise.domain.rulebook.shapes import Quota, Timeline
 from slotwise.domain.schedule import Schedule
 

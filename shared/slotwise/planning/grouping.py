@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from slotwise.domain import rules
 from slotwise.domain.entry import Entry, Placement
-from slotwise.domain.ledger import Hold, Ledger
+from slotwise.domain.holds import Hold
+from slotwise.domain.ledger import Ledger
 from slotwise.domain.schedule import Schedule
 
 Group = dict[str, Placement]

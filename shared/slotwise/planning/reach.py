@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from slotwise.domain.clockwork import Span
 from slotwise.domain.entry import Entry
-from slotwise.domain.ledger import Hold
+from slotwise.domain.holds import Hold
 from slotwise.domain.records import Case
 from slotwise.domain.rulebook.shapes import Timeline
 from slotwise.planning.room import Match, Room

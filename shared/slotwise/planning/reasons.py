@@ -10,7 +10,7 @@ from operator import attrgetter
 from slotwise.domain import rules
 from slotwise.domain.decision import Obstacle
 from slotwise.domain.entry import Entry
-from slotwise.domain.ledger import Hold, Key
+from slotwise.domain.holds import Hold, Key
 from slotwise.domain.records import Block, Case
 from slotwise.domain.values import DAY
 from slotwise.domain.vocabulary import Rule

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from slotwise.domain.clockwork import window
 from slotwise.domain.entry import Entry
-from slotwise.domain.ledger import Key, Ledger
+from slotwise.domain.holds import Key
+from slotwise.domain.ledger import Ledger
 from slotwise.domain.records import Case
 from slotwise.domain.rulebook.shapes import BlockGate, DateGate, Pool, Quota, Values
 from slotwise.domain.schedule import Schedule

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from slotwise.domain.ledger import Key, Spare
+from slotwise.domain.holds import Key, Spare
 from slotwise.domain.records import Block, Case
 from slotwise.domain.vocabulary import Rule
 from slotwise.planning.sketch import Sketch, most_unheld, used
